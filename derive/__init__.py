@@ -1,0 +1,1 @@
+"""Derive conjugate Bayesian formulas."""

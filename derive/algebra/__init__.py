@@ -1,0 +1,1 @@
+"""Algebra on log densities and matrices. It knows no probability."""

@@ -1,0 +1,1 @@
+"""Printers: a Solution as NumPy code, LaTeX or terminal text."""

@@ -1,0 +1,113 @@
+"""A model as the notation reads it: names with roles, shapes and domains, and their draws."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import sympy as sp
+from sympy import Expr
+
+from .families.family import Domain, Family
+
+Role = Literal["latent", "observed", "covariate", "constant"]
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A name in the model. An indexed name has a plain symbol, which stands for one row.
+
+    The bounds of `domain` are numbers; a bound that holds other names is among the model's
+    conditions or, if it holds a latent, only in the support of the draw.
+    """
+
+    name: str
+    symbol: Expr
+    role: Role
+    domain: Domain
+    index: str | None = None
+
+
+@dataclass(frozen=True)
+class Call:
+    """A family with its arguments, by keyword in the family's order, abbreviations written out.
+
+    `lower` and `upper` are those of `Truncated`, and `event` that of `RightCensored`.
+    """
+
+    family: Family
+    args: Mapping[str, Expr]
+    lower: Expr | None = None
+    upper: Expr | None = None
+    event: Expr | None = None
+
+
+@dataclass(frozen=True)
+class Blend:
+    """A `Mixture` prior. The weights hold no latent and total 1."""
+
+    weights: tuple[Expr, ...]
+    components: tuple[Call, ...]
+
+
+@dataclass(frozen=True)
+class Improper:
+    """A prior given by its kernel, on the latent's domain. `Flat()` has the kernel 1."""
+
+    kernel: Expr
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A prior that is left to the engine: `theta ~ ?`."""
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One `~` statement."""
+
+    variable: Variable
+    source: Call | Blend | Improper | Unknown
+    line: int
+
+
+@dataclass(frozen=True)
+class Abbreviation:
+    """One `=` statement. Its value is already written out wherever it is used."""
+
+    symbol: Expr
+    value: Expr
+    index: str | None
+
+
+@dataclass(frozen=True)
+class Model:
+    """A whole model.
+
+    Attributes:
+        variables: by name, in order of first appearance in `draws`.
+        draws: each after those that it depends on.
+        conditions: relations among constants, data and sizes, beyond each name's own domain,
+            that the generated code enforces. None holds a latent.
+        sizes: the symbols that stand for lengths of vectors and sides of matrices.
+        families: those that the model's author defined.
+    """
+
+    text: str
+    title: str
+    description: str
+    variables: Mapping[str, Variable]
+    draws: tuple[Draw, ...]
+    abbreviations: Mapping[str, Abbreviation]
+    conditions: tuple[sp.Rel, ...]
+    sizes: tuple[sp.Symbol, ...]
+    families: tuple[Family, ...]
+
+    def having(self, *roles: Role) -> tuple[Variable, ...]:
+        """The variables with any of these roles."""
+        return tuple(v for v in self.variables.values() if v.role in roles)
+
+    def draws_of(self, role: Role) -> tuple[Draw, ...]:
+        """The priors ("latent") or the likelihoods ("observed")."""
+        return tuple(draw for draw in self.draws if draw.variable.role == role)

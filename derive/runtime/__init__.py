@@ -1,0 +1,1 @@
+"""Numerics for generated code. It imports only NumPy and SciPy, and is copied with the code."""
