@@ -1,0 +1,121 @@
+"""The order in which a textbook writes terms and factors, shared by every printer."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+import sympy as sp
+from sympy import Expr
+
+from ..expressions import RowMax, RowMin, RowSum, Scalar, Total
+from ..model import Blend, Call, Draw, Model
+from ..solution import Solution
+
+
+class Rank(IntEnum):
+    """What a name is, from what is known first to what is seen last."""
+
+    NUMBER = 0
+    CONSTANT = 1
+    UPDATE = 2
+    SIZE = 3
+    LATENT = 4
+    COUNT = 5
+    STATISTIC = 6
+    COVARIATE = 7
+    OBSERVED = 8
+
+
+class Order:
+    """Sorts by the roles of a model's names, and never by a hash, so output is reproducible."""
+
+    def __init__(self, source: Solution | Model) -> None:
+        self.model = source.model if isinstance(source, Solution) else source
+        ranks = {size.name: Rank.SIZE for size in self.model.sizes}
+        ranks |= {name: Rank[v.role.upper()] for name, v in self.model.variables.items()}
+        if isinstance(source, Solution):
+            ranks |= {update.symbol.name: Rank.UPDATE for update in source.updates}
+            for reduction in source.reductions:
+                for symbol, value in reduction.statistics.items():
+                    counts = reduction.method == "count" or value.args[:1] == (1,)
+                    ranks[symbol.name] = Rank.COUNT if counts else Rank.STATISTIC
+        self._ranks = ranks
+        self._in_prior = {
+            symbol.name
+            for draw in self.model.draws_of("latent")
+            for call in calls(draw)
+            for value in call.args.values()
+            for symbol in value.free_symbols
+        }
+
+    def rank(self, expr: Expr) -> Rank:
+        """The latest rank among the names in an expression."""
+        names = (symbol.name for symbol in expr.free_symbols)
+        return max((self._ranks.get(name, Rank.UPDATE) for name in names), default=Rank.NUMBER)
+
+    def terms(self, add: Expr, *, number_first: bool = False) -> list[Expr]:
+        """The terms of a sum: the prior's first, and no leading minus if that can be avoided.
+
+        A number goes last, as in x - 1, unless `number_first` asks for the 1 + x of a logarithm.
+        """
+        terms = sorted(add.args, key=lambda term: self._term_key(term, number_first))
+        lead = next((k for k, term in enumerate(terms) if not has_minus(term)), 0)
+        return [terms.pop(lead), *terms]
+
+    def factors(self, mul: Expr) -> list[Expr]:
+        """The factors of a product: numbers, names, brackets, functions, then its matrices."""
+        factors = flat_factors(mul)
+        scalars = sorted((f for f in factors if not f.is_Matrix), key=self._factor_key)
+        return scalars + [f for f in factors if f.is_Matrix]
+
+    def _term_key(self, term: Expr, number_first: bool) -> tuple[object, ...]:
+        rank = self.rank(term)
+        last = rank == Rank.NUMBER and not number_first
+        size = sum(1 for _ in sp.preorder_traversal(term))
+        return last, rank, has_minus(term), self._is_foreign(term), size, _spelling(term)
+
+    def _factor_key(self, factor: Expr) -> tuple[object, ...]:
+        base = factor.base if factor.is_Pow else factor
+        rank = self.rank(base)
+        place = rank != Rank.NUMBER, rank != Rank.COUNT, rank
+        return _kind(base), not factor.is_Number, place, self._is_foreign(base), _spelling(factor)
+
+    def _is_foreign(self, expr: Expr) -> bool:
+        return not any(symbol.name in self._in_prior for symbol in expr.free_symbols)
+
+
+def calls(draw: Draw) -> tuple[Call, ...]:
+    """The families that a draw calls: one, a mixture's several, or none."""
+    if isinstance(draw.source, Blend):
+        return draw.source.components
+    return (draw.source,) if isinstance(draw.source, Call) else ()
+
+
+def flat_factors(expr: Expr) -> list[Expr]:
+    """The factors of a product and of the products inside it, in their given order."""
+    if isinstance(expr, sp.Mul | sp.MatMul):
+        return [factor for arg in expr.args for factor in flat_factors(arg)]
+    return [expr]
+
+
+def has_minus(term: Expr) -> bool:
+    """Whether a term is written with a minus sign."""
+    return sum(bool(f.is_Number and f < 0) for f in flat_factors(term)) % 2 == 1
+
+
+def _kind(base: Expr) -> int:
+    """Whatever could swallow the factors after it, as log and a sum sign can, comes last."""
+    if base.is_Atom:
+        return 0
+    if isinstance(base, RowSum | RowMax | RowMin | Total):
+        return 4
+    if isinstance(base, sp.log | sp.exp):
+        return 3
+    return 2 if isinstance(base, sp.Function | Scalar) else 1
+
+
+def _spelling(expr: sp.Basic) -> tuple[str, ...]:
+    """A tie-break that is the same in every process: the names first, then the whole tree."""
+    names = sorted(symbol.name for symbol in expr.free_symbols)
+    nodes = (str(n) if n.is_Atom else type(n).__name__ for n in sp.preorder_traversal(expr))
+    return *names, "", *nodes
