@@ -1,0 +1,241 @@
+"""Batches of vectors and matrices, with the operators that the formulas are written in."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from .accurate import widen
+from .special import Value
+from .stacks import Array, concatenate, eye, inner, product, rounded, scaled, solve, triangulate
+from .wide import Wide
+
+# Rounding leaves collinear columns a condition number near 1e16; NIST's Filip has 5e9.
+_SINGULAR = 1e12
+
+
+class Matrix:
+    """An array of shape (*batch, rows, cols). A vector is one column."""
+
+    __array_ufunc__ = None
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+
+    @property
+    def parts(self) -> Value:
+        """A vector's components, along the last axis."""
+        return self.array[..., 0]
+
+    @property
+    def rows(self) -> int:
+        return self.array.shape[-2]
+
+    @property
+    def cols(self) -> int:
+        return self.array.shape[-1]
+
+    @property
+    def batch_shape(self) -> tuple[int, ...]:
+        return self.array.shape[:-2]
+
+    @property
+    def T(self) -> Matrix:
+        return Matrix(self.array.mT)
+
+    def widened(self) -> Matrix:
+        return vector(widen(self.parts)) if self.cols == 1 else self
+
+    def __add__(self, other: Matrix) -> Matrix:
+        return Matrix(self.array + other.array)
+
+    def __sub__(self, other: Matrix) -> Matrix:
+        return Matrix(self.array - other.array)
+
+    def __neg__(self) -> Matrix:
+        return self * -1
+
+    def __mul__(self, scalar: Value) -> Matrix:
+        return Matrix(scaled(self.array, scalar))
+
+    def __rmul__(self, scalar: Value) -> Matrix:
+        return self * scalar
+
+    def __truediv__(self, scalar: Value) -> Matrix:
+        return Matrix(self.array / np.asarray(scalar, dtype=float)[..., None, None])
+
+    def __matmul__(self, other: Matrix | Definite) -> Matrix:
+        if isinstance(other, Definite):
+            return (other @ self.T).T
+        return Matrix(product(self.array, other.array))
+
+    def __repr__(self) -> str:
+        return f"Matrix({self.array!r})"
+
+
+class WideVector(Matrix):
+    """A vector whose components keep their extra digits through sums and scalings."""
+
+    def __init__(self, parts: Wide) -> None:
+        super().__init__(np.asarray(parts)[..., None])
+        self._parts = parts
+
+    @property
+    def parts(self) -> Wide:
+        return self._parts
+
+    def __add__(self, other: Matrix) -> Matrix:
+        return vector(self.parts + other.parts)
+
+    __radd__ = __add__
+
+    def __sub__(self, other: Matrix) -> Matrix:
+        return vector(self.parts - other.parts)
+
+    def __mul__(self, scalar: Value) -> Matrix:
+        return vector(self.parts * across(scalar))
+
+    def __truediv__(self, scalar: Value) -> Matrix:
+        return vector(self.parts / across(scalar))
+
+
+def vector(parts: Value) -> Matrix:
+    """The vector whose components lie along the last axis."""
+    if isinstance(parts, Wide):
+        return WideVector(parts)
+    return Matrix(np.asarray(parts, dtype=float)[..., None])
+
+
+def across(scalar: Value) -> Value:
+    """A scalar, ready to meet each component of a vector."""
+    return scalar if isinstance(scalar, (int, float)) else scalar[..., None]
+
+
+class Root:
+    """Rows F that stand for F'F. Its multiples and inverses share what is worked out here."""
+
+    def __init__(self, rows: Array) -> None:
+        self.rows = rows
+
+    @classmethod
+    def triangular(cls, triangle: Array) -> Root:
+        root = cls(triangle)
+        root.triangle = triangle
+        return root
+
+    @cached_property
+    def triangle(self) -> Array:
+        return triangulate(self.rows)
+
+    @cached_property
+    def inverse_rows(self) -> Array:
+        """Rows that stand for the inverse of F'F."""
+        return solve(self.triangle, eye(self.rows.shape[-1]), transposed=True)
+
+    @cached_property
+    def dense(self) -> Array:
+        return self.rows.mT @ self.rows
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def log_det(self) -> Value:
+        value = 2 * np.log(np.abs(self.triangle.diagonal(0, -2, -1))).sum(-1)
+        return value if value.ndim else float(value)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def full_rank(self) -> Value:
+        """Whether the columns are independent, whatever their units."""
+        unitless = self.inverse_rows * np.linalg.norm(self.triangle, axis=-2, keepdims=True)
+        return inner(unitless, unitless) < _SINGULAR**2
+
+
+class Definite:
+    """A positive semidefinite matrix: scale F'F, or scale (F'F)^-1 if it is inverted.
+
+    The scale stays apart from the root, so a batch of multiples of one matrix has one factor.
+    """
+
+    __array_ufunc__ = None
+
+    def __init__(self, root: Root, scale: Value = 1.0, inverted: bool = False) -> None:
+        self.root = root
+        self.scale = scale
+        self.inverted = inverted
+
+    @property
+    def rows(self) -> int:
+        return self.root.rows.shape[-1]
+
+    cols = rows
+
+    @property
+    def batch_shape(self) -> tuple[int, ...]:
+        batch = self.root.rows.shape[:-2]
+        if isinstance(self.scale, float):
+            return batch
+        return np.broadcast_shapes(batch, self.scale.shape)
+
+    @property
+    def T(self) -> Definite:
+        return self
+
+    @property
+    @np.errstate(all="ignore")
+    def array(self) -> Array:
+        """The dense matrix, to show to users; no formula reads it."""
+        dense = Root(self.root.inverse_rows).dense if self.inverted else self.root.dense
+        return scaled(dense, self.scale)
+
+    def widened(self) -> Definite:
+        return self
+
+    def whitener(self) -> Array:
+        """A W such that W'W is this matrix."""
+        return weighted(self.root.inverse_rows if self.inverted else self.root.rows, self.scale)
+
+    def upper(self) -> Array:
+        """The whitener that is square and upper triangular."""
+        triangle = triangulate(self.root.inverse_rows) if self.inverted else self.root.triangle
+        return weighted(triangle, self.scale)
+
+    def whiten(self, array: Array) -> Array:
+        """W @ array, leaving out the scale."""
+        if self.inverted:
+            return solve(self.root.triangle, array, transposed=True)
+        return product(self.root.rows, array)
+
+    def colour(self, noise: Array) -> Array:
+        """Columns with this covariance, from columns of white noise."""
+        triangle = self.root.triangle
+        columns = solve(triangle, noise) if self.inverted else product(triangle.mT, noise)
+        return weighted(columns, self.scale)
+
+    def __add__(self, other: Definite) -> Definite:
+        stack = concatenate([self.whitener(), other.whitener()], -2)
+        return Definite(Root.triangular(triangulate(stack)))
+
+    def __mul__(self, scalar: Value) -> Definite:
+        return Definite(self.root, self.scale * rounded(scalar), self.inverted)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, scalar: Value) -> Definite:
+        return Definite(self.root, self.scale / rounded(scalar), self.inverted)
+
+    def __matmul__(self, other: Matrix | Definite) -> Matrix:
+        half, root = self.whiten(other.array), self.root
+        whole = solve(root.triangle, half) if self.inverted else product(root.rows.mT, half)
+        return Matrix(scaled(whole, self.scale))
+
+    def __repr__(self) -> str:
+        return f"Definite({self.array!r})"
+
+
+def weighted(rows: Array, weight: Value) -> Array:
+    """Rows whose squares count `weight` times."""
+    if isinstance(weight, (int, float)):
+        return scaled(rows, math.sqrt(weight) if weight >= 0 else math.nan)
+    return scaled(rows, np.sqrt(rounded(weight)))
