@@ -1,0 +1,129 @@
+"""Evaluate generated formulas: quickly, without warnings, and without losing digits."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .elementary import NUMBERS
+from .wide import Value, Wide, rounded
+
+Terms = Callable[..., Sequence[Value]]
+
+_BLOCK = 16_000  # elements: a formula's temporaries stay in the cache
+_CANCELLATION = 1e4  # terms may be this much larger than their sum and leave it 11 digits
+_ELEMENTWISE = NUMBERS | {np.float64, np.ndarray}
+
+
+def call(f: Callable[..., Any], args: Sequence[Any]) -> Any:
+    """`f(*args)`, with NumPy's inf and NaN in place of Python's exceptions, and no warnings."""
+    if NUMBERS.issuperset(map(type, args)):
+        try:
+            return f(*args)
+        except (ArithmeticError, ValueError):
+            args = _for_numpy(args)
+    with np.errstate(all="ignore"):
+        return _call_quietly(f, args)
+
+
+def widen(value: Any) -> Any:
+    """The same value, to be computed with in Wide numbers. Sizes stay whole numbers."""
+    if isinstance(value, (float, np.ndarray)):
+        return Wide(value)
+    return value.widened() if hasattr(value, "widened") else value
+
+
+def add_terms(f: Terms, args: Sequence[Any]) -> Value:
+    """The sum of the terms `f(*args)`, to 11 digits of the larger of itself and 1.
+
+    The sum is taken in float64, and again in Wide numbers wherever its terms cancel.
+    """
+    if NUMBERS.issuperset(map(type, args)):
+        return add_float_terms(f, args)
+    with np.errstate(all="ignore"):
+        if not _ELEMENTWISE.issuperset(map(type, args)):
+            return _add_whole(f, args)
+        total = np.empty(np.broadcast_shapes(*(a.shape for a in args if type(a) is np.ndarray)))
+        _add_blocks(f, args, total)
+        return total if total.ndim else float(total)
+
+
+def add_float_terms(f: Terms, args: Sequence[float]) -> float:
+    """`add_terms` for arguments known to be Python numbers."""
+    try:
+        terms = f(*args)
+        total = sum(terms)
+        size = math.hypot(*terms)
+        if size > _CANCELLATION and size > _CANCELLATION * abs(total):
+            return float(sum(f(*map(widen, args))))
+        return total
+    except (ArithmeticError, ValueError):
+        with np.errstate(all="ignore"):
+            return _add_whole(f, _for_numpy(args))
+
+
+def _for_numpy(args: Sequence[Any]) -> list[Any]:
+    return [np.float64(arg) if type(arg) is float else arg for arg in args]
+
+
+def _call_quietly(f: Callable[..., Any], args: Sequence[Any]) -> Any:
+    """`call`, once NumPy's warnings are off."""
+    try:
+        return f(*args)
+    except (ArithmeticError, ValueError):
+        return f(*_for_numpy(args))
+
+
+def _add_wide(f: Terms, args: Sequence[Any]) -> Value:
+    return _call_quietly(lambda *plain: rounded(sum(f(*map(widen, plain)))), args)
+
+
+def _add_whole(f: Terms, args: Sequence[Any]) -> Value:
+    """Add terms whose arguments, such as matrices, can't be cut into blocks."""
+    terms = [rounded(term) for term in _call_quietly(f, args)]
+    total = sum(terms)
+    cancelled = _cancelled(terms, total)
+    if np.any(cancelled):
+        total = np.where(cancelled, _add_wide(f, args), total)
+    return total if np.ndim(total) else float(total)
+
+
+def _add_blocks(f: Terms, args: Sequence[Any], total: np.ndarray) -> None:
+    """Fill `total`, cutting along its first long axis until the pieces are small."""
+    if total.size <= _BLOCK:
+        return _add_block(f, args, total)
+    axis = next(axis for axis in range(-total.ndim, 0) if total.shape[axis] > 1)
+    length = total.shape[axis]
+    step = max(1, _BLOCK * length // total.size)
+    long = [np.ndim(arg) >= -axis and arg.shape[axis] > 1 for arg in args]
+    for start in range(0, length, step):
+        index = (..., slice(start, start + step), *[slice(None)] * (-axis - 1))
+        pieces = [arg[index] if cut else arg for arg, cut in zip(args, long, strict=True)]
+        _add_blocks(f, pieces, total[index])
+
+
+def _add_block(f: Terms, args: Sequence[Any], total: np.ndarray) -> None:
+    terms = _call_quietly(f, args)
+    arrays = [term for term in terms if type(term) is np.ndarray]
+    numbers = [term for term in terms if type(term) is not np.ndarray]
+    np.add(sum(numbers), arrays[0] if arrays else 0.0, out=total)
+    for array in arrays[1:]:
+        total += array
+    # No term can exceed the sum by more than the others together, so one needs no look.
+    if not total.size or sum(map(abs, numbers)) + sum(map(_extent, arrays[1:])) < _CANCELLATION / 2:
+        return
+    cancelled = _cancelled(terms, total)
+    if cancelled.any():
+        chosen = [np.broadcast_to(a, total.shape)[cancelled] if np.ndim(a) else a for a in args]
+        total[cancelled] = _add_wide(f, chosen)
+
+
+def _extent(array: np.ndarray) -> float:
+    return max(array.max(), -array.min())
+
+
+def _cancelled(terms: Sequence[Value], total: Value) -> Any:
+    return sum(map(abs, terms)) > _CANCELLATION * np.maximum(abs(total), 1.0)

@@ -1,0 +1,138 @@
+"""Elementary functions of a float, an array or a Wide number.
+
+Python floats go to `math`, which is ten times quicker than NumPy on one number but raises where
+NumPy gives inf or NaN; `accurate.call` then tries again with NumPy.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import wide
+from .wide import Value, Wide, rounded, where
+
+Function = Callable[[Value], Value]
+
+NUMBERS = frozenset((float, int))
+
+
+def scipy_special() -> Any:
+    """`scipy.special`, which takes too long to import for code that never needs it."""
+    import scipy.special
+
+    return scipy.special
+
+
+def from_scipy(name: str) -> Callable[..., Value]:
+    """A function of `scipy.special` that rounds Wide arguments and keeps floats as floats."""
+
+    def function(*args: Value) -> Value:
+        result = getattr(scipy_special(), name)(*map(rounded, args))
+        return float(result) if NUMBERS.issuperset(map(type, args)) else result
+
+    return function
+
+
+def by_kind(on_float: Function, on_array: Function, on_wide: Function) -> Function:
+    """One function from its three forms."""
+
+    def function(x: Value) -> Value:
+        if type(x) is float or type(x) is int:
+            return on_float(x)
+        return on_wide(x) if type(x) is Wide else on_array(x)
+
+    return function
+
+
+log = by_kind(math.log, np.log, wide.log)
+log1p = by_kind(math.log1p, np.log1p, wide.log1p)
+exp = by_kind(math.exp, np.exp, wide.exp)
+expm1 = by_kind(math.expm1, np.expm1, wide.expm1)
+sqrt = by_kind(math.sqrt, np.sqrt, wide.sqrt)
+cos = by_kind(math.cos, np.cos, lambda x: wide.direction(x)[0])
+sin = by_kind(math.sin, np.sin, lambda x: wide.direction(x)[1])
+is_finite = by_kind(math.isfinite, np.isfinite, lambda x: np.isfinite(x.hi))
+absolute: Function = abs
+erf = from_scipy("erf")
+zeta = from_scipy("zeta")
+
+
+def power(a: Value, b: Value) -> Value:
+    """a^b for any real b."""
+    if type(a) in NUMBERS and type(b) in NUMBERS:
+        return math.pow(a, b)
+    if type(a) is Wide or type(b) is Wide:
+        plain = power(rounded(a), rounded(b))
+        return where((a > 0) & is_finite(b), exp(xlogy(b, abs(Wide(0.0) + a))), plain)
+    return np.power(a, b, dtype=float)
+
+
+def atan2(y: Value, x: Value) -> Value:
+    if type(y) in NUMBERS and type(x) in NUMBERS:
+        return math.atan2(y, x)
+    return np.arctan2(rounded(y), rounded(x))
+
+
+def hypot(a: Value, b: Value) -> Value:
+    if type(a) in NUMBERS and type(b) in NUMBERS:
+        return math.hypot(a, b)
+    if type(a) is Wide or type(b) is Wide:
+        return sqrt((Wide(0.0) + a) ** 2 + (Wide(0.0) + b) ** 2)
+    return np.hypot(a, b)
+
+
+def maximum(a: Value, b: Value) -> Value:
+    if type(a) is Wide or type(b) is Wide:
+        return where((a > b) | (a != a), a, b)
+    if type(a) in NUMBERS and type(b) in NUMBERS:
+        return a if a > b or a != a else b
+    return np.maximum(a, b)
+
+
+def minimum(a: Value, b: Value) -> Value:
+    if type(a) is Wide or type(b) is Wide:
+        return -maximum(-a, -b)
+    if type(a) in NUMBERS and type(b) in NUMBERS:
+        return a if a < b or a != a else b
+    return np.minimum(a, b)
+
+
+def xlogy(c: Value, u: Value) -> Value:
+    """c log(u), and 0 where c is 0."""
+    return _times(c, log(u))
+
+
+def xlog1py(c: Value, u: Value) -> Value:
+    """c log(1 + u), and 0 where c is 0."""
+    return _times(c, log1p(u))
+
+
+def softplus(u: Value) -> Value:
+    """log(1 + e^u)."""
+    return maximum(u, 0.0) + log1p(exp(-abs(u)))
+
+
+def log1mexp(u: Value) -> Value:
+    """log(1 - e^u) for u <= 0."""
+    return log_share(-expm1(u), exp(u))
+
+
+def log_share(p: Value, q: Value) -> Value:
+    """log(p), given q = 1 - p. Only the smaller is read, since the larger has lost digits to 1."""
+    small = p <= q
+    if type(small) is bool:
+        return log(p) if small else log1p(-q)
+    if small.all():
+        return log(p)
+    return where(small, log(p), log1p(-q)) if small.any() else log1p(-q)
+
+
+def _times(c: Value, logarithm: Value) -> Value:
+    zero = c == 0
+    if zero is False or (zero is not True and not zero.any()):
+        return c * logarithm
+    return where(zero, 0.0, c * logarithm)

@@ -1,0 +1,132 @@
+"""Log-gamma functions, and their differences without the cancellation.
+
+Wide results keep every digit of Stirling's leading terms, which are what cancels. The remainder is
+a float, so their absolute error is about 1e-14 however large they are.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+
+import numpy as np
+
+from .elementary import NUMBERS, by_kind, from_scipy, log, log1p, minimum
+from .wide import Value, Wide, rounded, where
+
+_LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
+_SERIES_FROM = 8.0  # Stirling's series is good to 1e-14 from here on
+_SUBTRACT_BELOW = 64.0  # log-gammas this small can be subtracted as they are
+_FACTORIALS = 4096
+
+gamma = from_scipy("gamma")
+_gammaln = from_scipy("gammaln")
+
+
+def _log_gamma_wide(x: Wide) -> Value:
+    regular = (x.hi > 0) & (x.hi < math.inf)
+    stirling = _leading(x) + _remainder(x.hi)
+    return stirling if np.all(regular) else where(regular, stirling, _gammaln(x))
+
+
+def _log_factorial_array(k: np.ndarray) -> Value:
+    if k.size and k.min() >= 0 and k.max() < _FACTORIALS:
+        return _log_factorials().take(k.astype(np.intp))
+    return _gammaln(k + 1.0)
+
+
+log_gamma = by_kind(math.lgamma, _gammaln, _log_gamma_wide)
+log_factorial = by_kind(
+    lambda k: math.lgamma(k + 1), _log_factorial_array, lambda k: _log_gamma_wide(k + 1)
+)
+
+
+def log_rising(a: Value, k: Value) -> Value:
+    """log Gamma(a + k) - log Gamma(a), for positive a and a + k. It is exactly 0 where k is."""
+    if type(a) in NUMBERS and type(k) in NUMBERS:
+        if a < _SUBTRACT_BELOW:
+            return math.lgamma(a + k) - math.lgamma(a)
+        if k >= 0:
+            return _leading_rise(a, k) + (_series(a + k) - _series(a))
+    if type(a) is not Wide and type(k) is not Wide:
+        end = a + k
+        least, most = np.min(a, initial=math.inf), np.max(end, initial=0.0)
+        if least > 1e-30 and most < 1e30 and np.min(k, initial=0) >= 0:
+            if least >= _SERIES_FROM:
+                return _leading_rise(a, k) + (_series(end) - _series(a))
+            return _shifted_rise(a, k, end)
+    return _any_rise(a, k)
+
+
+def log_multigamma(a: Value, d: int) -> Value:
+    """The log of the multivariate gamma function of dimension d."""
+    return d * (d - 1) / 4 * math.log(math.pi) + sum(log_gamma(a - j / 2) for j in range(d))
+
+
+def log_multirising(a: Value, k: Value, d: int) -> Value:
+    """log_multigamma(a + k, d) - log_multigamma(a, d)."""
+    return sum(log_rising(a - j / 2, k) for j in range(d))
+
+
+def _shifted_rise(a: Value, k: Value, end: Value) -> Value:
+    """Step both arguments up by eight, into the series' range: thrice as quick as `gammaln`."""
+    start = a + 8.0
+    rise = _leading_rise(start, k)
+    rise += _series(start + k) - _series(start)
+    rise -= log(_eight_factors(end) / _eight_factors(a))
+    return rise
+
+
+def _any_rise(a: Value, k: Value) -> Value:
+    """The general case: Wide numbers, negative steps and extreme arguments."""
+    if type(k) is Wide:
+        a = Wide(0.0) + a
+    start, step = minimum(a, a + k), abs(k)
+    rise = _leading_rise(start, step)
+    rise += _remainder(rounded(start + step)) - _remainder(rounded(start))
+    rise = where(k < 0, -rise, rise)
+    regular = np.isfinite(rounded(rise))
+    if regular.all():
+        return rise
+    return where(regular, rise, where(k == 0, 0.0, _gammaln(a + k) - _gammaln(a)))
+
+
+def _eight_factors(x: Value) -> Value:
+    """x (x + 1) ... (x + 7), multiplied in pairs from the outside in."""
+    pair = x * (x + 7.0)
+    return pair * (pair + 6.0) * (pair + 10.0) * (pair + 12.0)
+
+
+def _leading(x: Value) -> Value:
+    return (x - 0.5) * log(x) - x + _LOG_ROOT_TWO_PI
+
+
+def _leading_rise(a: Value, k: Value) -> Value:
+    """_leading(a + k) - _leading(a)."""
+    return (a - 0.5) * log1p(k / a) + k * (log(a + k) - 1.0)
+
+
+def _series(x: Value) -> Value:
+    """log Gamma(x) - _leading(x) for large x. Arrays are worked on in place."""
+    inverse = 1.0 / x
+    square = inverse * inverse
+    total = square * (-691 / 360360)
+    for coefficient in (1 / 1188, -1 / 1680, 1 / 1260, -1 / 360):
+        total += coefficient
+        total *= square
+    total += 1 / 12
+    total *= inverse
+    return total
+
+
+def _remainder(x: Value) -> Value:
+    """log Gamma(x) - _leading(x) for any positive x."""
+    large = x >= _SERIES_FROM
+    if large is True or np.all(large):
+        return _series(x)
+    return where(large, _series(x), log_gamma(x) - _leading(x))
+
+
+@cache
+def _log_factorials() -> np.ndarray:
+    return np.array([math.lgamma(k + 1) for k in range(_FACTORIALS)])

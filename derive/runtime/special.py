@@ -1,0 +1,68 @@
+"""The functions that generated formulas call, each elementwise on a float, an array or a Wide."""
+
+from math import inf, pi
+
+from .bessels import besseli, besselk, log_besseli, log_besselk
+from .elementary import (
+    absolute,
+    atan2,
+    cos,
+    erf,
+    exp,
+    expm1,
+    hypot,
+    is_finite,
+    log,
+    log1mexp,
+    log1p,
+    log_share,
+    maximum,
+    minimum,
+    power,
+    sin,
+    softplus,
+    sqrt,
+    xlog1py,
+    xlogy,
+    zeta,
+)
+from .gammas import gamma, log_factorial, log_gamma, log_multigamma, log_multirising, log_rising
+from .wide import Value, where
+
+__all__ = [
+    "Value",
+    "absolute",
+    "atan2",
+    "besseli",
+    "besselk",
+    "cos",
+    "erf",
+    "exp",
+    "expm1",
+    "gamma",
+    "hypot",
+    "inf",
+    "is_finite",
+    "log",
+    "log1mexp",
+    "log1p",
+    "log_besseli",
+    "log_besselk",
+    "log_factorial",
+    "log_gamma",
+    "log_multigamma",
+    "log_multirising",
+    "log_rising",
+    "log_share",
+    "maximum",
+    "minimum",
+    "pi",
+    "power",
+    "sin",
+    "softplus",
+    "sqrt",
+    "where",
+    "xlog1py",
+    "xlogy",
+    "zeta",
+]

@@ -1,0 +1,241 @@
+"""Double-double numbers: about 30 digits, for sums whose terms cancel in float64.
+
+A number is the unevaluated sum of two floats, or of two arrays. Infinities and NaN behave as they
+do in float64. Python floats raise and arrays warn as usual, so callers go through `accurate`.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+Value = Any  # a float, a float64 array or a Wide
+
+_PLAIN = (float, int, np.ndarray, np.generic)
+_SPLITTER = 2.0**27 + 1
+_STEPS = 256  # of the table of logarithms, from one whole number to the next
+
+
+class Wide:
+    """The number `hi + lo`, where `hi` is its nearest float."""
+
+    __slots__ = ("hi", "lo")
+    __array_ufunc__ = None
+
+    def __init__(self, hi: Value, lo: Value = 0.0) -> None:
+        self.hi = hi
+        self.lo = lo
+
+    def __repr__(self) -> str:
+        return f"Wide({self.hi!r}, {self.lo!r})"
+
+    def __float__(self) -> float:
+        return float(self.hi)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.hi, dtype=dtype, copy=copy)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return np.shape(self.hi)
+
+    def __getitem__(self, index: Any) -> Wide:
+        return Wide(np.asarray(self.hi)[index], np.broadcast_to(self.lo, self.shape)[index])
+
+    def sum(self, axis: int = -1) -> Wide:
+        """Add along an axis, in pairs."""
+        parts = np.moveaxis(np.broadcast_arrays(self.hi, self.lo), axis % len(self.shape) + 1, 1)
+        rest, total = Wide(*parts), Wide(np.zeros(parts.shape[2:]))
+        while count := rest.shape[0]:
+            if count % 2:
+                total += rest[-1]
+            rest = rest[: count - 1 : 2] + rest[1::2]
+        return total
+
+    def __neg__(self) -> Wide:
+        return Wide(-self.hi, -self.lo)
+
+    def __abs__(self) -> Wide:
+        return where(self.hi < 0, -self, self)
+
+    def __add__(self, other: Value) -> Wide:
+        if type(other) is Wide:
+            b, low = other.hi, self.lo + other.lo
+        elif isinstance(other, _PLAIN):
+            b, low = other, self.lo
+        else:
+            return NotImplemented
+        a = self.hi
+        total = a + b
+        share = total - a
+        return _corrected(total, (a - (total - share)) + (b - share) + low)
+
+    def __mul__(self, other: Value) -> Wide:
+        if type(other) is Wide:
+            b, low = other.hi, self.lo * other.hi + self.hi * other.lo
+        elif isinstance(other, _PLAIN):
+            b, low = other, self.lo * other
+        else:
+            return NotImplemented
+        product = self.hi * b
+        return _corrected(product, _product_error(self.hi, b, product) + low)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __sub__(self, other: Value) -> Wide:
+        return self + -1 * other if isinstance(other, _PLAIN) else self + -other
+
+    def __rsub__(self, other: Value) -> Wide:
+        return -self + other
+
+    def __truediv__(self, other: Value) -> Wide:
+        b, low = _parts(other)
+        ratio = self.hi / b
+        back = ratio * b
+        left = self.hi - back - _product_error(ratio, b, back) + (self.lo - ratio * low)
+        return _corrected(ratio, left / b)
+
+    def __rtruediv__(self, other: Value) -> Wide:
+        return Wide(other) / self if isinstance(other, _PLAIN) else NotImplemented
+
+    def __pow__(self, exponent: int) -> Wide:
+        if exponent < 0:
+            return 1 / self**-exponent
+        if exponent in (0, 1):
+            return self if exponent else Wide(self.hi**0)
+        half, odd = divmod(exponent, 2)
+        root = self**half
+        return root * root * self if odd else root * root
+
+    def __eq__(self, other: Value) -> Any:
+        hi, lo = _parts(other)
+        return (self.hi == hi) & (self.lo == lo)
+
+    def __ne__(self, other: Value) -> Any:
+        return np.logical_not(self == other)
+
+    def __lt__(self, other: Value) -> Any:
+        hi, lo = _parts(other)
+        return (self.hi < hi) | ((self.hi == hi) & (self.lo < lo))
+
+    def __gt__(self, other: Value) -> Any:
+        return Wide(*_parts(other)).__lt__(self)
+
+    def __le__(self, other: Value) -> Any:
+        return (self < other) | (self == other)
+
+    def __ge__(self, other: Value) -> Any:
+        return (self > other) | (self == other)
+
+
+def rounded(x: Value) -> Value:
+    """The nearest float64 of any value."""
+    return x.hi if type(x) is Wide else x
+
+
+def where(condition: Any, a: Value, b: Value) -> Value:
+    """`np.where` that keeps Python floats and Wide numbers as they are."""
+    if type(condition) is bool and _is_float(a) and _is_float(b):
+        return a if condition else b
+    if type(a) is Wide or type(b) is Wide:
+        return Wide(
+            *(np.where(condition, *pair) for pair in zip(_parts(a), _parts(b), strict=True))
+        )
+    return np.where(condition, a, b)
+
+
+def log(x: Wide) -> Wide:
+    """Write x as 2^e c (1 + z) / (1 - z), with log c in a table and z tiny."""
+    xp = _library(x)
+    plain = xp.log(x.hi)
+    regular = xp.isfinite(plain)
+    x = where(regular, x, Wide(1.0))
+    exponent = xp.frexp(x.hi * 0.7071067811865476)[1]
+    scaled = Wide(xp.ldexp(x.hi, -exponent), xp.ldexp(x.lo, -exponent))
+    step = round(scaled.hi * _STEPS) if xp is math else np.rint(scaled.hi * _STEPS).astype(np.intp)
+    z = (scaled - step / _STEPS) / (scaled + step / _STEPS)
+    square = z * z
+    s = square.hi
+    series = z * (square / 1.5 + s * s * (2 / 5 + s * (2 / 7 + s * (2 / 9))) + 2)
+    highs, lows = _log_table()
+    entry = Wide(highs.item(step), lows.item(step)) if xp is math else Wide(highs[step], lows[step])
+    return where(regular, _LOG_TWO * exponent + entry + series, Wide(plain))
+
+
+def log1p(x: Wide) -> Wide:
+    whole = x + 1
+    lost = (x - (whole - 1)).hi / whole.hi
+    return log(whole) + where(lost == lost, lost, 0.0)
+
+
+def exp(x: Wide) -> Wide:
+    y = _library(x).exp(x.hi)
+    return _corrected(y, y * (x - log(Wide(y))).hi)
+
+
+def expm1(x: Wide) -> Wide:
+    y = _library(x).expm1(x.hi)
+    return _corrected(y, (1 + y) * (x - log1p(Wide(y))).hi)
+
+
+def sqrt(x: Wide) -> Wide:
+    y = _library(x).sqrt(x.hi)
+    return _corrected(y, (x - Wide(y) * y).hi / (2 * y))
+
+
+def direction(x: Wide) -> tuple[Wide, Wide]:
+    """The cosine and sine, to 30 digits, of an angle that is x to 16: they lie on the circle."""
+    cos, sin = Wide(_library(x).cos(x.hi)), Wide(_library(x).sin(x.hi))
+    radius = sqrt(cos * cos + sin * sin)
+    return cos / radius, sin / radius
+
+
+def _parts(x: Value) -> tuple[Value, Value]:
+    return (x.hi, x.lo) if type(x) is Wide else (x, 0.0)
+
+
+def _is_float(x: Value) -> bool:
+    return type(rounded(x)) is float
+
+
+def _library(x: Wide) -> Any:
+    return math if type(x.hi) is float else np
+
+
+def _corrected(value: Value, error: Value) -> Wide:
+    """`value + error` for a small error, which is dropped where an infinity has spoilt it."""
+    hi = value + error
+    lo = error - (hi - value)
+    if type(lo) is float:
+        return Wide(hi, lo) if lo == lo else Wide(value)
+    spoilt = lo != lo
+    if spoilt.any():
+        return Wide(np.where(spoilt, value, hi), np.where(spoilt, 0.0, lo))
+    return Wide(hi, lo)
+
+
+def _product_error(a: Value, b: Value, product: Value) -> Value:
+    """What rounding took from a * b, exactly, by Dekker's split into halves of 26 bits."""
+    a_scaled, b_scaled = a * _SPLITTER, b * _SPLITTER
+    a1, b1 = a_scaled - (a_scaled - a), b_scaled - (b_scaled - b)
+    a2, b2 = a - a1, b - b1
+    return a1 * b1 - product + a1 * b2 + a2 * b1 + a2 * b2
+
+
+_LOG_TWO = Wide(0.6931471805599453, 2.3190468138462996e-17)
+
+
+@cache
+def _log_table() -> tuple[np.ndarray, np.ndarray]:
+    """log(j / _STEPS) by the series of 2 atanh(z), which has converged from 0.7 to 1.5."""
+    steps = np.arange(1.5 * _STEPS)
+    z = Wide(steps - _STEPS) / (steps + _STEPS)
+    square, series = z * z, Wide(0.0)
+    for odd in range(45, 0, -2):
+        series = series * square + Wide(2.0) / odd
+    table = series * z
+    return table.hi, table.lo
