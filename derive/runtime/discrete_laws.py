@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from . import tails
+from . import areas
 from .discrete import Discrete
 from .distribution import Shape
 from .elementary import log_share
@@ -20,10 +20,10 @@ class _Searched(Discrete):
     """A law with a closed-form cdf, whose quantiles are found exactly by searching it."""
 
     def _ppf(self, q: Value) -> Value:
-        return self._first(self._cdf, q, tails.ndtri(q))
+        return self._first(self._cdf, q, areas.ndtri(q))
 
     def _isf(self, q: Value) -> Value:
-        return self._first(lambda x: -self._sf(x), -q, -tails.ndtri(q))
+        return self._first(lambda x: -self._sf(x), -q, -areas.ndtri(q))
 
     def _first(self, rising: Callable[[Value], Value], level: Value, deviate: Value) -> Value:
         """The least count at which `rising` reaches `level`, sought from a Normal's quantile."""
@@ -51,11 +51,11 @@ class Binomial(_Searched):
 
     def _cdf(self, x: Value) -> Value:
         trials, p, q = self._arrays
-        return tails.beta_below(trials - x, x + 1, q, p)
+        return areas.beta_below(trials - x, x + 1, q, p)
 
     def _sf(self, x: Value) -> Value:
         trials, p, q = self._arrays
-        return tails.beta_below(x + 1, trials - x, p, q)
+        return areas.beta_below(x + 1, trials - x, p, q)
 
     def _mean(self) -> Value:
         trials, p, _ = self._arrays
@@ -98,10 +98,10 @@ class Poisson(_Searched):
     """Poisson(rate)."""
 
     def _cdf(self, x: Value) -> Value:
-        return tails.gamma_above(x + 1, self._mean())
+        return areas.gamma_above(x + 1, self._mean())
 
     def _sf(self, x: Value) -> Value:
-        return tails.gamma_below(x + 1, self._mean())
+        return areas.gamma_below(x + 1, self._mean())
 
     def _mean(self) -> Value:
         return self._arrays[0]
@@ -147,11 +147,11 @@ class NegativeBinomial(_Searched):
 
     def _cdf(self, x: Value) -> Value:
         r, p, q = self._arrays
-        return tails.beta_below(r, x + 1, p, q)
+        return areas.beta_below(r, x + 1, p, q)
 
     def _sf(self, x: Value) -> Value:
         r, p, q = self._arrays
-        return tails.beta_below(x + 1, r, q, p)
+        return areas.beta_below(x + 1, r, q, p)
 
     def _mean(self) -> Value:
         r, p, q = self._arrays
@@ -187,7 +187,7 @@ class BetaBinomial(Discrete):
 
     def _draw(self, rng: np.random.Generator, shape: Shape) -> Value:
         trials, a, b = self._arrays
-        odds = tails.draw_odds(rng, a, b, shape)
+        odds = areas.draw_odds(rng, a, b, shape)
         return _draw_binomial(rng, trials, 1 / (1 + 1 / odds), 1 / (1 + odds), shape)
 
 
@@ -209,7 +209,7 @@ class BetaNegativeBinomial(Discrete):
 
     def _draw(self, rng: np.random.Generator, shape: Shape) -> Value:
         r, a, b = self._arrays
-        rate = rng.standard_gamma(r, shape) * tails.draw_odds(rng, b, a, shape)
+        rate = rng.standard_gamma(r, shape) * areas.draw_odds(rng, b, a, shape)
         return _draw_poisson(rng, np.fmax(rate, 0), shape)
 
 

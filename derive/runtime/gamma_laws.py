@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from . import tails
+from . import areas
 from .bessels import log_besselk
 from .continuous import Continuous
 from .distribution import Shape
@@ -82,19 +82,19 @@ class BetaPrime(Continuous):
 
     def _cdf(self, x: Value) -> Value:
         a, b, scale = self._arrays
-        return tails.beta_below(a, b, x / (x + scale), scale / (x + scale))
+        return areas.beta_below(a, b, x / (x + scale), scale / (x + scale))
 
     def _sf(self, x: Value) -> Value:
         a, b, scale = self._arrays
-        return tails.beta_below(b, a, scale / (x + scale), x / (x + scale))
+        return areas.beta_below(b, a, scale / (x + scale), x / (x + scale))
 
     def _ppf(self, q: Value) -> Value:
         a, b, scale = self._arrays
-        return scale * tails.beta_quantile(a, b, q) / tails.beta_upper_quantile(b, a, q)
+        return scale * areas.beta_quantile(a, b, q) / areas.beta_upper_quantile(b, a, q)
 
     def _isf(self, q: Value) -> Value:
         a, b, scale = self._arrays
-        return scale * tails.beta_upper_quantile(a, b, q) / tails.beta_quantile(b, a, q)
+        return scale * areas.beta_upper_quantile(a, b, q) / areas.beta_quantile(b, a, q)
 
     def _mean(self) -> Value:
         a, b, scale = self._arrays
@@ -110,7 +110,7 @@ class BetaPrime(Continuous):
 
     def _draw(self, rng: np.random.Generator, shape: Shape) -> Value:
         a, b, scale = self._arrays
-        return scale * tails.draw_odds(rng, a, b, shape)
+        return scale * areas.draw_odds(rng, a, b, shape)
 
 
 class InverseGaussian(Continuous):
@@ -118,11 +118,11 @@ class InverseGaussian(Continuous):
 
     def _cdf(self, x: Value) -> Value:
         z, mirrored = self._deviate(x)
-        return tails.ndtr(z) + mirrored
+        return areas.ndtr(z) + mirrored
 
     def _sf(self, x: Value) -> Value:
         z, mirrored = self._deviate(x)
-        return np.maximum(tails.ndtr(-z) - mirrored, 0)
+        return np.maximum(areas.ndtr(-z) - mirrored, 0)
 
     def _mean(self) -> Value:
         return self._arrays[0]
@@ -148,7 +148,7 @@ class InverseGaussian(Continuous):
         mean, lam = self._arrays
         slope = np.sqrt(lam / x) / mean
         z = slope * (x - mean)
-        return z, np.exp(-z * z / 2) * tails.erfcx(slope * (x + mean) / np.sqrt(2)) / 2
+        return z, np.exp(-z * z / 2) * areas.erfcx(slope * (x + mean) / np.sqrt(2)) / 2
 
 
 class GeneralizedInverseGaussian(Continuous):

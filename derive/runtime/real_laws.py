@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import tails
+from . import areas
 from .continuous import Continuous
 from .distribution import Shape
 from .transforms import (
@@ -149,19 +149,19 @@ class Beta(Continuous):
 
     def _cdf(self, x: Value) -> Value:
         a, b = self._arrays
-        return tails.beta_below(a, b, x, 1 - x)
+        return areas.beta_below(a, b, x, 1 - x)
 
     def _sf(self, x: Value) -> Value:
         a, b = self._arrays
-        return tails.beta_below(b, a, 1 - x, x)
+        return areas.beta_below(b, a, 1 - x, x)
 
     def _ppf(self, q: Value) -> Value:
         a, b = self._arrays
-        return tails.beta_quantile(a, b, q)
+        return areas.beta_quantile(a, b, q)
 
     def _isf(self, q: Value) -> Value:
         a, b = self._arrays
-        return tails.beta_upper_quantile(a, b, q)
+        return areas.beta_upper_quantile(a, b, q)
 
     def _mean(self) -> Value:
         a, b = self._arrays
@@ -181,7 +181,7 @@ class Beta(Continuous):
 
 
 class VonMises(Continuous):
-    """VonMises(loc, kappa) on [-pi, pi]. Its mean is the direction loc; its variance is about loc."""
+    """VonMises(loc, kappa) on [-pi, pi]. Its mean is loc, and its variance is about loc."""
 
     def _mean(self) -> Value:
         return self._arrays[0]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import tails
+from . import areas
 from .continuous import Continuous
 from .distribution import Shape
 from .elementary import erf, from_scipy
@@ -15,7 +15,7 @@ from .wide import Value
 
 
 class Standard(NamedTuple):
-    """A law with no location or scale. Its shape, if it has one, is each function's first argument."""
+    """A law with no location or scale. Its shape, if any, is each function's first argument."""
 
     cdf: Callable[..., Value]
     sf: Callable[..., Value]
@@ -36,7 +36,7 @@ def _method(name: str) -> Callable[..., Value]:
     return lambda rng, *shapes, size: getattr(rng, name)(*shapes, size=size)
 
 
-NORMAL = _symmetric(tails.ndtr, tails.ndtri, _method("standard_normal"))
+NORMAL = _symmetric(areas.ndtr, areas.ndtri, _method("standard_normal"))
 STUDENT = _symmetric(from_scipy("stdtr"), from_scipy("stdtrit"), _method("standard_t"))
 LOGISTIC = _symmetric(from_scipy("expit"), from_scipy("logit"), _method("logistic"))
 LAPLACE = _symmetric(
@@ -51,9 +51,9 @@ CAUCHY = _symmetric(
 )
 HALF_NORMAL = Standard(
     lambda z: erf(z / np.sqrt(2)),
-    lambda z: 2 * tails.ndtr(-z),
+    lambda z: 2 * areas.ndtr(-z),
     lambda q: np.sqrt(2) * from_scipy("erfinv")(q),
-    lambda q: -tails.ndtri(q / 2),
+    lambda q: -areas.ndtri(q / 2),
     lambda rng, size: abs(rng.standard_normal(size)),
 )
 EXPONENTIAL = Standard(
@@ -64,10 +64,10 @@ EXPONENTIAL = Standard(
     _method("standard_exponential"),
 )
 GAMMA = Standard(
-    tails.gamma_below,
-    tails.gamma_above,
-    tails.gamma_quantile,
-    tails.gamma_upper_quantile,
+    areas.gamma_below,
+    areas.gamma_above,
+    areas.gamma_quantile,
+    areas.gamma_upper_quantile,
     _method("standard_gamma"),
 )
 
