@@ -1,0 +1,175 @@
+"""What constants and statistics imply: updates, distributions and evidence."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from . import linear
+from .accurate import add_terms, call
+from .domains import Sizes, Values
+from .formulas import Formula, Named, require
+from .plan import Plan, Shape
+from .portable import Portable
+from .special import Value
+from .statistics import Kind, merge
+
+_STILL_IMPROPER = "the posterior is still improper{where}: it needs more data, so that {rule}"
+_NO_EVIDENCE = (
+    "an improper prior has no evidence. Use a proper prior, or update with some rows first and "
+    "ask for the evidence of the rest"
+)
+
+
+class Belief(metaclass=Portable):
+    """An immutable state, and the calls to the generated formulas that read it.
+
+    The state is one flat dict of constants, sizes and statistics, by their names in the formulas.
+    A value that the whole batch shares is kept once, without the batch's axes.
+    """
+
+    _constants: ClassVar[dict[str, Values]] = {}
+    _columns: ClassVar[dict[str, dict[str, Values]]] = {}
+    _covariates: ClassVar[dict[str, Values]] = {}
+    _observed: ClassVar[tuple[str, ...]] = ()
+    _latents: ClassVar[dict[str, Values]] = {}
+    _ranks: ClassVar[dict[str, int]] = {}
+    _spelling: ClassVar[dict[str, str]] = {}
+    _components: ClassVar[tuple[type["Belief"], ...]] = ()
+    _improper: ClassVar[bool] = False
+    _plan: ClassVar[Plan]
+
+    _state: Named
+    _shape: Shape = ()
+    _informed = True  # whether any rows have been seen
+    _known: Named | None = None  # the state and its updates, once found to be proper
+
+    def __init_subclass__(cls) -> None:
+        cls._plan = Plan(cls)
+
+    @classmethod
+    def _of(cls, state: Named, shape: Shape, informed: bool) -> Self:
+        belief = cls.__new__(cls)
+        belief._state, belief._shape, belief._informed = state, shape, informed
+        return belief
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_state": self._state, "_shape": self._shape, "_informed": self._informed}
+
+    def _spell(self, name: str) -> str:
+        return self._spelling.get(name, name)
+
+    def _shown(self, value: Value, rank: int) -> Value:
+        """A value as users see it: a float, or a read-only array with every batch axis."""
+        plain = linear.unwrap(value, rank)
+        if not self._shape and not rank:
+            return float(plain)
+        return np.broadcast_to(plain, self._shape + np.shape(plain)[np.ndim(plain) - rank :])
+
+    def _sized(self, sizes: Sizes) -> Self:
+        """The same belief, knowing sizes that its constants had left open."""
+        if sizes.keys() <= self._state.keys():
+            return self
+        return self._of(self._plan.settle(self._state | sizes), self._shape, self._informed)
+
+    def _require_sizes(self) -> None:
+        for size in self._plan.sizes:
+            if size not in self._state:
+                raise ValueError(f"the size {size} is not known until the model has seen data")
+
+    def _updates(self) -> Named:
+        """The updates as users see them, by their names in the formulas."""
+        self._require_sizes()
+        updates = self._plan.formulas["_update"].evaluate(self._state)
+        return {name: self._shown(x, self._ranks.get(name, 0)) for name, x in updates.items()}
+
+    def _solve(self) -> Named:
+        """Every value that a distribution may ask for. Raises if the posterior is improper."""
+        plan, state = self._plan, self._state
+        if plan.sizes:
+            self._require_sizes()
+        update = plan.formulas["_update"]
+        known = state | call(update.function, update.arguments(state))
+        if "_requirements" in plan.formulas:
+            require(plan.formulas["_requirements"].evaluate(known), _STILL_IMPROPER)
+        self._known = known
+        return known
+
+    def _distribution(self, function: str, given: Named | None, shape: Shape) -> Any:
+        """What a generated function builds from this belief and `given`, with this batch shape."""
+        known = self._known or self._solve()
+        formula = self._plan.formulas[function]
+        arguments = formula.arguments(known | given if given else known)
+        distribution = call(formula.function, arguments)
+        if shape and distribution.batch_shape != shape:
+            ones = np.ones(shape)
+            return call(formula.function, [x if type(x) is int else ones * x for x in arguments])
+        return distribution
+
+    def _factor(self, latent: str) -> str:
+        """The function that gives a latent's link in the chain."""
+        for function in (f"_conditional_{latent}", f"_marginal_{latent}"):
+            if function in self._plan.formulas:
+                return function
+        raise ValueError(
+            "the posterior is in no named family and its normaliser is not known: "
+            "only .updates and .posterior.log_kernel are available"
+        )
+
+    def _log_joint(self, point: Named) -> Value:
+        """The posterior's log density at plain values that are in their latents' domains."""
+        total, later = 0.0, {}
+        for name, domain in reversed(self._latents.items()):
+            link = self._distribution(self._factor(name), later, ())
+            log = link.logpmf(point[name]) if hasattr(link, "logpmf") else link.logpdf(point[name])
+            with np.errstate(all="ignore"):
+                total = np.where(total == -np.inf, -np.inf, total + log)
+            later[name] = domain.wrap(point[name])
+        return total
+
+    def _draw(self, size: Shape, rng: np.random.Generator) -> dict[str, Any]:
+        draws: dict[str, Any] = {}
+        for name in reversed(self._latents):
+            function = self._factor(name)
+            asked = draws.keys() & self._plan.formulas[function].names
+            later = {key: self._latents[key].wrap(np.asarray(draws[key], float)) for key in asked}
+            if later:
+                draws[name] = self._distribution(function, later, size + self._shape).rvs(None, rng)
+            else:
+                draws[name] = self._distribution(function, None, self._shape).rvs(size, rng)
+        return draws
+
+    def _log_unnormalised(self, point: Named) -> Value:
+        kernel = self._plan.formulas.get("_log_kernel")
+        if kernel is None:
+            return self._log_joint(point)
+        latents = {name: domain.wrap(point[name]) for name, domain in self._latents.items()}
+        return add_terms(kernel.function, kernel.arguments(self._solve() | latents))
+
+    def _evidence(self, new: Named, kinds: tuple[Kind, ...]) -> Value:
+        """log p(new | seen), as the difference of two evidences under the prior.
+
+        Both go into one sum of terms, so that its rerun in wide numbers undoes their cancellation.
+        """
+        if self._improper and not self._informed:
+            raise ValueError(_NO_EVIDENCE)
+        formulas = self._plan.formulas
+        if "_evidence_terms" not in formulas:
+            raise ValueError("this model has no evidence: its prior's normaliser is not known")
+        if "_requirements" in formulas:
+            self._solve()
+        names = list(self._state)
+
+        def terms(*values: Value) -> tuple[Value, ...]:
+            seen = dict(zip(names, values, strict=False))
+            more = dict(zip(new, values[len(names) :], strict=True))
+            if not self._informed:
+                return _evidence_terms(formulas, seen | more)
+            both = _evidence_terms(formulas, merge(kinds, seen, more))
+            return (*both, *(-term for term in _evidence_terms(formulas, seen)))
+
+        return add_terms(terms, [*self._state.values(), *new.values()])
+
+
+def _evidence_terms(formulas: dict[str, Formula], state: Named) -> tuple[Value, ...]:
+    update, terms = formulas["_update"], formulas["_evidence_terms"]
+    return terms.function(*terms.arguments(state | update.function(*update.arguments(state))))

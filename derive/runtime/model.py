@@ -1,0 +1,249 @@
+"""The base of every generated model class: what users call."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from . import linear
+from .belief import Belief
+from .distribution import _brief
+from .domains import Sizes, Values
+from .formulas import Named, batch_of, broadcast, check_keywords
+from .posterior import ByName, Posterior, summarise
+from .special import Value
+from .statistics import ROWS, Statistics, merge
+from .tables import Reading
+
+_FRACTION = Values(at_least=0, at_most=1)
+
+
+class Model(Belief):
+    """A prior, or the posterior after some data, for one model or a batch. It never changes."""
+
+    _fingerprint: ClassVar[str]
+
+    def _start(self, constants: dict[str, Any]) -> None:
+        sizes: Sizes = {}
+        values = {
+            name: domain.check(name, constants[name], sizes, constant=True)
+            for name, domain in self._constants.items()
+        }
+        self._shape = broadcast({name: batch_of(value) for name, value in values.items()})
+        self._state = self._plan.settle(values | sizes)
+        self._informed = False
+
+    @property
+    def batch_shape(self) -> tuple[int, ...]:
+        """The shape of the batch of independent models: () for a single one."""
+        return self._shape
+
+    @property
+    def constants(self) -> dict[str, Value]:
+        """The values that the class was called with, broadcast over the batch."""
+        return {
+            self._spell(name): self._shown(self._state[name], domain.rank)
+            for name, domain in self._constants.items()
+        }
+
+    @property
+    def updates(self) -> dict[str, Value]:
+        """The posterior's named quantities, as in the derivation."""
+        return {self._spell(name): value for name, value in self._updates().items()}
+
+    @property
+    def posterior(self) -> Posterior:
+        """Each latent's marginal by name, with the joint `logpdf` and `rvs`."""
+        return Posterior(self)
+
+    def update(
+        self,
+        statistics: Statistics | None = None,
+        /,
+        *,
+        weights: Any = None,
+        by: Any = None,
+        groups: int | None = None,
+        **data: Any,
+    ) -> Self:
+        """A new object that has also seen these data, or these statistics.
+
+        Axis 0 of each column is the observations. `weights` raises each row's likelihood to a
+        power, and `by` sends each row to one of `groups` models.
+        """
+        if statistics is weights is by is groups is None and not self._shape:
+            for table in self._plan.tables:
+                if state := table.add_row(self._state, data):
+                    fit = object.__new__(type(self))
+                    fit._state = state
+                    return fit
+        seen, new = self._receive(statistics, data, weights, by, groups, evidence=False)
+        kept = {name: x for name, x in new.items() if name not in self._plan.evidence_only}
+        state = merge(self._plan.kinds if seen._informed else (), seen._state, kept)
+        return self._of(state, seen._shape, seen._informed or bool(new))
+
+    def statistics(
+        self, *, weights: Any = None, by: Any = None, groups: int | None = None, **data: Any
+    ) -> Statistics:
+        """The sufficient statistics of these data alone, to merge with + and pass to `update`."""
+        return self._read(data, weights, by, groups, evidence=True)
+
+    def log_evidence(
+        self,
+        statistics: Statistics | None = None,
+        /,
+        *,
+        weights: Any = None,
+        by: Any = None,
+        groups: int | None = None,
+        **data: Any,
+    ) -> Value:
+        """log p(these data | all that this object has seen), for each model of the batch."""
+        seen, new = self._receive(statistics, data, weights, by, groups, evidence=True)
+        if not new and not self._improper:
+            return np.zeros(seen._shape) if seen._shape else 0.0
+        rows = new.pop(ROWS, 0.0)
+        evidence = np.where(rows == 0, np.zeros(seen._shape), seen._evidence(new, self._plan.kinds))
+        return evidence if seen._shape else float(evidence)
+
+    def predictive(self, **covariates: Any) -> Any:
+        """The distribution of one more observation; a mapping by name if several are observed.
+
+        Covariates with leading axes give each row's marginal, broadcast with the batch.
+        """
+        if len(self._observed) == 1:
+            return self._at("_predictive_", self._observed[0], covariates)
+        check_keywords("predictive()", covariates, (), self._plan.covariates)
+
+        def predict(name: str) -> Any:
+            others = {key: value for key, value in covariates.items() if key != name}
+            return self._at("_predictive_", name, others)
+
+        return ByName({self._spell(name): name for name in self._observed}, predict)
+
+    def derived(self, name: str, /, **covariates: Any) -> Any:
+        """The posterior of a quantity that the model defines, such as a regression's curve."""
+        prefix = "_derived_"
+        names = [key.removeprefix(prefix) for key in self._plan.needs if key.startswith(prefix)]
+        spelled = {self._spell(key): key for key in names}
+        return ByName(spelled, lambda key: self._at(prefix, key, covariates))[name]
+
+    def summary(self, confidence: float = 0.95) -> list[dict[str, Any]]:
+        """A record for each latent, or each component of one: its mean, sd and central interval.
+
+        `pandas.DataFrame` takes the list as it is. In a batch, each record names its model.
+        """
+        return summarise(self.posterior, self._shape, confidence)
+
+    def discount(self, factor: float) -> Self:
+        """Weigh every row seen so far by `factor`, from 0 to 1. The prior keeps its weight."""
+        if np.ndim(factor):
+            raise ValueError("factor must be one number, the same for every model")
+        factor, plan = _FRACTION.check("factor", factor, {}), self._plan
+        if factor == 0:
+            constants = {name: self._state[name] for name in self._constants}
+            return self._of(plan.settle(constants | plan.sizes_in(self._state)), self._shape, False)
+        state = self._state.copy()
+        for kind in plan.kinds:
+            if kind.name in state:
+                state |= kind.scaled(state, factor)
+        return self._of(state, self._shape, self._informed)
+
+    def __getitem__(self, index: Any) -> Self:
+        """The models at this index of the batch, as in NumPy."""
+        if not self._shape and isinstance(index, int | slice):
+            raise TypeError("this is a single model, not a batch; for a latent, use .posterior")
+        shape = np.broadcast_to(False, self._shape)[index].shape
+        state = {name: linear.take(x, self._shape, index) for name, x in self._state.items()}
+        return self._of(state, shape, self._informed)
+
+    @classmethod
+    def concatenate(cls, models: Iterable[Self]) -> Self:
+        """Join batches along their first axis. A single model counts as a batch of one."""
+        models, sizes = list(models), {}
+        if not models or any(getattr(m, "_plan", None) is not cls._plan for m in models):
+            raise TypeError(f"concatenate needs one or more {cls.__name__} objects, and no others")
+        shapes = [model._shape or (1,) for model in models]
+        if len({shape[1:] for shape in shapes}) > 1:
+            raise ValueError(f"batch shapes must agree after their first axis, but are {shapes}")
+        for model in models:
+            for size, length in cls._plan.sizes_in(model._state).items():
+                if sizes.setdefault(size, length) != length:
+                    raise ValueError(f"{size} is {sizes[size]} in one model, {length} in another")
+        states = [cls._plan.settle(model._state | sizes) for model in models]
+        state = {name: _join([each[name] for each in states], shapes) for name in states[0]}
+        shape = (sum(shape[0] for shape in shapes), *shapes[0][1:])
+        return cls._of(state, shape, any(model._informed for model in models))
+
+    def __repr__(self) -> str:
+        text = f"{type(self).__name__}({_listed(self.constants)})"
+        if self._informed and all(size in self._state for size in self._plan.sizes):
+            text += f" updated to {_listed(self.updates)}"
+        return f"<{text}, batch_shape={self._shape}>" if self._shape else f"<{text}>"
+
+    def _at(self, prefix: str, target: str, covariates: dict[str, Any]) -> Any:
+        """The distribution that a generated function gives for the target at these covariates."""
+        plan, function = self._plan, prefix + target
+        needs = plan.needs.get(function)
+        if needs is None:
+            raise ValueError(f"the distribution of {self._spell(target)} has no closed form")
+        if not covariates and not needs:
+            return self._distribution(function, None, self._shape)
+        given, shape = plan.read_covariates(function, target, covariates, self._state, self._shape)
+        return self._sized(plan.sizes_in(given))._distribution(function, given, shape)
+
+    def _receive(
+        self, statistics: Any, data: Named, weights: Any, by: Any, groups: Any, *, evidence: bool
+    ) -> tuple[Self, Named]:
+        """This belief with the sizes and batch that the new data imply, and their statistics."""
+        if statistics is None:
+            statistics = self._read(data, weights, by, groups, evidence=evidence)
+        elif not isinstance(statistics, Statistics):
+            raise TypeError(f"pass data by keyword, as in {self._observed[0]}=...")
+        elif data or not (weights is by is groups is None):
+            raise TypeError("statistics come alone: give data, weights and groups to .statistics()")
+        else:
+            sizes = self._plan.sizes_in(self._state)
+            constants = self._plain(statistics.constants.keys() & self._constants)
+            statistics.check(self._plan.name, self._fingerprint, constants, sizes)
+        shape = broadcast({"the models": self._shape, "the data": statistics.batch_shape})
+        state = self._sized(statistics.sizes)._state
+        return self._of(state, shape, self._informed), statistics.values.copy()
+
+    def _read(
+        self, data: Named, weights: Any, by: Any, groups: Any, *, evidence: bool
+    ) -> Statistics:
+        plan = self._plan
+        tables = [table for table in plan.tables if data.keys() & table.columns] or plan.tables
+        needed = [name for table in tables for name in table.columns]
+        check_keywords(plan.name, data, needed, plan.columns)
+        sizes = plan.sizes_in(self._state)
+        readings = [
+            Reading(table, data, sizes, self._shape, weights=weights, by=by, groups=groups)
+            for table in tables
+        ]
+        values: Named = {}
+        used = [name for name in self._constants if any(name in t.inputs for t in tables)]
+        for reading in readings:
+            inputs = {name: self._state[name] for name in used} | sizes
+            values = merge(plan.kinds, values, reading.reduce(inputs, plan.kinds, evidence))
+        shape = broadcast({t.observed[0]: r.batch_shape for t, r in zip(tables, readings)})
+        constants = self._plain(used)
+        return Statistics(plan.name, self._fingerprint, plan.kinds, values, constants, sizes, shape)
+
+    def _plain(self, constants: Iterable[str]) -> dict[str, Any]:
+        return {n: linear.unwrap(self._state[n], self._constants[n].rank) for n in constants}
+
+
+def _join(values: list[Value], shapes: list[tuple[int, ...]]) -> Value:
+    """Values end to end, unless all the models share one."""
+    first = values[0]
+    if not batch_of(first) and all(
+        x is first or type(x) in (int, float) and x == first for x in values
+    ):
+        return first
+    return linear.join(values, shapes)
+
+
+def _listed(values: dict[str, Value]) -> str:
+    return ", ".join(f"{name}={_brief(value)}" for name, value in values.items())

@@ -1,0 +1,162 @@
+"""Sufficient statistics: how each kind merges and fades, and the record that users hold."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import factors, linear
+from .domains import Sizes
+from .formulas import Named, broadcast
+from .special import Value, maximum, minimum
+
+ROWS = "#rows"  # the total weight of the rows, under a name that no model can have
+
+
+def total_name(mean: str, total: str | None) -> str:
+    """Merging needs the total weight behind a mean, even where the formulas do not."""
+    return total or "#" + mean
+
+
+def pool(
+    total: Value, mean: Value, scatter: Value, more: Value, centre: Value
+) -> tuple[Value, Value, Value]:
+    """Add weight `more` at `centre` to centred moments (Chan, Golub and LeVeque's update)."""
+    both = total + more
+    share = more / (both + (both == 0))
+    step = centre - mean
+    if type(step) is linear.Matrix:
+        return both, mean + share * step, scatter + linear.gram(step.T, total * share)
+    return both, mean + share * step, scatter + total * share * step * step
+
+
+def stack(blocks: Iterable[linear.Matrix]) -> np.ndarray:
+    """The triangular factor whose columns these blocks are."""
+    return np.concatenate([block.array for block in blocks], axis=-1)
+
+
+def split(factor: np.ndarray, widths: dict[str, int]) -> Named:
+    """Give each name its own columns of a triangular factor."""
+    blocks, start = {}, 0
+    for name, width in widths.items():
+        blocks[name] = linear.Matrix(factor[..., start : start + width])
+        start += width
+    return blocks
+
+
+class Sum(NamedTuple):
+    name: str
+
+    def merged(self, a: Named, b: Named) -> Named:
+        return {self.name: a[self.name] + b[self.name]}
+
+    def scaled(self, a: Named, factor: float) -> Named:
+        return {self.name: factor * a[self.name]}
+
+
+class Extreme(NamedTuple):
+    name: str
+    largest: bool
+
+    def merged(self, a: Named, b: Named) -> Named:
+        return {self.name: (maximum if self.largest else minimum)(a[self.name], b[self.name])}
+
+    def scaled(self, a: Named, factor: float) -> Named:
+        return {}  # a value that was seen stays possible, however little it weighs
+
+
+class Moments(NamedTuple):
+    total: str
+    name: str
+    scatter: str
+
+    def merged(self, a: Named, b: Named) -> Named:
+        total, mean, scatter = self
+        pooled = pool(a[total], a[mean], a[scatter] + b[scatter], b[total], b[mean])
+        return dict(zip(self, pooled, strict=True))
+
+    def scaled(self, a: Named, factor: float) -> Named:
+        return {name: factor * a[name] for name in (self.total, self.scatter)}
+
+
+class Factor(NamedTuple):
+    blocks: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return self.blocks[0]
+
+    def merged(self, a: Named, b: Named) -> Named:
+        first, second = (stack(part[name] for name in self.blocks) for part in (a, b))
+        return split(factors.merge(first, second), {name: a[name].cols for name in self.blocks})
+
+    def scaled(self, a: Named, factor: float) -> Named:
+        return {name: factor**0.5 * a[name] for name in self.blocks}
+
+
+Kind = Sum | Extreme | Moments | Factor
+
+
+@np.errstate(all="ignore")
+def merge(kinds: Iterable[Kind], a: Named, b: Named) -> Named:
+    """The statistics of two sets of rows together. Either may lack those of rows it never had."""
+    both = a | b
+    for kind in kinds:
+        if kind.name in a and kind.name in b:
+            both |= kind.merged(a, b)
+    return both
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Statistics:
+    """All that a model needs to know of some data. Add them with + or sum(), in any order."""
+
+    model: str
+    fingerprint: str
+    kinds: tuple[Kind, ...]
+    values: Named
+    constants: dict[str, Any]  # those that went into the values, as users see them
+    sizes: Sizes
+    batch_shape: tuple[int, ...]
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        if not isinstance(other, Statistics):
+            return NotImplemented
+        self.check(other.model, other.fingerprint, other.constants, other.sizes)
+        return Statistics(
+            self.model,
+            self.fingerprint,
+            self.kinds,
+            merge(self.kinds, self.values, other.values),
+            self.constants | other.constants,
+            self.sizes | other.sizes,
+            broadcast({"one side": self.batch_shape, "the other": other.batch_shape}),
+        )
+
+    def __radd__(self, start: int) -> "Statistics":
+        return self if isinstance(start, int) and start == 0 else NotImplemented
+
+    def __repr__(self) -> str:
+        batch = f", batch_shape={self.batch_shape}" if self.batch_shape else ""
+        return f"<statistics of {np.sum(self.values.get(ROWS, 0)):g} rows for {self.model}{batch}>"
+
+    def check(self, model: str, fingerprint: str, constants: dict[str, Any], sizes: Sizes) -> None:
+        """Refuse to be used with other definitions, constants or sizes than made these values."""
+        if fingerprint != self.fingerprint:
+            raise ValueError(f"statistics of {self.model} do not fit {model}, a different model")
+        given = constants | sizes
+        for name, used in (self.constants | self.sizes).items():
+            other = given.get(name, used)
+            if other is not used and not _same(used, other):
+                raise ValueError(
+                    f"these statistics were made with {name} = {used}, "
+                    f"and cannot be used with {name} = {other}"
+                )
+
+
+def _same(a: Any, b: Any) -> bool:
+    try:
+        return bool(np.all(a == b))
+    except ValueError:
+        return False

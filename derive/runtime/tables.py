@@ -1,0 +1,186 @@
+"""From the columns that users pass to statistics: shapes, validation and blocks."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from . import linear
+from .domains import Sizes, Values, as_numbers
+from .few_rows import OneRow
+from .formulas import Formula, Named, batch_of, broadcast, require
+from .rows import GroupedRows, Rows
+from .statistics import ROWS, Kind, merge
+
+_BLOCK = 2**14  # scalars in a block: its temporaries stay in the processor's cache
+_WIDE_BLOCK = 2**20  # numbers in a block of vectors: enough rows for BLAS to reach its speed
+_FEWEST_ROWS = 16  # rows in a block for each model, so that merging costs less than summing
+_WEIGHTS = Values(at_least=0)
+_BROKEN = "the data must have {rule}, which fails{where}"
+
+
+@dataclass(frozen=True)
+class Table:
+    """The columns that share an index letter, with the generated functions that read them."""
+
+    columns: dict[str, Values]
+    observed: tuple[str, ...]
+    conditions: Formula | None
+    gather: Formula
+    gather_evidence: Formula | None
+
+    @property
+    def inputs(self) -> set[str]:
+        """The names of all the values that the rows' statistics depend on."""
+        formulas = (self.conditions, self.gather, self.gather_evidence)
+        return {name for formula in formulas if formula for name in formula.names}
+
+    def add_row(self, state: Named, data: dict[str, Any]) -> Named | None:
+        """The state after one plain and valid observation; None sends it the general way."""
+        if len(data) != len(self.columns):
+            return None
+        values = state.copy()
+        row = OneRow()
+        row.values = state.copy()
+        try:
+            for name, domain in self.columns.items():
+                values[name] = value = domain.single(data[name], state)
+                if value is None:
+                    return None
+            if (rules := self.conditions) and not all(rules.evaluate(values).values()):
+                return None
+            self.gather.function(row, *self.gather.arguments(values))
+        except (KeyError, ArithmeticError, ValueError):
+            return None
+        return row.values
+
+
+class Reading:
+    """One table's data, with their shapes checked, ready to be summed block by block."""
+
+    def __init__(
+        self,
+        table: Table,
+        data: dict[str, Any],
+        sizes: Sizes,
+        models: tuple[int, ...],
+        *,
+        weights: Any,
+        by: Any,
+        groups: int | None,
+    ) -> None:
+        """`models` is the batch shape that receives the data; `sizes` gains those of the data."""
+        self._table, self._domains = table, table.columns.copy()
+        self._arrays = {name: as_numbers(name, data[name]) for name in table.columns}
+        if weights is not None:
+            self._domains["weights="] = _WEIGHTS
+            self._arrays["weights="] = as_numbers("weights", weights)
+        leading = self._leading_axes(sizes)
+        self.length = next((shape[0] for shape in leading.values()), 1)
+        self._varying = tuple(leading)
+        self.batch_shape = broadcast({name: shape[1:] for name, shape in leading.items()})
+        self._groups = 0
+        if by is not None or groups is not None:
+            self._group(by, models[0] if groups is None and models else groups)
+        if leading and self.length and len(self.batch_shape) < len(models):
+            name = table.observed[0]
+            raise ValueError(
+                f"{name} has shape {self._arrays[name].shape}, with no axes for this batch of "
+                f"models of shape {models}. Axis 0 is the observations: pass {name}[None] for one "
+                f"observation for each model, or {name}[:, None] for the same rows for all of them"
+            )
+
+    def reduce(self, constants: Named, kinds: tuple[Kind, ...], evidence: bool) -> Named:
+        """Validate and sum all the rows. `constants` holds the sizes too."""
+        shapes = {name: batch_of(value) for name, value in constants.items()}
+        self.batch_shape = broadcast(shapes | {"the data": self.batch_shape})
+        if not self.length:
+            return {}
+        fixed = {name: array for name, array in self._arrays.items() if name not in self._varying}
+        values = constants | {
+            name: self._domains[name].check(name.rstrip("="), array, {})
+            for name, array in fixed.items()
+        }
+        step = self._block_length()
+
+        def halves(start: int, stop: int) -> Named:
+            if stop - start <= step:
+                return self._block(values, start, stop, evidence)
+            middle = start + step * math.ceil((stop - start) / step / 2)
+            return merge(kinds, halves(start, middle), halves(middle, stop))
+
+        with np.errstate(all="ignore"):
+            return halves(0, self.length)
+
+    def _leading_axes(self, sizes: Sizes) -> dict[str, tuple[int, ...]]:
+        """The shape, before its own axes, of each column that has rows. Nothing is guessed."""
+        arrays, domains = self._arrays, self._domains
+        empty = {name for name, array in arrays.items() if array.shape == (0,)}
+        depths = {name: array.ndim - domains[name].rank for name, array in arrays.items()}
+        fullest = max(depths, key=depths.__getitem__)
+        leading = {}
+        for name, array in arrays.items():
+            lacking = depths[fullest] - depths[name]
+            if name in empty:
+                leading[name] = (0,)
+            elif array.ndim == 0 and depths[name] == 0 and name not in self._table.observed:
+                continue
+            elif lacking and depths[name] >= 0:
+                label = name.rstrip("=")
+                raise ValueError(
+                    f"{label} has shape {array.shape} and {fullest.rstrip('=')} has shape "
+                    f"{arrays[fullest].shape}, but columns need the same number of leading axes, "
+                    f"the first for the observations. Add the missing axis, as in {label}[:, None]"
+                )
+            elif shape := domains[name].bind(name, array, sizes):
+                leading[name] = shape
+        if len({shape[0] for shape in leading.values()}) > 1:
+            found = ", ".join(f"{n.rstrip('=')} has {shape[0]}" for n, shape in leading.items())
+            raise ValueError(f"the columns must have the same number of rows, but {found}")
+        return leading
+
+    def _group(self, by: Any, groups: Any) -> None:
+        if by is None or not isinstance(groups, Integral) or groups < 1:
+            raise ValueError("by= and groups= go together: codes from 0, and the number of groups")
+        codes = as_numbers("by", by)
+        if codes.shape not in ((), (self.length,)):
+            raise ValueError(f"by must hold a code for each of {self.length} rows: {codes.shape}")
+        self._codes = np.broadcast_to(codes, self.length)
+        self._groups = int(groups)
+        self.batch_shape = (self._groups, *self.batch_shape)
+
+    def _block_length(self) -> int:
+        shapes = [self._arrays[name].shape[1:] for name in self._varying]
+        models = math.prod(self.batch_shape[1:] if self._groups else self.batch_shape)
+        widest = max([1, *map(math.prod, shapes)])
+        length = min(_BLOCK // max(models, 1), _WIDE_BLOCK // widest)
+        return max(length, _FEWEST_ROWS * max(self._groups, 1))
+
+    def _block(self, values: Named, start: int, stop: int, evidence: bool) -> Named:
+        table, values = self._table, values.copy()
+        if self._groups:
+            codes = self._codes[start:stop]
+            Values(at_least=0, below=self._groups, whole=True).validate("by", codes, start)
+            codes = codes.astype(np.intp, copy=False)
+            for name, value in values.items():
+                if batch_of(value):
+                    values[name] = linear.take(value, self.batch_shape, codes)
+        for name in self._varying:
+            block, domain = self._arrays[name][start:stop], self._domains[name]
+            domain.validate(name.rstrip("="), block, start)
+            values[name] = domain.wrap(np.asarray(block, float))
+        if table.conditions:
+            require(table.conditions.evaluate(values), _BROKEN, start)
+        depth, weights = len(self.batch_shape), values.get("weights=", 1)
+        if self._groups:
+            rows: Rows = GroupedRows(stop - start, depth - 1, weights, codes, self._groups)
+        else:
+            rows = Rows(stop - start, depth, weights)
+        table.gather.function(rows, *table.gather.arguments(values))
+        if evidence:
+            rows.count(ROWS)
+            if table.gather_evidence:
+                table.gather_evidence.function(rows, *table.gather_evidence.arguments(values))
+        return rows.values
