@@ -15,7 +15,9 @@ Shape = tuple[int, ...]
 def unwrap(value: Value, rank: int) -> Value:
     """What users see: a float, or an array with `rank` event axes after the batch."""
     if isinstance(value, (Matrix, Definite)):
-        return value.array[(..., *[0] * (2 - rank))].copy()[()]
+        if rank == 0:
+            return unwrap(value.array[..., 0, 0], 0)
+        return (value.array if rank == 2 else value.array[..., 0]).copy()
     array = np.asarray(value, dtype=float)
     return array if array.ndim else float(array)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,7 +10,9 @@ from .matrices import Definite, Root
 from .special import Value
 from .stacks import Array, cholesky, concatenate, extend, solve, triangulate
 
-_BLOCK = 1 << 16  # numbers read at a time, few enough to stay in cache
+# Numbers read at a time, few enough to stay in cache.
+_QR_BLOCK = 1 << 15
+_GRAM_BLOCK = 1 << 18
 _GROUPED_BLOCK = 1 << 20
 _TALL = 32  # rows per column from which a Gram matrix pays
 _SMALLEST_EIGENVALUE = 1e-3  # of a unit-diagonal Gram matrix; QR then gains under two digits
@@ -91,7 +94,7 @@ class _Rows:
 
 def _by_reflections(rows: _Rows) -> Array:
     R = np.zeros((*rows.batch, rows.width, rows.width))
-    for span in rows.spans(_BLOCK):
+    for span in rows.spans(_QR_BLOCK):
         R = extend(R, np.moveaxis(rows.joined(span), 0, -2))
     return R
 
@@ -103,17 +106,17 @@ def _by_gram(rows: _Rows) -> Array | None:
     rough fit is taken from the last block of columns first, and given back to the factor after.
     """
     edges = np.cumsum([0] + [c.shape[-1] for c in rows.columns])
-    places = [slice(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+    places = [slice(start, stop) for start, stop in pairwise(edges)]
     last = edges[-2]
     fit = _rough_fit(rows, last)
     gram = np.zeros((rows.width, rows.width))
-    for span in rows.spans(_BLOCK):
+    for span in rows.spans(_GRAM_BLOCK):
         blocks = rows.read(span)
-        for block, place in zip(blocks[:-1], places, strict=False):
-            blocks[-1] = blocks[-1] - block @ fit[place]
-        for i, block in enumerate(blocks):
-            for j in range(i, len(blocks)):
-                gram[places[i], places[j]] += block.T @ blocks[j]
+        for j, place in enumerate(places):
+            for i in range(j + 1):
+                gram[places[i], place] += blocks[i].T @ blocks[j]
+            if place.stop <= last:
+                blocks[-1] = blocks[-1] - blocks[j] @ fit[place]
     if not np.isfinite(cholesky(gram - _SMALLEST_EIGENVALUE * np.diag(gram.diagonal()))).all():
         return None
     R = cholesky(gram)

@@ -78,7 +78,7 @@ def extend(triangle: Array, rows: Array) -> Array:
     """The upper triangular R with R'R = triangle' triangle + rows' rows, by Householder QR."""
     size = rows.shape[-1]
     if triangle.ndim > 2 or rows.ndim > 2:
-        return np.linalg.qr(concatenate([triangle, rows], -2), mode="r")
+        return np.asarray(np.linalg.qr(concatenate([triangle, rows], -2), mode="r"))
     return _linalg().lapack.dtpqrt(0, min(size, _PANEL), triangle, rows)[0]
 
 
