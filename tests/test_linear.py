@@ -31,6 +31,7 @@ from derive.runtime.linear import (
     vector,
     whitener,
 )
+from derive.runtime.wide import Wide
 
 BATCHES = [((), ()), ((4,), ()), ((), (4,)), ((2, 1), (4,))]
 FORMS = ["plain", "inverse", "gram", "scaled"]
@@ -129,6 +130,16 @@ def test_a_widened_vector_keeps_what_a_sum_would_round_away():
     large, small = vector(np.array([1e15, 2e15])), vector(np.array([1e-3, 2e-3]))
     gained = (2 * (small + large.widened()) / 2 - large).parts
     close(np.asarray(gained), [1e-3, 2e-3], 1e-15)
+    close(large - (large.widened() + small), -small.array, 1e-15)
+
+
+@pytest.mark.parametrize("scalar", [2.0, np.array([2.0, 4.0])])
+def test_a_wide_scalar_scales_any_matrix(rng, scalar):
+    S, s = random_definite(rng, ())
+    c = np.asarray(scalar)[..., None, None]
+    for value in S, Matrix(s), vector(s[0]).widened():
+        close(Wide(scalar) * value, c * value.array)
+        close(value / Wide(scalar), value.array / c)
 
 
 @pytest.mark.parametrize("batches", BATCHES)
@@ -213,7 +224,7 @@ def test_absorb_in_any_grouping(rng, n, batch, weighted):
 
 @pytest.mark.parametrize("offset", [0, 1e4])
 def test_absorb_does_not_copy_the_rows(rng, offset):
-    X = offset + rng.normal(size=(200_000, 10))
+    X = offset + rng.normal(size=(600_000, 10))
     absorb(None, [X[:5]])
     tracemalloc.start()
     absorb(None, [X[:, :9], X[:, 9:]], X[:, 0] ** 2)

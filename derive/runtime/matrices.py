@@ -94,6 +94,9 @@ class WideVector(Matrix):
     def __sub__(self, other: Matrix) -> Matrix:
         return vector(self.parts - other.parts)
 
+    def __rsub__(self, other: Matrix) -> Matrix:
+        return vector(other.parts - self.parts)
+
     def __mul__(self, scalar: Value) -> Matrix:
         return vector(self.parts * across(scalar))
 

@@ -45,7 +45,9 @@ class Joint(Distribution):
         """For each component, the central interval that holds this much of its probability."""
         tail = (1 - np.asarray(confidence, dtype=float)) / 2
         if np.any((tail < 0) | (tail > 0.5)):
-            raise ValueError(f"confidence must be between 0 and 1, such as 0.95, not {confidence!r}")
+            raise ValueError(
+                f"confidence must be between 0 and 1, such as 0.95, not {confidence!r}"
+            )
         with np.errstate(all="ignore"):
             lower, upper = self._interval(self._each(tail))
         shape = np.broadcast_shapes(tail.shape, self.batch_shape) + self._event_shape
