@@ -31,14 +31,14 @@ class Order:
 
     def __init__(self, source: Solution | Model) -> None:
         self.model = source.model if isinstance(source, Solution) else source
+        self.solution = source if isinstance(source, Solution) else None
         ranks = {size.name: Rank.SIZE for size in self.model.sizes}
         ranks |= {name: Rank[v.role.upper()] for name, v in self.model.variables.items()}
         if isinstance(source, Solution):
             ranks |= {update.symbol.name: Rank.UPDATE for update in source.updates}
             for reduction in source.reductions:
                 for symbol, value in reduction.statistics.items():
-                    counts = reduction.method == "count" or value.args[:1] == (1,)
-                    ranks[symbol.name] = Rank.COUNT if counts else Rank.STATISTIC
+                    ranks[symbol.name] = Rank.COUNT if is_count(value) else Rank.STATISTIC
         self._ranks = ranks
         self._in_prior = {
             symbol.name
@@ -72,7 +72,8 @@ class Order:
         rank = self.rank(term)
         last = rank == Rank.NUMBER and not number_first
         size = sum(1 for _ in sp.preorder_traversal(term))
-        return last, rank, has_minus(term), self._is_foreign(term), size, _spelling(term)
+        foreign = rank == Rank.CONSTANT and self._is_foreign(term)
+        return last, min(rank, Rank.COUNT), has_minus(term), foreign, size, _spelling(term)
 
     def _factor_key(self, factor: Expr) -> tuple[object, ...]:
         base = factor.base if factor.is_Pow else factor
@@ -89,6 +90,11 @@ def calls(draw: Draw) -> tuple[Call, ...]:
     if isinstance(draw.source, Blend):
         return draw.source.components
     return (draw.source,) if isinstance(draw.source, Call) else ()
+
+
+def is_count(definition: Expr) -> bool:
+    """Whether a statistic is the number of rows."""
+    return isinstance(definition, RowSum) and definition.args[0] == 1
 
 
 def flat_factors(expr: Expr) -> list[Expr]:

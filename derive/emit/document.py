@@ -1,0 +1,221 @@
+"""What a derivation says and in which order. LaTeX, Markdown and plain text only set it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sympy as sp
+from sympy import Expr
+from sympy.core.symbol import Str
+
+from ..families.family import Domain, Family
+from ..model import Blend, Call, Draw, Improper, Model
+from ..solution import Distribution, Mixture, Probability, Solution, Step
+from .statements import (
+    NEW,
+    Definition,
+    Integral,
+    Line,
+    Member,
+    Series,
+    defined,
+    distributed,
+    drawn,
+    stated,
+)
+from .tidying import Normaliser, as_powers
+
+PARTS = ("model", "posterior", "predictive", "evidence")
+COLUMNS = ("Model", "Likelihood", "Prior", "Posterior", "Predictive")
+_ROLES = {
+    "latent": "Latent",
+    "observed": "Observed",
+    "covariate": "Covariates",
+    "constant": "Constants",
+}
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """Words and inline formulas, then displayed lines. If `continued`, the sentence goes on."""
+
+    sentence: tuple[Any, ...]
+    lines: tuple[Line, ...] = ()
+    title: str = ""
+    row: str | None = None
+    continued: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    """One of the `PARTS`, or the steps."""
+
+    name: str
+    paragraphs: tuple[Paragraph, ...]
+
+
+def sections(solution: Solution, steps: bool, parts: Collection[str] = PARTS) -> list[Section]:
+    """The parts that were asked for and exist, with the steps between the model and the results."""
+    if unknown := sorted(set(parts) - set(PARTS)):
+        raise ValueError(f"no part is called {unknown[0]!r}; the parts are {', '.join(PARTS)}")
+    writers = {
+        "model": _model,
+        "derivation": _steps,
+        "posterior": _posterior,
+        "predictive": _predictive,
+        "evidence": _evidence,
+    }
+    wanted = {*parts, "derivation"} if steps else parts
+    written = (Section(name, tuple(writers[name](solution))) for name in writers if name in wanted)
+    return [section for section in written if section.paragraphs]
+
+
+def summary(solution: Solution) -> list[str]:
+    """The families in a model's row of the table: one cell for each of `COLUMNS` but the first."""
+    model = solution.model
+    cells = (
+        map(_source_name, model.draws_of("observed")),
+        map(_source_name, model.draws_of("latent")),
+        map(_family_name, reversed(list(solution.chain.values()))),
+        map(_family_name, solution.predictives.values()),
+    )
+    missing = "", "", "unnamed", "none"
+    return [", ".join(names) or blank for names, blank in zip(cells, missing, strict=True)]
+
+
+def _model(solution: Solution) -> Iterator[Paragraph]:
+    model = solution.model
+    shorts = [defined(short.symbol, short.value) for short in model.abbreviations.values()]
+    lines = [*map(drawn, model.draws), *shorts]
+    yield Paragraph((), tuple(replace(line, label=None) for line in lines))
+    for family in model.families:
+        yield _family(family)
+    if solution.families:
+        normalisers = (_normaliser(*item) for item in solution.families.items())
+        yield Paragraph(("The normalising constant is found numerically:",), tuple(normalisers))
+    yield Paragraph(tuple(_roles(model)))
+
+
+def _family(family: Family) -> Paragraph:
+    domains = [Member(*item) for item in family.params.items()]
+    kind = "mass function" if family.support.whole else "density"
+    given = [", for ", *_between([*domains, *family.conditions]), ","] if domains else []
+    support = Member(family.variable, family.support)
+    line = Line(Definition(family), "=", family.density, (support,), row="")
+    return Paragraph((f"The {family.name} family", *given, f" has the {kind}"), (line,), row="")
+
+
+def _normaliser(key: str, family: Family) -> Line:
+    support = family.support
+    head = Series if support.whole else Integral
+    total = head(as_powers(family.density), family.variable, support.lower, support.upper)
+    return Line(Normaliser(Str(key), *family.params), "=", total, row="")
+
+
+def _roles(model: Model) -> Iterator[Any]:
+    for role, heading in _ROLES.items():
+        members = [Member(v.symbol, v.domain) for v in model.variables.values() if v.role == role]
+        if members:
+            yield from (f"{heading}: ", *_between(members), ".\n")
+    if model.conditions:
+        yield from ("Assumed: ", *_between(model.conditions), ".\n")
+
+
+def _steps(solution: Solution) -> Iterator[Paragraph]:
+    return map(_step, solution.steps)
+
+
+def _step(step: Step) -> Paragraph:
+    lines = tuple(replace(stated(equation), label=None) for equation in step.equations)
+    row = NEW if any(line.row == NEW for line in lines) else None
+    lines = tuple(replace(line, row=row) for line in lines)
+    return Paragraph(step.sentence, lines, step.title, row)
+
+
+def _posterior(solution: Solution) -> Iterator[Paragraph]:
+    data, sampled, more = _data(solution), solution.sampled, bool(solution.updates)
+    if solution.log_kernel is not None:
+        latents = tuple(variable.symbol for variable in solution.model.having("latent"))
+        kernel = as_powers(sp.exp(solution.log_kernel, evaluate=False))
+        line = Line(Probability(latents, data), "propto", kernel, label="posterior")
+        yield Paragraph(("The posterior is in no named family:",), (line,), continued=more)
+    else:
+        words = "The full conditionals are" if sampled else "The posterior is"
+        yield Paragraph(
+            (words,), _laws("posterior", solution.chain, data, rest=sampled), continued=more
+        )
+    if solution.updates:
+        yield Paragraph(("where",), tuple(defined(u.symbol, u.value) for u in solution.updates))
+    statistics = [defined(*item) for r in solution.reductions for item in r.statistics.items()]
+    if statistics:
+        yield Paragraph(("The data enter through",), tuple(statistics))
+    if solution.requirements:
+        needs = _between(map(_requirement, solution.requirements))
+        yield Paragraph(("The posterior is proper if ", *needs, "."))
+    marginals = {k: v for k, v in solution.marginals.items() if v != solution.chain.get(k)}
+    if marginals:
+        yield Paragraph(("Marginally,",), _laws("marginal", marginals, data))
+    if solution.derived:
+        lines = _laws("derived", solution.derived, data, new=True)
+        yield Paragraph(("For the derived quantities,",), lines)
+
+
+def _predictive(solution: Solution) -> Iterator[Paragraph]:
+    if solution.predictives:
+        lines = _laws("predictive", solution.predictives, _data(solution), new=True)
+        yield Paragraph(("For one more observation,",), lines)
+
+
+def _evidence(solution: Solution) -> Iterator[Paragraph]:
+    if solution.improper:
+        yield Paragraph(("The prior is improper, so the evidence is not defined.",))
+    elif solution.log_evidence is not None:
+        left = Probability(_data(solution), log=True)
+        line = Line(left, "=", solution.log_evidence, label="evidence")
+        yield Paragraph(("The log marginal likelihood is",), (line,))
+
+
+def _data(solution: Solution) -> tuple[Expr, ...]:
+    return tuple(variable.symbol for variable in solution.model.having("observed"))
+
+
+def _laws(
+    kind: str, laws: Mapping[str, Distribution | Mixture], data: Sequence[Expr], **how: bool
+) -> tuple[Line, ...]:
+    lines = []
+    for name, law in laws.items():
+        given = (law.components[0] if isinstance(law, Mixture) else law).given
+        line = distributed(Probability((law.variable,), (*given, *data), **how), law)
+        lines.append(replace(line, label=f"{kind}:{name}"))
+    return tuple(lines)
+
+
+def _requirement(need: sp.Basic) -> Any:
+    return Member(need, Domain(structure="definite")) if need.is_Matrix else need
+
+
+def _between(items: Iterable[Any]) -> list[Any]:
+    return [piece for item in items for piece in (", ", item)][1:]
+
+
+def _source_name(draw: Draw) -> str:
+    source = draw.source
+    if isinstance(source, Improper):
+        return "flat" if source.kernel == 1 else "improper"
+    if isinstance(source, Blend):
+        return "mixture"
+    assert isinstance(source, Call)
+    cut = "truncated " if (source.lower, source.upper) != (None, None) else ""
+    return ("" if source.event is None else "censored ") + cut + (source.family.name or "unnamed")
+
+
+def _family_name(dist: Distribution | Mixture) -> str:
+    if isinstance(dist, Mixture):
+        return "mixture"
+    if dist.untruncated:
+        return "truncated " + _family_name(dist.untruncated)
+    if dist.image:
+        return "transformed " + _family_name(dist.image[1])
+    return dist.family.name or "unnamed"
