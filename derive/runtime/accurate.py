@@ -13,7 +13,7 @@ from .wide import Value, Wide, rounded
 
 Terms = Callable[..., Sequence[Value]]
 
-_BLOCK = 16_000  # elements: a formula's temporaries stay in the cache
+BLOCK = 16_000  # elements: a formula's temporaries stay in the cache
 _CANCELLATION = 1e4  # terms may be this much larger than their sum and leave it 11 digits
 _ELEMENTWISE = NUMBERS | {np.float64, np.ndarray}
 
@@ -93,11 +93,11 @@ def _add_whole(f: Terms, args: Sequence[Any]) -> Value:
 
 def _add_blocks(f: Terms, args: Sequence[Any], total: np.ndarray) -> None:
     """Fill `total`, cutting along its first long axis until the pieces are small."""
-    if total.size <= _BLOCK:
+    if total.size <= BLOCK:
         return _add_block(f, args, total)
     axis = next(axis for axis in range(-total.ndim, 0) if total.shape[axis] > 1)
     length = total.shape[axis]
-    step = max(1, _BLOCK * length // total.size)
+    step = max(1, BLOCK * length // total.size)
     long = [np.ndim(arg) >= -axis and arg.shape[axis] > 1 for arg in args]
     for start in range(0, length, step):
         index = (..., slice(start, start + step), *[slice(None)] * (-axis - 1))

@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .accurate import add_float_terms, add_terms, call
+from .accurate import BLOCK, add_float_terms, add_terms, call
 from .elementary import NUMBERS
 from .linear import unwrap
 from .portable import Portable
@@ -232,13 +232,18 @@ class Univariate(Distribution):
 def _through_table(f: Callable[[np.ndarray], Value], x: np.ndarray) -> np.ndarray | None:
     """f(x) from one value for each count in x's range, or None if that would not pay."""
     least, most = float(x.min()), float(x.max())
-    start = 0.0 if 0 <= least < _TABLE_FROM else least
-    if not (most - start < x.size / 2 and abs(start) < 2**52):
+    if not (most - least < x.size / 2 and abs(least) < 2**52):
         return None
-    counts = x.astype(np.intp, copy=False)
-    if x.dtype.kind not in "iub" and not np.array_equal(counts, x):
-        return None
-    return f(np.arange(start, most + 1)).take(counts - int(start) if start else counts)
+    run = np.arange(least, most + 1)
+    table = np.full(run.shape, f(run))
+    points, values = x.ravel(), np.empty(x.size)
+    for first in range(0, x.size, BLOCK):
+        block = points[first : first + BLOCK]
+        counts = block.astype(np.intp, copy=False)
+        if x.dtype.kind not in "iub" and (counts != block).any():
+            return None
+        table.take(counts - int(least), out=values[first : first + BLOCK], mode="clip")
+    return values.reshape(x.shape)
 
 
 def _brief(value: Any) -> str:

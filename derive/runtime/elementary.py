@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from . import wide
-from .wide import Value, Wide, rounded, where
+from .wide import Value, Wide, as_wide, everywhere, rounded, where
 
 Function = Callable[[Value], Value]
 
@@ -55,7 +55,7 @@ expm1 = by_kind(math.expm1, np.expm1, wide.expm1)
 sqrt = by_kind(math.sqrt, np.sqrt, wide.sqrt)
 cos = by_kind(math.cos, np.cos, lambda x: wide.direction(x)[0])
 sin = by_kind(math.sin, np.sin, lambda x: wide.direction(x)[1])
-is_finite = by_kind(math.isfinite, np.isfinite, lambda x: np.isfinite(x.hi))
+is_finite: Function = by_kind(math.isfinite, np.isfinite, lambda x: is_finite(x.hi))
 absolute: Function = abs
 erf = from_scipy("erf")
 zeta = from_scipy("zeta")
@@ -67,7 +67,7 @@ def power(a: Value, b: Value) -> Value:
         return math.pow(a, b)
     if type(a) is Wide or type(b) is Wide:
         plain = power(rounded(a), rounded(b))
-        return where((a > 0) & is_finite(b), exp(xlogy(b, abs(Wide(0.0) + a))), plain)
+        return where((a > 0) & is_finite(b), exp(b * log(abs(as_wide(a)))), plain)
     return np.power(a, b, dtype=float)
 
 
@@ -81,7 +81,7 @@ def hypot(a: Value, b: Value) -> Value:
     if type(a) in NUMBERS and type(b) in NUMBERS:
         return math.hypot(a, b)
     if type(a) is Wide or type(b) is Wide:
-        return sqrt((Wide(0.0) + a) ** 2 + (Wide(0.0) + b) ** 2)
+        return sqrt(as_wide(a) ** 2 + as_wide(b) ** 2)
     return np.hypot(a, b)
 
 
@@ -103,12 +103,12 @@ def minimum(a: Value, b: Value) -> Value:
 
 def xlogy(c: Value, u: Value) -> Value:
     """c log(u), and 0 where c is 0."""
-    return _times(c, log(u))
+    return _times(c, log, u)
 
 
 def xlog1py(c: Value, u: Value) -> Value:
     """c log(1 + u), and 0 where c is 0."""
-    return _times(c, log1p(u))
+    return _times(c, log1p, u)
 
 
 def softplus(u: Value) -> Value:
@@ -122,17 +122,15 @@ def log1mexp(u: Value) -> Value:
 
 
 def log_share(p: Value, q: Value) -> Value:
-    """log(p), given q = 1 - p. Only the smaller is read, since the larger has lost digits to 1."""
+    """log(p), given q = 1 - p. The smaller decides it, since the larger has lost digits to 1."""
     small = p <= q
     if type(small) is bool:
         return log(p) if small else log1p(-q)
-    if small.all():
-        return log(p)
-    return where(small, log(p), log1p(-q)) if small.any() else log1p(-q)
+    if type(p) is Wide or type(q) is Wide:
+        return where(small, log(p), log1p(-q))
+    return log(p) + ~small * (1 - p - q)  # one log, and what rounding took from a large p
 
 
-def _times(c: Value, logarithm: Value) -> Value:
-    zero = c == 0
-    if zero is False or (zero is not True and not zero.any()):
-        return c * logarithm
-    return where(zero, 0.0, c * logarithm)
+def _times(c: Value, logarithm: Function, u: Value) -> Value:
+    used = c != 0
+    return c * logarithm(u if everywhere(used) else where(used, u, 1.0))

@@ -11,8 +11,8 @@ from functools import cache
 
 import numpy as np
 
-from .elementary import NUMBERS, by_kind, from_scipy, log, log1p, minimum
-from .wide import Value, Wide, rounded, where
+from .elementary import NUMBERS, by_kind, from_scipy, is_finite, log, log1p, minimum
+from .wide import Value, Wide, as_wide, everywhere, rounded, where
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 _SERIES_FROM = 8.0  # Stirling's series is good to 1e-14 from here on
@@ -26,7 +26,7 @@ _gammaln = from_scipy("gammaln")
 def _log_gamma_wide(x: Wide) -> Value:
     regular = (x.hi > 0) & (x.hi < math.inf)
     stirling = _leading(x) + _remainder(x.hi)
-    return stirling if np.all(regular) else where(regular, stirling, _gammaln(x))
+    return stirling if everywhere(regular) else where(regular, stirling, _gammaln(x))
 
 
 def _log_factorial_array(k: np.ndarray) -> Value:
@@ -48,7 +48,7 @@ def log_rising(a: Value, k: Value) -> Value:
             return math.lgamma(a + k) - math.lgamma(a)
         if k >= 0:
             return _leading_rise(a, k) + (_series(a + k) - _series(a))
-    if type(a) is not Wide and type(k) is not Wide:
+    elif type(a) is not Wide and type(k) is not Wide:
         end = a + k
         least, most = np.min(a, initial=math.inf), np.max(end, initial=0.0)
         if least > 1e-30 and most < 1e30 and np.min(k, initial=0) >= 0:
@@ -80,13 +80,13 @@ def _shifted_rise(a: Value, k: Value, end: Value) -> Value:
 def _any_rise(a: Value, k: Value) -> Value:
     """The general case: Wide numbers, negative steps and extreme arguments."""
     if type(k) is Wide:
-        a = Wide(0.0) + a
+        a = as_wide(a)
     start, step = minimum(a, a + k), abs(k)
     rise = _leading_rise(start, step)
     rise += _remainder(rounded(start + step)) - _remainder(rounded(start))
     rise = where(k < 0, -rise, rise)
-    regular = np.isfinite(rounded(rise))
-    if regular.all():
+    regular = is_finite(rounded(rise))
+    if everywhere(regular):
         return rise
     return where(regular, rise, where(k == 0, 0.0, _gammaln(a + k) - _gammaln(a)))
 
@@ -122,7 +122,7 @@ def _series(x: Value) -> Value:
 def _remainder(x: Value) -> Value:
     """log Gamma(x) - _leading(x) for any positive x."""
     large = x >= _SERIES_FROM
-    if large is True or np.all(large):
+    if everywhere(large):
         return _series(x)
     return where(large, _series(x), log_gamma(x) - _leading(x))
 

@@ -87,7 +87,7 @@ class Wide:
     __rmul__ = __mul__
 
     def __sub__(self, other: Value) -> Wide:
-        return self + -1 * other if isinstance(other, _PLAIN) else self + -other
+        return self + -other
 
     def __rsub__(self, other: Value) -> Wide:
         return -self + other
@@ -116,14 +116,14 @@ class Wide:
         return (self.hi == hi) & (self.lo == lo)
 
     def __ne__(self, other: Value) -> Any:
-        return np.logical_not(self == other)
+        return (self == other) ^ True
 
     def __lt__(self, other: Value) -> Any:
         hi, lo = _parts(other)
         return (self.hi < hi) | ((self.hi == hi) & (self.lo < lo))
 
     def __gt__(self, other: Value) -> Any:
-        return Wide(*_parts(other)).__lt__(self)
+        return as_wide(other).__lt__(self)
 
     def __le__(self, other: Value) -> Any:
         return (self < other) | (self == other)
@@ -137,15 +137,23 @@ def rounded(x: Value) -> Value:
     return x.hi if type(x) is Wide else x
 
 
+def as_wide(x: Value) -> Wide:
+    return x if type(x) is Wide else Wide(1.0 * x)
+
+
 def where(condition: Any, a: Value, b: Value) -> Value:
     """`np.where` that keeps Python floats and Wide numbers as they are."""
-    if type(condition) is bool and _is_float(a) and _is_float(b):
+    if type(condition) is bool and type(rounded(a)) is type(rounded(b)) is float:
         return a if condition else b
     if type(a) is Wide or type(b) is Wide:
-        return Wide(
-            *(np.where(condition, *pair) for pair in zip(_parts(a), _parts(b), strict=True))
-        )
-    return np.where(condition, a, b)
+        (a, a_low), (b, b_low) = _parts(a), _parts(b)
+        return Wide(where(condition, a, b), where(condition, a_low, b_low))
+    return np.where(condition, a, b)[()]
+
+
+def everywhere(condition: Any) -> bool:
+    """`np.all`, without its cost on one Python bool."""
+    return condition if type(condition) is bool else condition.all()
 
 
 def log(x: Wide) -> Wide:
@@ -153,7 +161,8 @@ def log(x: Wide) -> Wide:
     xp = _library(x)
     plain = xp.log(x.hi)
     regular = xp.isfinite(plain)
-    x = where(regular, x, Wide(1.0))
+    if not everywhere(regular):
+        return where(regular, log(where(regular, x, Wide(1.0))), plain)
     exponent = xp.frexp(x.hi * 0.7071067811865476)[1]
     scaled = Wide(xp.ldexp(x.hi, -exponent), xp.ldexp(x.lo, -exponent))
     step = round(scaled.hi * _STEPS) if xp is math else np.rint(scaled.hi * _STEPS).astype(np.intp)
@@ -163,7 +172,7 @@ def log(x: Wide) -> Wide:
     series = z * (square / 1.5 + s * s * (2 / 5 + s * (2 / 7 + s * (2 / 9))) + 2)
     highs, lows = _log_table()
     entry = Wide(highs.item(step), lows.item(step)) if xp is math else Wide(highs[step], lows[step])
-    return where(regular, _LOG_TWO * exponent + entry + series, Wide(plain))
+    return _LOG_TWO * exponent + entry + series
 
 
 def log1p(x: Wide) -> Wide:
@@ -196,10 +205,6 @@ def direction(x: Wide) -> tuple[Wide, Wide]:
 
 def _parts(x: Value) -> tuple[Value, Value]:
     return (x.hi, x.lo) if type(x) is Wide else (x, 0.0)
-
-
-def _is_float(x: Value) -> bool:
-    return type(rounded(x)) is float
 
 
 def _library(x: Wide) -> Any:
