@@ -1,16 +1,28 @@
-"""Scalar distributions with a density."""
+"""Scalar distributions with a density, normalised or not."""
 
 from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .distribution import Univariate
+from .accurate import add_terms
+from .cumulative import Cumulative
+from .integrand import Array, Integrand
+from .numerical import Numerical
+from .quadrature import integrate
 from .special import Value
+from .wide import Wide, rounded
+
+_LARGE = 1e3  # a larger log normaliser has too few decimals to normalise with
 
 
-class Continuous(Univariate):
+class Continuous(Numerical):
     """A distribution on an interval."""
+
+    _table_type = Cumulative
 
     def logpdf(self, x: ArrayLike) -> Value:
         """The log density at `x`."""
@@ -21,6 +33,50 @@ class Continuous(Univariate):
         with np.errstate(all="ignore"):
             return np.exp(self.logpdf(x))
 
+    @staticmethod
+    def _log_masses(f: Integrand, rows: Array, low: Array, high: Array) -> Array:
+        return integrate(f, rows, low, high).log_mass
+
 
 class Kernel(Continuous):
     """A distribution whose `_log_terms` lack the normalising constant."""
+
+    def _start(self, given: dict[str, Any], args: tuple[Any, ...]) -> None:
+        super()._start(given, tuple(rounded(a) if isinstance(a, Wide) else a for a in args))
+
+    @cached_property
+    def log_normaliser(self) -> Value:
+        """The log of the kernel's integral: +inf if it diverges, NaN if it can't be found.
+
+        It doesn't raise, because a predictive asks for it at points far beyond any that matter.
+        """
+        return self._log_integral(super()._density)
+
+    @cached_property
+    def _density(self) -> Integrand:
+        if np.any(self.log_normaliser == np.inf):
+            raise ValueError(f"{self!r} is improper: its density has no finite integral")
+        density = super()._density.times(_divide, self.log_normaliser)
+        if np.any(np.abs(self.log_normaliser) > _LARGE):
+            density = density.times(_divide, self._log_integral(density))
+        if not np.isfinite(density.args[0]).all():
+            raise self._failure("the normalising constant")
+        return density
+
+    def _log_probability(self, x: Any) -> Value:
+        def masked(x: Array) -> Array:
+            value = add_terms(self._density.terms, (x, *self._density.args))
+            return np.where(self._between(x, *self._ends) | np.isnan(x), value, -np.inf)
+
+        return self._at_points(masked, x)
+
+    def _log_integral(self, f: Integrand) -> Value:
+        def integral() -> Array:
+            total = np.logaddexp.reduce(self._log_totals(f, *self._pieces()), axis=1)
+            return np.where(total == -np.inf, np.nan, total).reshape(self.batch_shape)
+
+        return self._by_batch(integral)
+
+
+def _divide(x: Value, log_constant: Value) -> Value:
+    return -log_constant

@@ -1,0 +1,168 @@
+"""Adaptive Chebyshev quadrature of a batch of positive functions, in logs.
+
+Each interval gets a chart centred on its peak. Panels that double in width run from there to the
+tails, and are halved until a polynomial fits each. All the batch's panels are evaluated together.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .charts import Chart, Peaks, find_peaks, margin
+from .integrand import Array, Integrand
+from .reach import Tails, find_tails
+
+_DEGREE = 16
+_ANGLES = np.linspace(np.pi, 0, _DEGREE + 1)
+_NODES = np.cos(_ANGLES)[:, None]
+TO_CHEBYSHEV = np.linalg.inv(np.cos(np.outer(_ANGLES, np.arange(_DEGREE + 1))))
+_WEIGHTS = 1 / (1 - np.arange(0, _DEGREE + 1, 2) ** 2) @ TO_CHEBYSHEV[::2]
+
+_TOLERANCE = 2e-11  # on a panel's last coefficients; its integral is far better
+_MAX_ERROR = 1e-8  # estimated, relative: beyond it there is no answer
+_NEGLIGIBLE = 36.0  # log of the ratio of an integral to what it may leave out
+_MAX_FALL = 6.0  # of the log integrand across a panel, where tails need relative accuracy
+_MAX_PANELS = 2000  # being refined at once, in one interval
+_MAX_HALVINGS = 50
+
+
+class Panels(NamedTuple):
+    """Stretches of u. At a panel's nodes, the integrand is exp(top) * values."""
+
+    piece: Array
+    start: Array
+    width: Array
+    top: Array
+    values: Array
+    error: Array
+
+    def take(self, index: Array) -> Panels:
+        return Panels(*(field[..., index] for field in self))
+
+    def log_mass(self) -> Array:
+        return self.top + np.log(self.width * (_WEIGHTS @ self.values))
+
+
+class Integral(NamedTuple):
+    """The parts of a batch of integrals. `place` is each piece's flat index among the intervals.
+
+    `log_mass` has one value for each interval: +inf if its integral diverges, NaN if it failed.
+    """
+
+    log_mass: Array
+    place: Array
+    chart: Chart
+    panels: Panels
+    tails: Tails
+
+
+def integrate(
+    f: Integrand,
+    rows: Array,
+    low: Array,
+    high: Array,
+    depth: float | None = None,
+    beside: Any = -np.inf,
+) -> Integral:
+    """Integrate row rows[i] of `f` over each interval from low[i, j] to high[i, j].
+
+    No interval may be the whole line. Errors are small beside each row's total plus exp(beside)
+    or, with `depth`, beside the integrand itself wherever that is above exp(-depth).
+    """
+    place = np.flatnonzero(high - low > 4 * np.maximum(margin(low), margin(high)))
+    owner = place // low.shape[1]
+    peaks = find_peaks(f, rows[owner], low.flat[place], high.flat[place])
+    size = np.full(len(rows), beside)
+    np.maximum.at(size, owner, peaks.height + np.log(peaks.width))
+    floor = size[owner] - _NEGLIGIBLE if depth is None else np.full(len(place), -depth)
+    tails = find_tails(f, rows[owner], peaks, floor)
+    diverges = np.bincount(np.tile(owner, 2), tails.log_mass == np.inf)[owner] > 0
+    first = _first_panels(tails.reach * np.tile(~diverges, 2), tails.sign, peaks.width)
+    panels = _refine(f, rows[owner], peaks, first, floor, relative=depth is not None)
+    part_of = np.concatenate([place[panels.piece], place, place])
+    log_parts = np.append(panels.log_mass(), tails.log_mass)
+    log_mass = log_sums(log_parts, part_of, low.size).reshape(low.shape)
+    log_errors = log_parts + np.log(np.append(panels.error, tails.error))
+    log_error = log_sums(log_errors, part_of // low.shape[1], len(rows))
+    log_total = np.logaddexp.reduce(log_mass, axis=1)
+    allowed = np.log(_MAX_ERROR + 1e-12 * np.abs(log_total))
+    scale = np.logaddexp(log_total, beside) if depth is None else 0
+    log_mass[np.isfinite(log_total) & (log_error - scale > allowed)] = np.nan
+    return Integral(log_mass, place, peaks.chart, panels, tails)
+
+
+def log_sums(logs: Array, groups: Array, count: int) -> Array:
+    """log(sum(exp(logs))) for each of `count` groups."""
+    top = np.full(count, -np.inf)
+    np.fmax.at(top, groups, logs)
+    total = np.bincount(groups, np.exp(logs - top[groups]), count)
+    return np.where(np.isinf(top), top, top + np.log(total))
+
+
+def runs(counts: Array) -> tuple[Array, Array]:
+    """For runs of these lengths laid end to end: each item's run, and its place in that run."""
+    run = np.repeat(np.arange(len(counts)), counts)
+    return run, np.arange(len(run)) - (np.cumsum(counts) - counts)[run]
+
+
+def _first_panels(reach: Array, sign: Array, width: Array) -> tuple[Array, Array, Array]:
+    """The piece, start and width of panels that halve from each tail in to the peak."""
+    counts = np.where(reach > 0, np.log2(np.maximum(reach / np.tile(width, 2), 2)), 0).astype(int)
+    arm, k = runs(counts)
+    outer = reach[arm] / 2.0**k
+    inner = np.where(k + 1 < counts[arm], outer / 2, 0)
+    return arm % len(width), np.where(sign[arm] > 0, inner, -outer), outer - inner
+
+
+def _refine(
+    f: Integrand,
+    rows: Array,
+    peaks: Peaks,
+    first: tuple[Array, Array, Array],
+    floor: Array,
+    relative: bool,
+) -> Panels:
+    """Halve panels until each is good enough, or halving no longer helps."""
+    piece, start, width = first
+    before, finished = np.full(len(piece), np.inf), []
+    for level in range(_MAX_HALVINGS + 1):
+        chart = peaks.chart.take(piece)
+        x = chart.point(start + width * (_NODES + 1) / 2)
+        slope = chart.slope(x)
+        y = f.log(x, rows[piece]) + np.log(slope)
+        top = y.max(axis=0)
+        if relative:
+            weight = np.minimum(width / peaks.width[piece], 1) * (top > floor[piece])
+        else:
+            weight = np.minimum(width * np.exp(top - floor[piece] - _NEGLIGIBLE), 1)
+        grain = np.max(np.spacing(np.abs(x[::_DEGREE])) / slope[::_DEGREE], axis=0) / width
+        if (i := np.flatnonzero((grain * weight > 1e-13) & (grain < 0.01))).size:
+            actual = 2 * (chart.take(i).coordinate(x[:, i]) - start[i]) / width[i] - 1
+            y[:, i] = _at_nodes(actual, y[:, i])
+        values = np.where(top == -np.inf, 0, np.exp(y - top))
+        error = np.abs(TO_CHEBYSHEV[-2:] @ values).sum(axis=0)
+        split = error * weight > _TOLERANCE + 1e-14 * np.abs(top)
+        if level:  # A kink spoils one half of a panel, but rounding noise spoils both.
+            split &= (before > 1e-3) | (
+                np.minimum(error, np.roll(error, len(y.T) // 2)) < before / 16
+            )
+        if relative:
+            split |= (np.abs(y[0] - y[-1]) > _MAX_FALL) & (weight > 1e-12)
+        split &= (grain < 0.002) & (level < _MAX_HALVINGS)
+        split &= np.bincount(piece)[piece] < _MAX_PANELS
+        finished.append(Panels(piece, start, width, top, values, error).take(~split))
+        if not split.any():
+            break
+        start = np.append(start[split], start[split] + width[split] / 2)
+        piece, width, before = (np.tile(a[split], 2) for a in (piece, width / 2, error))
+    return Panels(*(np.concatenate(field, axis=-1) for field in zip(*finished, strict=True)))
+
+
+def _at_nodes(actual: Array, y: Array) -> Array:
+    """Interpolate to the nodes from where they fell when x was rounded to a float."""
+    gaps = actual[:, None] - actual + np.eye(len(y))[..., None]
+    pull = 1 / (gaps.prod(axis=1) * (_NODES[:, None] - actual))
+    moved = y + (pull * (y - y[:, None])).sum(axis=1) / pull.sum(axis=1)
+    return np.where(np.isfinite(moved), moved, y)

@@ -1,0 +1,125 @@
+"""How far quadrature must go from each peak, and the mass that lies beyond the reach of floats."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .charts import Chart, Peaks, margin
+from .integrand import ROUNDING, Array, Integrand
+
+_MAX_REACH = 700.0  # exp(-u) must not underflow
+_MAX_NOISE = 1e4  # of a float64 sum whose double-double rerun still has 11 digits
+_NO_BEND = 1e-100
+_PROBES = np.arange(4)[:, None]
+
+
+class Tails(NamedTuple):
+    """The mass t or more beyond |u| = reach is exp(log_mass) (1 + bend t)^(-decay / bend).
+
+    This is exact for powers of x (no bend) and for powers of log x. `error` is relative.
+    Each field has the lower tails of all the intervals, then the upper ones.
+    """
+
+    sign: Array
+    reach: Array
+    log_mass: Array
+    decay: Array
+    bend: Array
+    error: Array
+
+    def take(self, index: Array) -> Tails:
+        return Tails(*(field[index] for field in self))
+
+    def log_share(self, u: Array) -> Array:
+        """The log of the share of the tail that lies beyond `u`."""
+        return -self.decay * _bent(np.maximum(np.abs(u) - self.reach, 0), self.bend)
+
+    def coordinate(self, log_share: Array) -> Array:
+        """The inverse of `log_share`."""
+        return self.sign * (self.reach + np.expm1(-log_share / self.decay * self.bend) / self.bend)
+
+
+def find_tails(f: Integrand, rows: Array, peaks: Peaks, floor: Array) -> Tails:
+    """Go out from each peak until the log integrand stays below `floor` or can't be computed."""
+    both = np.tile(np.arange(len(rows)), 2)
+    sign = np.repeat([-1.0, 1.0], len(rows))
+    chart, rows, floor = peaks.chart.take(both), rows[both], floor[both]
+    limit = np.abs(chart.coordinate(np.concatenate(peaks.chart.limits())))
+    limit = np.where(np.isfinite(peaks.height[both]), np.minimum(limit, _MAX_REACH), 0)
+    rungs = int(np.log2(np.max(limit / peaks.width[both], initial=1))) + 1
+    ladder = limit * np.append(0, 0.5 ** np.arange(rungs)[::-1])[:, None]
+    reach, failed, is_open = _scan(f, rows, chart, sign * ladder, floor)
+    for _ in range(2):  # close in on the place where the formula overflows
+        if (i := np.flatnonzero(is_open & (failed > reach))).size:
+            u = sign[i] * np.linspace(reach[i], failed[i], 17)
+            reach[i], failed[i], is_open[i] = _scan(f, rows[i], chart.take(i), u, floor[i])
+    log_mass, decay, bend, error = np.tile([[-np.inf], [1], [_NO_BEND], [0]], len(rows))
+    if (i := np.flatnonzero(is_open)).size:
+        fit = _extrapolate(f, rows[i], chart.take(i), sign[i], reach[i], reach[i] == limit[i])
+        log_mass[i], decay[i], bend[i], error[i] = fit
+    return Tails(sign, reach, log_mass, decay, bend, error)
+
+
+def _scan(
+    f: Integrand, rows: Array, chart: Chart, u: Array, floor: Array
+) -> tuple[Array, Array, Array]:
+    """Among points going outwards: where to stop, the next one, and whether mass may remain."""
+    x = chart.point(u)
+    value, noise = f.rough_log(x, rows)
+    value += np.log(chart.slope(x))
+    usable = np.isfinite(value) & (noise < _MAX_NOISE + 1e-12 * np.abs(value))
+    usable = np.logical_and.accumulate(usable)
+    rung, each = np.arange(len(u))[:, None], np.arange(len(rows))
+    last = np.max(rung * usable, axis=0)
+    needed = np.max((rung + 1) * (usable & (value + noise > floor)), axis=0)
+    # However low it is, a tail that has stopped falling may diverge.
+    fall = value[np.maximum(last - 1, 0), each] - value[last, each] + noise[last, each]
+    is_open = usable[0] & ((needed > last) | (fall < 1))
+    stop = np.where(is_open, last, np.minimum(needed, last))
+    return np.abs(u[stop, each]), np.abs(u[np.minimum(stop + 1, len(u) - 1), each]), is_open
+
+
+def _extrapolate(
+    f: Integrand, rows: Array, chart: Chart, sign: Array, reach: Array, at_limit: Array
+) -> Array:
+    """The log mass, decay, bend and error of each tail, from four points at its start."""
+    end = np.where(sign > 0, chart.high, chart.low)
+    coarse = at_limit & np.isfinite(end) & (end != 0) & (reach < _MAX_REACH)
+    inwards = chart.point(sign * (reach - _PROBES * np.maximum(reach / 12, 2)))
+    x = np.where(coarse, end - sign * margin(end) / 8**_PROBES, inwards)
+    log_f, t = f.log(x, rows), sign * chart.coordinate(x) - reach
+    fit = _fit_power(t, log_f + np.log(chart.slope(x)))
+    smooth = _fit_smooth(np.abs(end - x), log_f, t[0])
+    is_smooth = smooth[3] < 1e-3 + 100 * ROUNDING * np.abs(log_f[0])
+    return np.where(coarse & is_smooth & ~(np.isfinite(fit[0]) & (fit[3] < smooth[3])), smooth, fit)
+
+
+def _bent(t: Array, bend: Array) -> Array:
+    return np.log1p(bend * t) / bend
+
+
+def _fit_power(t: Array, y: Array) -> Array:
+    """Fit y = y0 - rate log(1 + bend t) / bend to three points, and test it on the fourth."""
+    offset, t, fall = t[0], t[1:] - t[0], y[0] - y[1:]
+    bend, most = np.full(len(offset), _NO_BEND), 0.99 / np.abs(t[2])
+    for _ in range(16):
+        excess = np.log(_bent(t[1], bend) / _bent(t[0], bend) * fall[0] / fall[1])
+        bend = np.fmin(np.fmax(bend + 2 * excess / (t[1] - t[0]), _NO_BEND), most)
+    rate = fall[1] / _bent(t[1], bend)
+    decay = rate - bend
+    error = 30 * np.abs(rate * _bent(t[2], bend) / fall[2] - 1) * rate / decay
+    diverges = decay < 1e-11 + 1e-6 * bend
+    log_mass = np.where(diverges, np.inf, y[0] - np.log(decay) + decay * offset)
+    return np.array([log_mass, decay, bend, np.where(diverges, 0, np.fmin(error, 1))])
+
+
+def _fit_smooth(distance: Array, log_f: Array, offset: Array) -> Array:
+    """The same for a density that is finite at its end: its log is linear in the distance."""
+    rise = (log_f[3] - log_f[0]) / (1 - distance[3] / distance[0])
+    error = np.abs(log_f[0] + rise * (1 - distance[1] / distance[0]) - log_f[1])
+    size = np.maximum(np.abs(rise), 1e-100)
+    log_mean = log_f[0] + np.maximum(rise, 0) + np.log(-np.expm1(-size) / size)
+    log_mass = log_mean + np.log(distance[0]) + offset
+    return np.array(np.broadcast_arrays(log_mass, 1, _NO_BEND, error))
