@@ -100,7 +100,7 @@ def _add_blocks(f: Terms, args: Sequence[Any], total: np.ndarray) -> None:
     step = max(1, BLOCK * length // total.size)
     long = [np.ndim(arg) >= -axis and arg.shape[axis] > 1 for arg in args]
     for start in range(0, length, step):
-        index = (..., slice(start, start + step), *[slice(None)] * (-axis - 1))
+        index: Any = (..., slice(start, start + step), *[slice(None)] * (-axis - 1))
         pieces = [arg[index] if cut else arg for arg, cut in zip(args, long, strict=True)]
         _add_blocks(f, pieces, total[index])
 

@@ -1,45 +1,87 @@
-"""Tail areas of the gamma and beta distributions, of which most other laws are transforms."""
+"""Tail areas and quantiles from SciPy, mended at the extreme shapes where it loses digits."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
 
 import numpy as np
 
 from .elementary import from_scipy, log1p
+from .gammas import log_rising
 from .wide import Value, Wide
 
 ndtr, ndtri = from_scipy("ndtr"), from_scipy("ndtri")
 erfcx = from_scipy("erfcx")
-beta_quantile, beta_upper_quantile = from_scipy("betaincinv"), from_scipy("betainccinv")
+_stdtr, _stdtrit = from_scipy("stdtr"), from_scipy("stdtrit")
+_betaincinv, _betainccinv = from_scipy("betaincinv"), from_scipy("betainccinv")
 _betainc, _betaincc = from_scipy("betainc"), from_scipy("betaincc")
 _gammainc, _gammaincc = from_scipy("gammainc"), from_scipy("gammaincc")
 _gammaincinv, _gammainccinv = from_scipy("gammaincinv"), from_scipy("gammainccinv")
 
 # From this shape on, SciPy cuts its series short for points over 4.5 sd below the mean.
 _LARGE_SHAPE = 1e5
+_NEARLY_NORMAL = 1e9  # a beta with both shapes past this is its Cornish-Fisher expansion
+_POWER_TAIL = 1e20  # Student's tail is a pure power of t beyond this
 
 
 def beta_below(a: Value, b: Value, p: Value, q: Value) -> Value:
     """P(Beta(a, b) <= p), given q = 1 - p. The area above p is `beta_below(b, a, q, p)`."""
-    exact = p <= 0.99  # nearer to 1, p has lost digits that q still has
-    if np.all(exact):
-        return _betainc(a, b, p)
-    a, b, p, q, exact = np.broadcast_arrays(a, b, p, q, exact)
-    area = np.empty(a.shape)
-    area[exact] = _betainc(a[exact], b[exact], p[exact])
-    area[~exact] = _betaincc(b[~exact], a[~exact], q[~exact])
-    return area
+    normal = np.minimum(a, b) > _NEARLY_NORMAL
+    near_one = p > 0.99  # where p has lost digits that q still has
+    return _piecewise(
+        (a, b, p, q),
+        lambda a, b, p, q: _betainc(a, b, p),
+        (near_one & ~normal, lambda a, b, p, q: _betaincc(b, a, q)),
+        (normal, _normal_beta_below),
+    )
+
+
+def beta_quantile(a: Value, b: Value, area: Value) -> Value:
+    """The point with this area below it."""
+    normal = np.minimum(a, b) > _NEARLY_NORMAL
+    return _piecewise(
+        (a, b, area),
+        _betaincinv,
+        (normal, lambda a, b, area: _normal_beta_point(a, b, ndtri(area))),
+    )
+
+
+def beta_upper_quantile(a: Value, b: Value, area: Value) -> Value:
+    """The point with this area above it."""
+    normal = np.minimum(a, b) > _NEARLY_NORMAL
+    return _piecewise(
+        (a, b, area),
+        _betainccinv,
+        (normal, lambda a, b, area: _normal_beta_point(a, b, -ndtri(area))),
+    )
+
+
+def student_below(df: Value, t: Value) -> Value:
+    """P(StudentT(df, 0, 1) <= t)."""
+
+    def power_tail(df: Value, t: Value) -> Value:
+        tail = np.exp(_log_student_tail(df) - df * np.log(abs(t)))
+        return np.where(t < 0, tail, 1 - tail)
+
+    return _piecewise((df, t), _stdtr, (abs(t) > _POWER_TAIL, power_tail))
+
+
+def student_quantile(df: Value, area: Value) -> Value:
+    """The inverse of `student_below`."""
+    far = np.exp((_log_student_tail(df) - np.log(np.minimum(area, 1 - area))) / df)
+    return np.where(far > _POWER_TAIL, np.sign(area - 0.5) * far, _stdtrit(df, area))
 
 
 def gamma_below(shape: Value, x: Value) -> Value:
     """P(Gamma(shape, rate=1) <= x)."""
-    area, far = _gammainc(shape, x), _far_below(shape, x)
-    return np.where(far, np.exp(_log_far_area(shape, x)), area) if np.any(far) else area
+    far = _far_below(shape, x)
+    return _piecewise((shape, x), _gammainc, (far, lambda *args: np.exp(_log_far_area(*args))))
 
 
 def gamma_above(shape: Value, x: Value) -> Value:
     """P(Gamma(shape, rate=1) > x)."""
-    area, far = _gammaincc(shape, x), _far_below(shape, x)
-    return np.where(far, -np.expm1(_log_far_area(shape, x)), area) if np.any(far) else area
+    far = _far_below(shape, x)
+    return _piecewise((shape, x), _gammaincc, (far, lambda *args: 1 - np.exp(_log_far_area(*args))))
 
 
 def gamma_quantile(shape: Value, area: Value) -> Value:
@@ -56,6 +98,55 @@ def draw_odds(rng: np.random.Generator, a: Value, b: Value, size: tuple[int, ...
     """p / (1 - p) for p ~ Beta(a, b): a ratio of gamma draws, kept from 0 / 0 at small shapes."""
     shrink = rng.standard_exponential(size) / b - rng.standard_exponential(size) / a
     return rng.standard_gamma(a + 1, size) / rng.standard_gamma(b + 1, size) * np.exp(shrink)
+
+
+def _piecewise(
+    args: tuple[Value, ...], usual: Callable[..., Value], *cases: tuple[Value, Callable[..., Value]]
+) -> Value:
+    """`usual(*args)`, but for the elements that a case's condition picks, that case's function."""
+    if not any(np.any(condition) for condition, _ in cases):
+        return usual(*args)
+    arrays = np.broadcast_arrays(*args)
+    result, rest = np.empty(arrays[0].shape), np.ones(arrays[0].shape, dtype=bool)
+    for condition, f in (*cases, (True, usual)):
+        chosen = rest & condition
+        result[chosen] = f(*(array[chosen] for array in arrays))
+        rest &= ~chosen
+    return result
+
+
+def _beta_form(a: Value, b: Value) -> tuple[Value, Value, Value]:
+    """The sd, the skewness and the excess kurtosis of a beta with large shapes."""
+    n = a + b
+    spread, lean = (a / n) * (b / n), (b - a) / n
+    return np.sqrt(spread / (n + 1)), 2 * lean / np.sqrt(spread * n), 6 * (lean**2 / spread - 1) / n
+
+
+def _normal_beta_below(a: Value, b: Value, p: Value, q: Value) -> Value:
+    sd, skew, excess = _beta_form(a, b)
+    u = np.clip(np.where(p < q, p - a / (a + b), b / (a + b) - q) / sd, -50, 50)
+    return ndtr(
+        u
+        - skew / 6 * (u * u - 1)
+        - excess / 24 * u * (u * u - 3)
+        + skew**2 / 36 * u * (4 * u * u - 7)
+    )
+
+
+def _normal_beta_point(a: Value, b: Value, z: Value) -> Value:
+    sd, skew, excess = _beta_form(a, b)
+    u = (
+        z
+        + skew / 6 * (z * z - 1)
+        + excess / 24 * z * (z * z - 3)
+        - skew**2 / 36 * z * (2 * z * z - 5)
+    )
+    return a / (a + b) + sd * u
+
+
+def _log_student_tail(df: Value) -> Value:
+    """The log of c, where the area beyond a large t is c / t^df."""
+    return log_rising(df / 2, 0.5) + (df / 2 - 1) * np.log(df) - np.log(np.pi) / 2
 
 
 def _far_below(shape: Value, x: Value) -> Value:

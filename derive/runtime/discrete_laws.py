@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from . import areas
-from .discrete import Discrete
+from .discrete import Discrete, as_counts
 from .distribution import Shape
 from .elementary import log_share
 from .wide import Value
@@ -139,7 +139,7 @@ class Geometric(_Searched):
 
     def _draw(self, rng: np.random.Generator, shape: Shape) -> Value:
         p, q = self._arrays
-        return _as_counts(1 + np.floor(rng.standard_exponential(shape) / -log_share(q, p)))
+        return as_counts(1 + np.floor(rng.standard_exponential(shape) / -log_share(q, p)))
 
 
 class NegativeBinomial(_Searched):
@@ -227,9 +227,4 @@ def _draw_poisson(rng: np.random.Generator, rate: Value, shape: Shape) -> Value:
         return rng.poisson(rate, shape)
     z = rng.standard_normal(shape)
     skewed = np.rint(np.sqrt(rate) * (np.sqrt(rate) + z) + (z * z - 1) / 6)  # Cornish and Fisher
-    return _as_counts(np.where(large, skewed, rng.poisson(np.where(large, 0, rate), shape)))
-
-
-def _as_counts(draws: Value) -> Value:
-    """Integers, unless a heavy tail has thrown a draw past their range."""
-    return draws.astype(np.int64) if np.all(draws < 2.0**63) else draws
+    return as_counts(np.where(large, skewed, rng.poisson(np.where(large, 0, rate), shape)))

@@ -102,7 +102,9 @@ class Univariate(Distribution):
         """The central interval that holds this much probability."""
         tail = (1 - np.asarray(confidence, dtype=float)) / 2
         if np.any((tail < 0) | (tail > 0.5)):
-            raise ValueError(f"confidence must be between 0 and 1, such as 0.95, not {confidence}")
+            raise ValueError(
+                f"confidence must be between 0 and 1, such as 0.95, not {confidence!r}"
+            )
         return self.ppf(tail), self.isf(tail)
 
     def median(self) -> Value:

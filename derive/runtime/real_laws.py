@@ -177,7 +177,8 @@ class Beta(Continuous):
         return np.where((a > 1) & (b > 1), (a - 1) / ((a - 1) + (b - 1)), end)
 
     def _draw(self, rng: np.random.Generator, shape: Shape) -> Value:
-        return rng.beta(*self._arrays, shape)
+        a, b = self._arrays
+        return rng.beta(a, b, shape)
 
 
 class VonMises(Continuous):

@@ -37,7 +37,7 @@ def _method(name: str) -> Callable[..., Value]:
 
 
 NORMAL = _symmetric(areas.ndtr, areas.ndtri, _method("standard_normal"))
-STUDENT = _symmetric(from_scipy("stdtr"), from_scipy("stdtrit"), _method("standard_t"))
+STUDENT = _symmetric(areas.student_below, areas.student_quantile, _method("standard_t"))
 LOGISTIC = _symmetric(from_scipy("expit"), from_scipy("logit"), _method("logistic"))
 LAPLACE = _symmetric(
     lambda z: np.where(z < 0, np.exp(z) / 2, 1 - np.exp(-z) / 2),

@@ -47,8 +47,8 @@ class Wide:
 
     def sum(self, axis: int = -1) -> Wide:
         """Add along an axis, in pairs."""
-        parts = np.moveaxis(np.broadcast_arrays(self.hi, self.lo), axis % len(self.shape) + 1, 1)
-        rest, total = Wide(*parts), Wide(np.zeros(parts.shape[2:]))
+        parts = [np.moveaxis(part, axis, 0) for part in np.broadcast_arrays(self.hi, self.lo)]
+        rest, total = Wide(*parts), Wide(np.zeros(parts[0].shape[1:]))
         while count := rest.shape[0]:
             if count % 2:
                 total += rest[-1]
@@ -103,6 +103,8 @@ class Wide:
         return Wide(other) / self if isinstance(other, _PLAIN) else NotImplemented
 
     def __pow__(self, exponent: int) -> Wide:
+        if exponent % 1:
+            return NotImplemented
         if exponent < 0:
             return 1 / self**-exponent
         if exponent in (0, 1):
@@ -148,7 +150,8 @@ def where(condition: Any, a: Value, b: Value) -> Value:
     if type(a) is Wide or type(b) is Wide:
         (a, a_low), (b, b_low) = _parts(a), _parts(b)
         return Wide(where(condition, a, b), where(condition, a_low, b_low))
-    return np.where(condition, a, b)[()]
+    chosen: Value = np.where(condition, a, b)
+    return chosen[()]
 
 
 def everywhere(condition: Any) -> bool:
