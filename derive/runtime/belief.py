@@ -27,6 +27,7 @@ class Belief(metaclass=Portable):
     A value that the whole batch shares is kept once, without the batch's axes.
     """
 
+    _fingerprint: ClassVar[str] = ""
     _constants: ClassVar[dict[str, Values]] = {}
     _columns: ClassVar[dict[str, dict[str, Values]]] = {}
     _covariates: ClassVar[dict[str, Values]] = {}
@@ -117,7 +118,8 @@ class Belief(metaclass=Portable):
 
     def _log_joint(self, point: Named) -> Value:
         """The posterior's log density at plain values that are in their latents' domains."""
-        total, later = 0.0, {}
+        total: Value = 0.0
+        later: Named = {}
         for name, domain in reversed(self._latents.items()):
             link = self._distribution(self._factor(name), later, ())
             log = link.logpmf(point[name]) if hasattr(link, "logpmf") else link.logpdf(point[name])

@@ -78,7 +78,7 @@ class Values:
 
     def check(self, name: str, raw: Any, sizes: Sizes, *, constant: bool = False) -> Value:
         """Validate the input, note its sizes, and return a copy that formulas can use."""
-        if not self.shape and (value := self.single(raw, sizes)) is not None:
+        if (value := self.single(raw, sizes)) is not None:
             return value
         array = as_numbers(name, raw)
         self.bind(name, array, sizes)
@@ -92,9 +92,10 @@ class Values:
                 x = float(raw)
                 if self.low <= x <= self.high and (not self.whole or x.is_integer()):
                     return x
-        elif type(raw) is np.ndarray and raw.dtype.kind in "iuf" and not self.structure:
-            if raw.shape == tuple(map(sizes.get, self.shape)) and self._in_bounds(raw):
-                return self.wrap(raw.astype(float))
+        elif type(raw) is np.ndarray and raw.dtype.kind in "biuf" and not self.structure:
+            fits = raw.shape == (*map(sizes.get, self.shape),)
+            if fits and self._in_bounds(array := raw.astype(float)):
+                return self.wrap(array)
         return None
 
     def bind(self, name: str, array: np.ndarray, sizes: Sizes) -> tuple[int, ...]:
@@ -129,7 +130,7 @@ class Values:
         if self.structure and not (holds := self._has_structure(array)).all():
             refuse(holds, _STRUCTURES[self.structure])
 
-    def contains(self, array: np.ndarray) -> np.ndarray:
+    def contains(self, array: np.ndarray) -> Value:
         """Whether each scalar, vector or matrix of the array is allowed."""
         holds = self._each_in_bounds(array).all(axis=tuple(range(-self.rank, 0)))
         return holds & self._has_structure(array) if self.structure else holds

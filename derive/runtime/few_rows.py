@@ -4,7 +4,7 @@ import numpy as np
 
 from . import factors, linear
 from .formulas import Named
-from .rows import as_rows, times
+from .rows import as_rows
 from .special import Value, inf
 from .statistics import Extreme, Factor, Kind, Moments, Sum, pool, split, stack, total_name
 
@@ -108,7 +108,9 @@ class OneRow:
         self.sum(name, linear.gram(value.T, weight))
 
     def factor(self, blocks: Named, weight: Value = 1) -> None:
-        arrays = [as_rows(times(weight**0.5, block)) for block in blocks.values()]
+        arrays = [as_rows(block) for block in blocks.values()]
         old = [self.values[name] for name in blocks]
         widths = {name: block.cols for name, block in zip(blocks, old, strict=True)}
-        self.values |= split(factors.absorb(stack(old), arrays), widths)
+        self.values |= split(
+            factors.absorb(stack(old), arrays, None if weight == 1 else weight), widths
+        )

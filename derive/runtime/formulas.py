@@ -59,4 +59,4 @@ def broadcast(shapes: Mapping[str, tuple[int, ...]]) -> tuple[int, ...]:
 
 
 def batch_of(value: Value) -> tuple[int, ...]:
-    return getattr(value, "batch_shape", getattr(value, "shape", ()))
+    return value.shape if isinstance(value, np.ndarray) else getattr(value, "batch_shape", ())

@@ -1,7 +1,7 @@
 """The base of every generated model class: what users call."""
 
 from collections.abc import Iterable
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,15 +13,12 @@ from .formulas import Named, batch_of, broadcast, check_keywords
 from .posterior import ByName, Posterior, summarise
 from .special import Value
 from .statistics import ROWS, Statistics, merge
-from .tables import Reading
 
 _FRACTION = Values(at_least=0, at_most=1)
 
 
 class Model(Belief):
     """A prior, or the posterior after some data, for one model or a batch. It never changes."""
-
-    _fingerprint: ClassVar[str]
 
     def _start(self, constants: dict[str, Any]) -> None:
         sizes: Sizes = {}
@@ -77,7 +74,8 @@ class Model(Belief):
                     fit = object.__new__(type(self))
                     fit._state = state
                     return fit
-        seen, new = self._receive(statistics, data, weights, by, groups, evidence=False)
+        options = {"weights": weights, "by": by, "groups": groups}
+        seen, new = self._receive(statistics, data, options, evidence=False)
         kept = {name: x for name, x in new.items() if name not in self._plan.evidence_only}
         state = merge(self._plan.kinds if seen._informed else (), seen._state, kept)
         return self._of(state, seen._shape, seen._informed or bool(new))
@@ -86,7 +84,8 @@ class Model(Belief):
         self, *, weights: Any = None, by: Any = None, groups: int | None = None, **data: Any
     ) -> Statistics:
         """The sufficient statistics of these data alone, to merge with + and pass to `update`."""
-        return self._read(data, weights, by, groups, evidence=True)
+        options = {"weights": weights, "by": by, "groups": groups}
+        return self._plan.read_data(self._state, self._shape, data, options, evidence=True)
 
     def log_evidence(
         self,
@@ -99,7 +98,8 @@ class Model(Belief):
         **data: Any,
     ) -> Value:
         """log p(these data | all that this object has seen), for each model of the batch."""
-        seen, new = self._receive(statistics, data, weights, by, groups, evidence=True)
+        options = {"weights": weights, "by": by, "groups": groups}
+        seen, new = self._receive(statistics, data, options, evidence=True)
         if not new and not self._improper:
             return np.zeros(seen._shape) if seen._shape else 0.0
         rows = new.pop(ROWS, 0.0)
@@ -160,12 +160,13 @@ class Model(Belief):
     @classmethod
     def concatenate(cls, models: Iterable[Self]) -> Self:
         """Join batches along their first axis. A single model counts as a batch of one."""
-        models, sizes = list(models), {}
+        models = list(models)
         if not models or any(getattr(m, "_plan", None) is not cls._plan for m in models):
             raise TypeError(f"concatenate needs one or more {cls.__name__} objects, and no others")
         shapes = [model._shape or (1,) for model in models]
         if len({shape[1:] for shape in shapes}) > 1:
             raise ValueError(f"batch shapes must agree after their first axis, but are {shapes}")
+        sizes: Sizes = {}
         for model in models:
             for size, length in cls._plan.sizes_in(model._state).items():
                 if sizes.setdefault(size, length) != length:
@@ -193,46 +194,22 @@ class Model(Belief):
         return self._sized(plan.sizes_in(given))._distribution(function, given, shape)
 
     def _receive(
-        self, statistics: Any, data: Named, weights: Any, by: Any, groups: Any, *, evidence: bool
+        self, statistics: Any, data: Named, options: Named, *, evidence: bool
     ) -> tuple[Self, Named]:
         """This belief with the sizes and batch that the new data imply, and their statistics."""
+        plan = self._plan
         if statistics is None:
-            statistics = self._read(data, weights, by, groups, evidence=evidence)
+            statistics = plan.read_data(self._state, self._shape, data, options, evidence=evidence)
         elif not isinstance(statistics, Statistics):
             raise TypeError(f"pass data by keyword, as in {self._observed[0]}=...")
-        elif data or not (weights is by is groups is None):
+        elif data or any(option is not None for option in options.values()):
             raise TypeError("statistics come alone: give data, weights and groups to .statistics()")
         else:
-            sizes = self._plan.sizes_in(self._state)
-            constants = self._plain(statistics.constants.keys() & self._constants)
-            statistics.check(self._plan.name, self._fingerprint, constants, sizes)
+            constants = plan.plain(statistics.constants.keys() & self._constants, self._state)
+            statistics.check(plan.name, plan.fingerprint, constants, plan.sizes_in(self._state))
         shape = broadcast({"the models": self._shape, "the data": statistics.batch_shape})
         state = self._sized(statistics.sizes)._state
         return self._of(state, shape, self._informed), statistics.values.copy()
-
-    def _read(
-        self, data: Named, weights: Any, by: Any, groups: Any, *, evidence: bool
-    ) -> Statistics:
-        plan = self._plan
-        tables = [table for table in plan.tables if data.keys() & table.columns] or plan.tables
-        needed = [name for table in tables for name in table.columns]
-        check_keywords(plan.name, data, needed, plan.columns)
-        sizes = plan.sizes_in(self._state)
-        readings = [
-            Reading(table, data, sizes, self._shape, weights=weights, by=by, groups=groups)
-            for table in tables
-        ]
-        values: Named = {}
-        used = [name for name in self._constants if any(name in t.inputs for t in tables)]
-        for reading in readings:
-            inputs = {name: self._state[name] for name in used} | sizes
-            values = merge(plan.kinds, values, reading.reduce(inputs, plan.kinds, evidence))
-        shape = broadcast({t.observed[0]: r.batch_shape for t, r in zip(tables, readings)})
-        constants = self._plain(used)
-        return Statistics(plan.name, self._fingerprint, plan.kinds, values, constants, sizes, shape)
-
-    def _plain(self, constants: Iterable[str]) -> dict[str, Any]:
-        return {n: linear.unwrap(self._state[n], self._constants[n].rank) for n in constants}
 
 
 def _join(values: list[Value], shapes: list[tuple[int, ...]]) -> Value:

@@ -1,16 +1,18 @@
 """A generated class's declarations, arranged once for quick use."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from . import linear
 from .accurate import call
 from .domains import Sizes, Values
 from .few_rows import NoRows
 from .formulas import Formula, Named, batch_of, broadcast, check_keywords, require
-from .statistics import ROWS, Kind, Sum
-from .tables import Table
+from .statistics import ROWS, Kind, Statistics, Sum, merge
+from .tables import Reading, Table
 
 Shape = tuple[int, ...]
 
@@ -29,7 +31,7 @@ class Plan:
     """Which function computes what, from which values, for one model class."""
 
     def __init__(self, cls: Any) -> None:
-        self.name = cls.__name__
+        self.name, self.fingerprint = cls.__name__, cls._fingerprint
         self.formulas = formulas = _formulas(cls)
         self.tables = [
             Table(
@@ -54,6 +56,7 @@ class Plan:
                 asked = {*formula.names, *self.needs.get(name, ())}
                 self.needs[name] = [column for column in self.covariates if column in asked]
         self._blanks: dict[tuple[int, ...], Named] = {}
+        self._unruled: set[tuple[str, ...]] = set()  # covariates with no rule among themselves
 
     @cached_property
     def kinds(self) -> tuple[Kind, ...]:
@@ -84,31 +87,57 @@ class Plan:
             self._blanks[key] = self._no_rows(sizes).values
         return self._blanks[key] | state
 
+    def plain(self, constants: Iterable[str], state: Named) -> dict[str, Any]:
+        """Some constants as floats and arrays, for statistics to remember."""
+        return {name: linear.unwrap(state[name], self.constants[name].rank) for name in constants}
+
+    def read_data(
+        self, state: Named, models: Shape, data: Named, options: Named, *, evidence: bool
+    ) -> Statistics:
+        """The statistics of users' columns; those that only the evidence needs, if asked for."""
+        tables = [table for table in self.tables if data.keys() & table.columns] or self.tables
+        needed = [name for table in tables for name in table.columns]
+        check_keywords(self.name, data, needed, self.columns)
+        sizes = self.sizes_in(state)
+        readings = {t.observed[0]: Reading(t, data, sizes, models, **options) for t in tables}
+        used = [name for name in self.constants if any(name in table.inputs for table in tables)]
+        inputs = {name: state[name] for name in used} | sizes
+        values: Named = {}
+        for reading in readings.values():
+            values = merge(self.kinds, values, reading.reduce(inputs, self.kinds, evidence))
+        shape = broadcast({name: reading.batch_shape for name, reading in readings.items()})
+        constants = self.plain(used, state)
+        return Statistics(self.name, self.fingerprint, self.kinds, values, constants, sizes, shape)
+
     def read_covariates(
-        self, function: str, target: str, raw: dict[str, Any], state: Named, models: Shape
+        self, function: str, target: str, raw: Named, state: Named, models: Shape
     ) -> tuple[Named, Shape]:
         """Validated covariates with the sizes that they reveal, and the result's batch shape."""
-        allowed = [name for name in self.covariates if name != target]
-        check_keywords(f"the distribution of {target}", raw, self.needs[function], allowed)
-        sizes = self.sizes_in(state)
-        given = {name: self.covariates[name].check(name, raw[name], sizes) for name in raw}
-        shapes = {name: batch_of(value) for name, value in given.items()}
-        shape = broadcast({"the models": models} | shapes)
-        given |= sizes
-        for table in self.tables:
-            if table.conditions and not raw.keys().isdisjoint(table.conditions.names):
-                self._check_partial_row(table, table.conditions, state | given, len(shape))
+        if list(raw) != self.needs[function]:
+            allowed = [name for name in self.covariates if name != target]
+            check_keywords(f"the distribution of {target}", raw, self.needs[function], allowed)
+        given, shapes = self.sizes_in(state), {"the models": models}
+        for name in raw:
+            given[name] = self.covariates[name].check(name, raw[name], given)
+            shapes[name] = batch_of(given[name])
+        shape = broadcast(shapes)
+        if tuple(raw) not in self._unruled and all(size in given for size in self.sizes):
+            self._check_part_of_row(tuple(raw), state | given, len(shape))
         return given, shape
 
-    def _check_partial_row(self, table: Table, rules: Formula, values: Named, depth: int) -> None:
+    def _check_part_of_row(self, names: tuple[str, ...], values: Named, depth: int) -> None:
         """Absent columns get no rows at all, so that the rules that involve them hold."""
-        if any(size not in values for size in self.sizes):
-            return
-        for name, domain in table.columns.items():
-            if name not in values:
+        for name, domain in self.columns.items():
+            if name not in names:
                 event = [values[size] for size in domain.shape]
                 values[name] = domain.wrap(np.empty((0, *[1] * depth, *event)))
-        require(rules.evaluate(values), "the covariates must have {rule}, which fails{where}")
+        rules: Named = {}
+        for table in self.tables:
+            if table.conditions and not set(names).isdisjoint(table.conditions.names):
+                rules |= table.conditions.evaluate(values)
+        require(rules, "the covariates must have {rule}, which fails{where}")
+        if all(np.ndim(holds) > depth for holds in rules.values()):
+            self._unruled.add(names)
 
     def _no_rows(self, sizes: Sizes) -> NoRows:
         pairs = ((table.gather, table.gather_evidence) for table in self.tables)

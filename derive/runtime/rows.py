@@ -83,6 +83,7 @@ class Rows:
         lever = times(weight, slope)
         mass = self.values[total_name(mean, total)] = self._total(times(lever, slope))
         divisor = mass + (mass == 0)
+        spread: Value
 
         def left_by(centre: Value) -> Value:
             return value - times(slope, self._by_row(centre))
@@ -97,7 +98,7 @@ class Rows:
             centre = self._total(times(lever, value)) / divisor
             left = left_by(centre)
             spread = self._inner(times(weight, left), left)
-            if np.any((0 < spread) & (spread < _OFFSET * mass * centre * centre)):
+            if np.any((spread > 0) & (spread < _OFFSET * mass * centre * centre)):
                 centre = centre + self._total(times(lever, left)) / divisor
                 left = left_by(centre)
                 spread = self._inner(times(weight, left), left)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -14,8 +15,8 @@ from .formulas import Formula, Named, batch_of, broadcast, require
 from .rows import GroupedRows, Rows
 from .statistics import ROWS, Kind, merge
 
-_BLOCK = 2**14  # scalars in a block: its temporaries stay in the processor's cache
-_WIDE_BLOCK = 2**20  # numbers in a block of vectors: enough rows for BLAS to reach its speed
+_BLOCK = 2**16  # scalars in a block: its temporaries stay in the processor's cache
+_WIDE_BLOCK = 2**21  # numbers in a block of vectors: enough rows for BLAS to reach its speed
 _FEWEST_ROWS = 16  # rows in a block for each model, so that merging costs less than summing
 _WEIGHTS = Values(at_least=0)
 _BROKEN = "the data must have {rule}, which fails{where}"
@@ -31,7 +32,7 @@ class Table:
     gather: Formula
     gather_evidence: Formula | None
 
-    @property
+    @cached_property
     def inputs(self) -> set[str]:
         """The names of all the values that the rows' statistics depend on."""
         formulas = (self.conditions, self.gather, self.gather_evidence)
@@ -49,7 +50,8 @@ class Table:
                 values[name] = value = domain.single(data[name], state)
                 if value is None:
                     return None
-            if (rules := self.conditions) and not all(rules.evaluate(values).values()):
+            rules = self.conditions
+            if rules and not all(rules.function(*rules.arguments(values)).values()):
                 return None
             self.gather.function(row, *self.gather.arguments(values))
         except (KeyError, ArithmeticError, ValueError):
@@ -83,7 +85,7 @@ class Reading:
         self.batch_shape = broadcast({name: shape[1:] for name, shape in leading.items()})
         self._groups = 0
         if by is not None or groups is not None:
-            self._group(by, models[0] if groups is None and models else groups)
+            self._group(by, models[0] if groups is None and models else groups, models)
         if leading and self.length and len(self.batch_shape) < len(models):
             name = table.observed[0]
             raise ValueError(
@@ -117,10 +119,10 @@ class Reading:
     def _leading_axes(self, sizes: Sizes) -> dict[str, tuple[int, ...]]:
         """The shape, before its own axes, of each column that has rows. Nothing is guessed."""
         arrays, domains = self._arrays, self._domains
-        empty = {name for name, array in arrays.items() if array.shape == (0,)}
-        depths = {name: array.ndim - domains[name].rank for name, array in arrays.items()}
+        empty = {name: 1 for name, array in arrays.items() if array.shape == (0,)}
+        depths = {name: array.ndim - domains[name].rank for name, array in arrays.items()} | empty
         fullest = max(depths, key=depths.__getitem__)
-        leading = {}
+        leading: dict[str, tuple[int, ...]] = {}
         for name, array in arrays.items():
             lacking = depths[fullest] - depths[name]
             if name in empty:
@@ -141,15 +143,17 @@ class Reading:
             raise ValueError(f"the columns must have the same number of rows, but {found}")
         return leading
 
-    def _group(self, by: Any, groups: Any) -> None:
+    def _group(self, by: Any, groups: Any, models: tuple[int, ...]) -> None:
         if by is None or not isinstance(groups, Integral) or groups < 1:
             raise ValueError("by= and groups= go together: codes from 0, and the number of groups")
         codes = as_numbers("by", by)
         if codes.shape not in ((), (self.length,)):
-            raise ValueError(f"by must hold a code for each of {self.length} rows: {codes.shape}")
+            raise ValueError(f"by has shape {codes.shape}, but there are {self.length} rows")
         self._codes = np.broadcast_to(codes, self.length)
         self._groups = int(groups)
-        self.batch_shape = (self._groups, *self.batch_shape)
+        self.batch_shape = shape = (self._groups, *self.batch_shape)
+        if len(models) > len(shape) or len(models) == len(shape) and models[0] not in (1, groups):
+            raise ValueError(f"these groups make a batch {shape}, but the models are {models}")
 
     def _block_length(self) -> int:
         shapes = [self._arrays[name].shape[1:] for name in self._varying]
