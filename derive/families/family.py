@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import sympy as sp
@@ -19,6 +19,57 @@ class Domain:
     closed: tuple[bool, bool] = (False, False)
     whole: bool = False
     structure: Literal["simplex", "definite"] | None = None
+
+    def __str__(self) -> str:
+        left, right = "(["[self.closed[0]], ")]"[self.closed[1]]
+        interval = f"in {left}{self.lower}, {self.upper}{right}".replace("oo", "inf")
+        return f"a whole number {interval}" if self.whole else interval
+
+    def symbol(self, name: str) -> sp.Symbol:
+        """A scalar symbol that knows its sign, as far as the bounds show it."""
+        if not self.lower.is_nonnegative:
+            return sp.Symbol(name, real=True)
+        if self.lower.is_positive or not self.closed[0]:
+            return sp.Symbol(name, positive=True)
+        return sp.Symbol(name, nonnegative=True)
+
+    def relations(self, value: Expr) -> list[sp.Rel]:
+        """That a scalar is within the finite bounds, unevaluated."""
+        signs = (">=" if self.closed[0] else ">", "<=" if self.closed[1] else "<")
+        ends = zip((self.lower, self.upper), signs, strict=True)
+        return [sp.Rel(value, end, op, evaluate=False) for end, op in ends if not end.is_infinite]
+
+    def is_empty(self) -> bool:
+        """Whether numeric bounds leave no value."""
+        return bool(self.lower > self.upper or (self.lower == self.upper and not all(self.closed)))
+
+    def meet(self, other: Domain) -> Domain:
+        """The values in both domains, whose bounds are numbers."""
+        lower, low_open = max((d.lower, not d.closed[0]) for d in (self, other))
+        upper, high_closed = min((d.upper, d.closed[1]) for d in (self, other))
+        closed = (not low_open and lower != -sp.oo, high_closed and upper != sp.oo)
+        structure = self.structure or other.structure
+        return Domain(lower, upper, closed, self.whole or other.whole, structure)
+
+    def join(self, other: Domain) -> Domain:
+        """The narrowest domain that holds both, whose bounds are numbers."""
+        lower, low_open = min((d.lower, not d.closed[0]) for d in (self, other))
+        upper, high_closed = max((d.upper, d.closed[1]) for d in (self, other))
+        structure = self.structure if self.structure == other.structure else None
+        whole = self.whole and other.whole
+        return Domain(lower, upper, (not low_open, high_closed), whole, structure)
+
+    def before(self, scale: Expr, offset: Expr) -> Domain:
+        """The domain of z, if scale * z + offset is in this one."""
+        lower, upper = (self.lower - offset) / scale, (self.upper - offset) / scale
+        if scale < 0:
+            return replace(self, lower=upper, upper=lower, closed=self.closed[::-1])
+        return replace(self, lower=lower, upper=upper)
+
+
+POSITIVE = Domain(sp.S.Zero)
+NONNEGATIVE = Domain(sp.S.Zero, closed=(True, False))
+UNIT = Domain(sp.S.Zero, sp.S.One)
 
 
 @dataclass(frozen=True, eq=False)

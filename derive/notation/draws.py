@@ -1,0 +1,154 @@
+"""Turn each draw's arguments into values, and state what its family demands of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import sympy as sp
+from sympy import Expr
+
+from ..families.family import UNIT, Domain
+from ..model import Blend, Call, Improper, Unknown
+from .calls import Bound
+from .domains import Domains
+from .roles import Line
+from .shapes import KINDS, Axes, Shapes, axes_of
+from .syntax import Node
+from .values import build, repeated
+
+_WEIGHT = replace(UNIT, closed=(True, True))
+_EVENT = replace(_WEIGHT, whole=True)
+
+
+def slots(line: Line) -> Iterator[tuple[Node, Axes, bool]]:
+    """Each expression in a draw, the axes of its slot, and whether that is positive definite."""
+    for call in line.source.calls:
+        family = call.family
+        filled = [(line.target, family.variable, family.support)]
+        filled += [(call.args[p.name], p, domain) for p, domain in family.params.items()]
+        for node, symbol, domain in filled:
+            yield node, _axes(call, symbol), domain.structure == "definite"
+        yield from ((node, (), False) for node in call.extras.values())
+    if line.source.kernel:
+        yield line.source.kernel, (), False
+
+
+def _axes(call: Bound, symbol: Expr) -> Axes:
+    return tuple((call, size) for size in axes_of(symbol))
+
+
+@dataclass(frozen=True)
+class Filled:
+    """A call with values: for the family's own symbols, and for the call's extras."""
+
+    call: Bound
+    values: Mapping[Expr, Expr]
+    extras: Mapping[str, Expr]
+
+    def support(self) -> Domain:
+        """The family's support at these arguments, before any truncation."""
+        support = self.call.family.support
+        lower, upper = (bound.xreplace(self.values) for bound in (support.lower, support.upper))
+        return replace(support, lower=lower, upper=upper)
+
+    def truncation(self) -> dict[str, Expr]:
+        """The bounds of `Truncated` that cut something off."""
+        ends = {"lower": -sp.oo, "upper": sp.oo}
+        return {word: v for word, v in self.extras.items() if ends.get(word, v) != v}
+
+    def reach(self) -> Domain:
+        """The support, after any truncation."""
+        cut = self.truncation()
+        closed = self.support().closed
+        closed = (closed[0] or "lower" in cut, closed[1] or "upper" in cut)
+        return replace(self.support(), closed=closed, **cut)
+
+
+def fill(line: Line, call: Bound, symbols: Mapping[str, Expr], shapes: Shapes) -> Filled:
+    """Build the values of a call's arguments."""
+    family, target = call.family, symbols[line.target.text]
+    if len(axes_of(target)) != len(axes_of(family.variable)):
+        kind = KINDS[len(axes_of(target))]
+        raise call.node.error(f"{target} is {kind}, so choose a family for {kind}")
+    if target.is_Matrix and call.extras.keys() - {"weight"}:
+        raise call.node.error("only a scalar can be truncated or censored; write a plain family")
+    values = {family.variable: target}
+    for symbol in (family.variable, *family.params):
+        sizes = shapes.sizes(_axes(call, symbol), line.target)
+        values |= dict(zip(axes_of(symbol), sizes, strict=True))
+    for param in family.params:
+        node = call.args[param.name]
+        values[param] = build(node, symbols, shapes)
+        if param.is_Matrix:
+            rows, columns = (values.get(size, size) for size in param.shape)
+            values[param] = repeated(node, values[param], (rows, columns))
+    extras = {word: build(node, symbols, shapes) for word, node in call.extras.items()}
+    return Filled(call, values, extras)
+
+
+def constrain(filled: Filled, domains: Domains) -> None:
+    """State all that a call demands of its arguments and its data."""
+    call, values = filled.call, filled.values
+    family, support = call.family, filled.support()
+    for param, slot in family.params.items():
+        domains.fill(call.args[param.name], values[param], slot)
+    for condition in family.conditions:
+        relation = condition.func(*(a.xreplace(values) for a in condition.args), evaluate=False)
+        ordering = set(relation.args) == {support.lower, support.upper}
+        # The data keep a support's ends in order, wherever the prior may reach.
+        if not (ordering and domains.holds_latent(relation) and len(relation.free_symbols) > 1):
+            domains.relate(call.node, relation)
+    target = values[family.variable]
+    if not domains.holds_latent(target):
+        for relation in support.relations(target) if not target.is_Matrix else ():
+            if not domains.holds_latent(relation):
+                domains.relate(call.node, relation)
+    for word, value in filled.extras.items():
+        if domains.holds_latent(value):
+            raise call.extras[word].error(f"the {word} can't hold a latent; write a constant")
+        if word in ("weight", "event"):
+            domains.fill(call.extras[word], value, _WEIGHT if word == "weight" else _EVENT)
+    _constrain_truncation(filled, domains)
+
+
+def _constrain_truncation(filled: Filled, domains: Domains) -> None:
+    cut, reach = filled.truncation(), filled.reach()
+    for word, value in cut.items():
+        node = filled.call.extras[word]
+        domains.fill(node, value, Domain(whole=reach.whole))
+        for relation in replace(filled.support(), closed=(True, True)).relations(value):
+            domains.relate(node, relation)
+    if cut:
+        domains.relate(filled.call.node, sp.Lt(reach.lower, reach.upper, evaluate=False))
+
+
+def constrain_mixture(node: Node, calls: list[Filled], domains: Domains) -> None:
+    """A mixture's weights total 1, and its components are of one kind."""
+    if len({each.support().whole for each in calls}) > 1:
+        raise node.error("this mixes a mass with a density; use components of one kind")
+    total = sp.Add(*(each.extras["weight"] for each in calls))
+    if total.is_number and total != 1:
+        raise node.error(f"the weights total {total}; write weights that total 1")
+    domains.relate(node, sp.Eq(total, 1, evaluate=False))
+
+
+def source_of(
+    line: Line, calls: list[Filled], kernel: Expr, domains: Domains
+) -> Call | Blend | Improper | Unknown:
+    """The record of a draw's right side, in the model's final symbols."""
+    if line.source.kind == "?":
+        return Unknown()
+    if not calls:
+        return Improper(domains.signed(kernel))
+    records = tuple(_record(each, domains) for each in calls)
+    if line.source.kind == "Mixture":
+        return Blend(tuple(domains.signed(each.extras["weight"]) for each in calls), records)
+    return records[0]
+
+
+def _record(filled: Filled, domains: Domains) -> Call:
+    family = filled.call.family
+    args = {param.name: domains.signed(filled.values[param]) for param in family.params}
+    extras = filled.truncation() | {w: v for w, v in filled.extras.items() if w == "event"}
+    return Call(family, args, **{word: domains.signed(value) for word, value in extras.items()})

@@ -1,0 +1,181 @@
+"""Find which names are vectors and matrices, and which of their sizes are the same."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Collection, Hashable, Iterator, Sequence
+
+import sympy as sp
+from sympy import Expr
+
+from .syntax import Node
+
+# An axis is any key. Axes that must be equally long are joined, and then share a symbol.
+Axes = tuple[Hashable, ...]
+KINDS = ("a scalar", "a vector", "a matrix")
+
+
+def axes_of(symbol: Expr) -> tuple[Expr, ...]:
+    """A symbol's sizes: none for a scalar, one for a vector, two for a matrix."""
+    return tuple(size for size in symbol.shape if size != 1) if symbol.is_Matrix else ()
+
+
+class Shapes:
+    """The number of axes (the rank) of each name, and the classes of equal sizes."""
+
+    def __init__(self) -> None:
+        self.ranks: dict[str, int] = {}
+        self.definite: set[str] = set()
+        self._parents: dict[Hashable, Hashable] = {}
+        self._symbols: dict[Hashable, sp.Symbol] = {}
+
+    def rank(self, node: Node) -> int | None:
+        """An expression's rank, if the ranks found so far settle it."""
+        if node.kind == "name":
+            return self.ranks.get(node.text)
+        if node.kind == "identity" or _is_diag(node):
+            return 2
+        ranks = [self.rank(arg) for arg in node.args]
+        known = [rank for rank in ranks if rank is not None]
+        if node.kind == "@":
+            return max(sum(known) - 2, 0) if len(known) == 2 else None
+        return max(known, default=0) if any(known) or known == ranks else None
+
+    def infer(self, slots: Sequence[tuple[Node, int]]) -> None:
+        """Give ranks to the names in these slots: first those that are forced, then the rest."""
+        for guess in (False, False, True):
+            for node, rank in sorted(slots, key=lambda slot: slot[1]):
+                self._require(node, rank, guess)
+
+    def _require(self, node: Node, rank: int, guess: bool) -> None:
+        if node.kind == "name":
+            self.ranks.setdefault(node.text, rank)
+        for arg, wanted in self._demands(node, rank, guess):
+            self._require(arg, wanted, guess)
+
+    def _demands(self, node: Node, rank: int, guess: bool) -> list[tuple[Node, int]]:
+        """The rank that each argument should have."""
+        if _is_diag(node):
+            return [(arg, 1) for arg in node.args]
+        if node.kind == "@":
+            return self._matmul_demands(node, rank, guess)
+        if node.kind in ("+", "-", "negative") or rank == 0:
+            return [(arg, rank) for arg in node.args]
+        if any(self.rank(arg) for arg in node.args):
+            return [(arg, self.rank(arg) or 0) for arg in node.args]
+        free = [arg for arg in node.args if self.rank(arg) is None]
+        if rank == 2:
+            free = [arg for arg in free if arg in _linear_args(node) and self._may_be_matrix(arg)]
+        free = [arg for arg in free if arg.kind == "@"] or free
+        if len(free) > 1 and not guess:
+            return []
+        chosen = free[-1:] if node.kind == "*" else free[:1]
+        return [(arg, rank if arg in chosen else 0) for arg in node.args]
+
+    def _may_be_matrix(self, node: Node) -> bool:
+        if node.kind in ("name", "@") or _is_diag(node):
+            return self.rank(node) != 0
+        return any(map(self._may_be_matrix, _linear_args(node)))
+
+    def _matmul_demands(self, node: Node, rank: int, guess: bool) -> list[tuple[Node, int]]:
+        left, right = node.args
+        if rank != 1:
+            return [(arg, self.rank(arg) or max(rank, 1)) for arg in node.args]
+        if known := self.rank(right):
+            return [(left, 3 - known), (right, known)]
+        if known := self.rank(left):
+            return [(left, known), (right, 3 - known)]
+        if not guess:
+            return []
+        # Nothing else tells x[i] @ B from H[i] @ x, so a capital marks the matrix.
+        row = right.text[:1].isupper() and not left.text[:1].isupper()
+        return [(left, 1), (right, 2)] if row else [(left, 2), (right, 1)]
+
+    def fit(self, node: Node, axes: Axes, definite: bool = False) -> None:
+        """Put an expression in a slot with these axes. A scalar fits any, by repetition."""
+        found = self.axes(node)
+        if found and len(found) != len(axes):
+            raise node.error(
+                f"this is {KINDS[len(found)]}, but {KINDS[len(axes)]} belongs here; "
+                "check the other uses of its names, and write @ for a matrix product"
+            )
+        self._join(found, axes)
+        if definite:
+            self._mark_definite(node)
+
+    def _mark_definite(self, node: Node) -> None:
+        if node.kind == "name" and self.rank(node) == 2:
+            self.definite.add(node.text)
+        for arg in _linear_args(node):
+            self._mark_definite(arg)
+
+    def axes(self, node: Node) -> Axes:
+        """An expression's axes. Those that its operations need to be equal are joined."""
+        if node.kind == "name":
+            return tuple((node.text, axis) for axis in range(self.ranks.setdefault(node.text, 0)))
+        if node.kind == "identity":
+            return node, node
+        parts = [self.axes(arg) for arg in node.args]
+        if _is_diag(node):
+            if len(parts) != 1 or len(parts[0]) != 1:
+                raise node.error("diag takes one vector; for a scalar s, write s * I")
+            return parts[0] * 2
+        if node.kind == "@":
+            left, right = parts
+            if not left or not right:
+                raise node.error("@ needs a vector or a matrix on each side; for a scalar write *")
+            self._join(left[-1:], right[:1])
+            return left[:-1] + right[1:]
+        widest = max(parts, key=len, default=())
+        for part in filter(None, parts):
+            if len(part) != len(widest):
+                raise node.error("this mixes a vector and a matrix; for their product write @")
+            self._join(part, widest)
+        if node.kind == "^" and len(widest) == 2:
+            self._join(widest[:1], widest[1:])
+        return widest
+
+    def _join(self, left: Axes, right: Axes) -> None:
+        for one, other in zip(left, right, strict=False):
+            if self._root(one) != self._root(other):
+                self._parents[self._root(one)] = self._root(other)
+
+    def _root(self, axis: Hashable) -> Hashable:
+        while axis in self._parents:
+            axis = self._parents[axis]
+        return axis
+
+    def name_sizes(self, given: Sequence[Node], taken: Collection[str]) -> tuple[sp.Symbol, ...]:
+        """Make a symbol for each size that these names, known at run time, can give."""
+        letters = (letter for letter in _letters() if letter not in taken)
+        for axis in (axis for node in given for axis in self.axes(node)):
+            if self._root(axis) not in self._symbols:
+                symbol = sp.Symbol(next(letters), positive=True, integer=True)
+                self._symbols[self._root(axis)] = symbol
+        return tuple(self._symbols.values())
+
+    def sizes(self, axes: Axes, node: Node) -> tuple[sp.Symbol, ...]:
+        """The symbols of these axes, which belong to `node`."""
+        if any(self._root(axis) not in self._symbols for axis in axes):
+            raise node.error(
+                f"no constant or column gives the size of {node.text or 'this'}; "
+                "use a named vector or matrix in place of a number, as in Dirichlet(alpha)"
+            )
+        return tuple(self._symbols[self._root(axis)] for axis in axes)
+
+
+def _is_diag(node: Node) -> bool:
+    return node.kind == "call" and node.text == "diag"
+
+
+def _linear_args(node: Node) -> tuple[Node, ...]:
+    """The arguments that may be the matrix in a sum, a multiple or an inverse."""
+    if node.kind in ("+", "-", "*", "negative"):
+        return node.args
+    inverse = node.kind == "^" and [arg.text for arg in node.args[1].args] == ["1"]
+    return node.args[:1] if node.kind == "/" or inverse else ()
+
+
+def _letters() -> Iterator[str]:
+    yield from "dpqr"
+    yield from (f"d{number}" for number in itertools.count(1))

@@ -1,0 +1,94 @@
+"""The statements of a model as they were written, before any name has a meaning."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from ..errors import ModelError
+from .tokens import Token
+
+MAX_DEPTH = 40
+TOO_DEEP = f"operations nest past the limit of {MAX_DEPTH}; write a simpler expression"
+
+
+@dataclass(eq=False)
+class Node:
+    """An expression.
+
+    Attributes:
+        kind: "number", "name", "call", "negative", "?" or an operator; once names are resolved,
+            also "constant" (pi, inf) and "identity".
+        text: the digits, the name, or the name that is called.
+        keyword: set if the node is an argument given by keyword.
+    """
+
+    kind: str
+    token: Token
+    text: str = ""
+    args: tuple[Node, ...] = ()
+    index: str | None = None
+    keyword: str | None = None
+    depth: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.depth = 1 + max((arg.depth for arg in self.args), default=0)
+        if self.depth > MAX_DEPTH:
+            raise self.error(TOO_DEEP)
+
+    def error(self, message: str) -> ModelError:
+        """An error that points here."""
+        return self.token.error(message)
+
+    def names(self) -> Iterator[Node]:
+        """Each use of a name, from left to right."""
+        if self.kind == "name":
+            yield self
+        for arg in self.args:
+            yield from arg.names()
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Comparisons such as `0 < p <= 1`, or one expression alone."""
+
+    terms: tuple[Node, ...]
+    signs: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Statement:
+    """`target ~ value` or `target = value`."""
+
+    target: Node
+    value: Node
+
+
+@dataclass(frozen=True)
+class Block:
+    """A `family` block. It is `whole` if it gives a mass."""
+
+    name: Node
+    params: tuple[Chain, ...]
+    support: Chain
+    density: Node
+    whole: bool
+
+
+@dataclass
+class Script:
+    """All statements, by kind."""
+
+    draws: list[Statement] = field(default_factory=list)
+    abbreviations: list[Statement] = field(default_factory=list)
+    assumptions: list[Chain] = field(default_factory=list)
+    observed: list[Node] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or nothing if none is near."""
+    by_case = {choice.lower(): choice for choice in choices if choice != word}
+    nearest = difflib.get_close_matches(word.lower(), by_case, n=1)
+    return f" Did you mean {by_case[nearest[0]]}?" if nearest else ""
