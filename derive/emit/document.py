@@ -10,15 +10,18 @@ import sympy as sp
 from sympy import Expr
 from sympy.core.symbol import Str
 
+from ..expressions import RowSum
 from ..families.family import Domain, Family
 from ..model import Blend, Call, Draw, Improper, Model
 from ..solution import Distribution, Mixture, Probability, Solution, Step
+from .order import is_count
 from .statements import (
     NEW,
     Definition,
     Integral,
     Line,
     Member,
+    Rows,
     Series,
     defined,
     distributed,
@@ -39,7 +42,12 @@ _ROLES = {
 
 @dataclass(frozen=True)
 class Paragraph:
-    """Words and inline formulas, then displayed lines. If `continued`, the sentence goes on."""
+    """Words and inline formulas, then displayed lines.
+
+    Attributes:
+        row: the row that data symbols in the sentence stand for, as in `Formulas.row`.
+        continued: whether the next paragraph goes on with this one's sentence.
+    """
 
     sentence: tuple[Any, ...]
     lines: tuple[Line, ...] = ()
@@ -50,10 +58,11 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Section:
-    """One of the `PARTS`, or the steps."""
+    """One of the `PARTS`, or the steps, with the statistics that it shows as their sums."""
 
     name: str
     paragraphs: tuple[Paragraph, ...]
+    written_out: Mapping[Expr, Expr]
 
 
 def sections(solution: Solution, steps: bool, parts: Collection[str] = PARTS) -> list[Section]:
@@ -68,7 +77,12 @@ def sections(solution: Solution, steps: bool, parts: Collection[str] = PARTS) ->
         "evidence": _evidence,
     }
     wanted = {*parts, "derivation"} if steps else parts
-    written = (Section(name, tuple(writers[name](solution))) for name in writers if name in wanted)
+    sums = _short_sums(solution)
+    written = (
+        Section(name, tuple(write(solution)), {} if write is _steps else sums)
+        for name, write in writers.items()
+        if name in wanted
+    )
     return [section for section in written if section.paragraphs]
 
 
@@ -89,7 +103,10 @@ def _model(solution: Solution) -> Iterator[Paragraph]:
     model = solution.model
     shorts = [defined(short.symbol, short.value) for short in model.abbreviations.values()]
     lines = [*map(drawn, model.draws), *shorts]
-    yield Paragraph((), tuple(replace(line, label=None) for line in lines))
+    rows = {value.args[1:] for value in _statistics(solution).values() if is_count(value)}
+    ranges = [Rows(*row) for row in sorted(rows, key=str)]
+    opening = ("For ", *_between(ranges), ", the model is") if rows else ("The model is",)
+    yield Paragraph(opening, tuple(replace(line, label=None) for line in lines))
     for family in model.families:
         yield _family(family)
     if solution.families:
@@ -148,7 +165,12 @@ def _posterior(solution: Solution) -> Iterator[Paragraph]:
         )
     if solution.updates:
         yield Paragraph(("where",), tuple(defined(u.symbol, u.value) for u in solution.updates))
-    statistics = [defined(*item) for r in solution.reductions for item in r.statistics.items()]
+    sums = _short_sums(solution)
+    statistics = [
+        defined(symbol, value)
+        for symbol, value in _statistics(solution).items()
+        if symbol not in sums and not is_count(value)
+    ]
     if statistics:
         yield Paragraph(("The data enter through",), tuple(statistics))
     if solution.requirements:
@@ -175,6 +197,22 @@ def _evidence(solution: Solution) -> Iterator[Paragraph]:
         left = Probability(_data(solution), log=True)
         line = Line(left, "=", solution.log_evidence, label="evidence")
         yield Paragraph(("The log marginal likelihood is",), (line,))
+
+
+def _statistics(solution: Solution) -> dict[Expr, Expr]:
+    return {symbol: value for r in solution.reductions for symbol, value in r.statistics.items()}
+
+
+def _short_sums(solution: Solution) -> dict[Expr, Expr]:
+    """The plain sums that read better in full than by name: a + sum(y), not a + T."""
+    return {
+        symbol: value
+        for reduction in solution.reductions
+        for symbol, value in reduction.statistics.items()
+        if isinstance(value, RowSum) and reduction.method == "sum" and not is_count(value)
+        if reduction.for_evidence
+        or sum(symbol in u.value.free_symbols for u in solution.updates) < 3
+    }
 
 
 def _data(solution: Solution) -> tuple[Expr, ...]:

@@ -85,8 +85,9 @@ def _content(
 ) -> dict[str, list[dict[str, object]]]:
     """Each section's paragraphs, ready for a template."""
 
-    def paragraph(part: Paragraph) -> dict[str, object]:
-        inline = typeset.but(row=part.row, small=True)
+    def paragraph(part: Paragraph, section: Section) -> dict[str, object]:
+        here = typeset.but(written_out=section.written_out)
+        inline = here.but(row=part.row, small=True)
         pieces = (
             escape(p) if isinstance(p, str) else f"${unbroken(inline(p))}$" for p in part.sentence
         )
@@ -94,11 +95,11 @@ def _content(
         return {
             "title": escape(part.title),
             "words": "".join(pieces).strip(),
-            "rows": _rows(part.lines, typeset, prefix if numbered else None, part.continued),
+            "rows": _rows(part.lines, here, prefix if numbered else None, part.continued),
             "numbered": numbered,
         }
 
-    return {part.name.capitalize(): list(map(paragraph, part.paragraphs)) for part in parts}
+    return {s.name.capitalize(): [paragraph(part, s) for part in s.paragraphs] for s in parts}
 
 
 def _rows(

@@ -46,6 +46,7 @@ class Typeset(Formulas):
         "!=": r"\ne",
         "|": r"\mid",
         "propto": r"\propto",
+        "...": r"\dots",
         "log": r"\log",
         "rest": r"\text{rest}",
         "const": r"\text{const}",

@@ -15,8 +15,8 @@ from ..expressions import OneHot, RowMax, RowMin, RowSum, RowTotal, Total
 from ..solution import Probability
 from .breaking import BETWEEN_TERMS, joined, unbroken
 from .order import Order, flat_factors, has_minus
-from .statements import NEW, Line, Member
-from .tidying import antilog, negated, power, product, tidied
+from .statements import NEW, Line, Member, Rows
+from .tidying import antilog, negated, power, product, replaced, tidied
 
 OPERATORS = (RowSum, RowMax, RowMin, RowTotal, Total)
 
@@ -27,12 +27,14 @@ class Formulas(Printer, ABC):
     Attributes:
         row: which row a data symbol stands for: None for its own index, "" for all rows, `NEW`
             for one more observation, or any other label.
+        written_out: the statistics to show as their definitions.
         signs: the spelling of each relation and separator.
         component: the letter that runs over the components of a vector.
     """
 
     printmethod = None
     row: str | None = None
+    written_out: Mapping[Expr, Expr] = {}
     signs: ClassVar[Mapping[str, str]]
 
     def __init__(self, order: Order) -> None:
@@ -47,7 +49,9 @@ class Formulas(Printer, ABC):
 
     def __call__(self, value: Any) -> str:
         """Print an expression, or a record that holds some."""
-        return self._print(tidied(value, self.latents) if isinstance(value, Expr) else value)
+        if isinstance(value, Expr):
+            value = tidied(replaced(value, self.written_out), self.latents)
+        return self._print(value)
 
     def but(self, **changes: Any) -> Self:
         """A copy with other values for some attributes."""
@@ -248,6 +252,9 @@ class Formulas(Printer, ABC):
 
     def _print_Relational(self, relation: sp.Rel) -> str:
         return f"{self(relation.lhs)} {self.signs[relation.rel_op]} {self(relation.rhs)}"
+
+    def _print_Rows(self, rows: Rows) -> str:
+        return f"{self(rows.index)} = 1, {self.signs['...']}, {self(rows.count)}"
 
     def _print_Probability(self, event: Probability) -> str:
         return f"{self.signs['log'] + ' ' if event.log else ''}p({self.event(event)})"

@@ -64,6 +64,14 @@ class Member:
 
 
 @dataclass(frozen=True)
+class Rows:
+    """That an index runs from 1 to a count."""
+
+    index: Expr
+    count: Expr
+
+
+@dataclass(frozen=True)
 class Line:
     """One displayed line.
 

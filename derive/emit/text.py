@@ -35,7 +35,8 @@ def show(solution: Solution, steps: bool = False) -> str:
     plain, model = Plain(Order(solution)), solution.model
     blocks = [[line for words in (model.title, model.description) for line in _wrap(words, "")]]
     for section in sections(solution, steps):
-        lines = [line for part in section.paragraphs for line in _paragraph(part, plain)]
+        here = plain.but(written_out=section.written_out)
+        lines = [line for part in section.paragraphs for line in _paragraph(part, here)]
         blocks.append([section.name.capitalize(), *lines[not lines[0] :]])
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 

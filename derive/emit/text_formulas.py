@@ -17,7 +17,7 @@ class Plain(Formulas):
     """Factors side by side, as on paper, or with the notation's `*` and `@` if `explicit`."""
 
     explicit = False
-    signs = {sign: sign for sign in (*"=~<>|", "<=", ">=", "!=", "log", "rest", "const")} | {
+    signs = {sign: sign for sign in (*"=~<>|", "<=", ">=", "!=", "...", "log", "rest", "const")} | {
         "==": "=",
         "=+": "=",
         "propto": "is proportional to",
