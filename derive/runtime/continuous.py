@@ -53,29 +53,32 @@ class Kernel(Continuous):
         return self._log_integral(super()._density)
 
     @cached_property
-    def _density(self) -> Integrand:
-        if np.any(self.log_normaliser == np.inf):
+    def _log_divisors(self) -> tuple[Value, Value]:
+        """The log normaliser, and what rounding it left out."""
+        first, rest = self.log_normaliser, 0.0
+        if np.any(first == np.inf):
             raise ValueError(f"{self!r} is improper: its density has no finite integral")
-        density = super()._density.times(_divide, self.log_normaliser)
-        if np.any(np.abs(self.log_normaliser) > _LARGE):
-            density = density.times(_divide, self._log_integral(density))
-        if not np.isfinite(density.args[0]).all():
+        if np.any(np.abs(first) > _LARGE):
+            rest = self._log_integral(super()._density.times(_divide, first))
+        if np.isnan(first + rest).any():
             raise self._failure("the normalising constant")
-        return density
+        return first, rest
+
+    @property
+    def _density(self) -> Integrand:
+        first, rest = self._log_divisors
+        return super()._density.times(_divide, first).times(_divide, rest)
 
     def _log_probability(self, x: Any) -> Value:
         def masked(x: Array) -> Array:
-            value = add_terms(self._density.terms, (x, *self._density.args))
+            density = self._density
+            value = add_terms(density.terms, (x, *density.args))
             return np.where(self._between(x, *self._ends) | np.isnan(x), value, -np.inf)
 
         return self._at_points(masked, x)
 
     def _log_integral(self, f: Integrand) -> Value:
-        def integral() -> Array:
-            total = np.logaddexp.reduce(self._log_totals(f, *self._pieces()), axis=1)
-            return np.where(total == -np.inf, np.nan, total).reshape(self.batch_shape)
-
-        return self._by_batch(integral)
+        return self._by_batch(lambda: self._log_total(f))
 
 
 def _divide(x: Value, log_constant: Value) -> Value:

@@ -96,7 +96,9 @@ def _invert(powers: Array, rate: Array, share: Array) -> Array:
     """Where each polynomial equals `share`: Newton's method, from an exponential's answer."""
     found = 2 * np.log1p(share * np.expm1(rate)) / rate - 1
     slopes = powers[1:] * np.arange(1, len(powers))[:, None]
-    t, low, high, index = found, -np.ones(len(rate)), np.ones(len(rate)), np.arange(len(rate))
+    index: Array = np.arange(len(rate))
+    low: Array = -np.ones(len(rate))
+    t, high = found, -low
     for _ in range(_MAX_STEPS):
         excess = _evaluate(powers, t) - share
         step = excess / _evaluate(slopes, t)

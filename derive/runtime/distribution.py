@@ -122,6 +122,12 @@ class Univariate(Distribution):
     def mode(self) -> Value:
         return self._by_batch(self._mode)
 
+    def probability_above(self, other: Univariate) -> Value:
+        """P(X > Y), where Y is independent of X and is distributed as `other`."""
+        from .compare import probability_above  # it needs subclasses of this class
+
+        return probability_above(self, other)
+
     def _cdf(self, x: Value) -> Value:
         raise NotImplementedError
 

@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .accurate import Terms, add_terms
+from .accurate import Terms, add_terms, widen
 from .batches import take
-from .special import Value
+from .wide import Value, rounded
 
 Array = NDArray[Any]
 
@@ -26,10 +26,14 @@ class Integrand:
     terms: Terms
     args: tuple[Value, ...]
     batch_shape: tuple[int, ...]
+    wide: bool = False  # always use Wide numbers, for terms such as log(1 - x^c) that cancel inside
 
     def log(self, x: Array, rows: Array) -> Array:
         """The logarithm, with cancellation between the terms removed."""
-        return np.broadcast_to(add_terms(self.terms, (x, *self._take(rows))), x.shape)
+        args = (x, *self._take(rows))
+        if self.wide:
+            return np.broadcast_to(rounded(sum(self.terms(*map(widen, args)))), x.shape)
+        return np.broadcast_to(add_terms(self.terms, args), x.shape)
 
     def rough_log(self, x: Array, rows: Array) -> tuple[Array, Array]:
         """The logarithm in plain float64, and a bound on its rounding error."""
@@ -39,12 +43,10 @@ class Integrand:
             size += np.abs(term)
         return total, ROUNDING * size
 
-    def times(self, log_factor: Callable[[Value, Value], Value], parameter: Value) -> Self:
-        """The product with exp(log_factor(x, parameter))."""
-
-        return replace(
-            self, terms=partial(_product, self.terms, log_factor), args=(parameter, *self.args)
-        )
+    def times(self, log_factor: Callable[..., Value], *own: Value) -> Self:
+        """The product with exp(log_factor(x, *own))."""
+        terms = partial(_product, self.terms, log_factor, len(own))
+        return replace(self, terms=terms, args=(*own, *self.args))
 
     def _take(self, rows: Array) -> list[Value]:
         index = np.unravel_index(rows, self.batch_shape) if self.batch_shape else ()
@@ -52,5 +54,5 @@ class Integrand:
         return [np.float64(arg) if isinstance(arg, float) else arg for arg in args]
 
 
-def _product(terms: Terms, log_factor: Any, x: Value, own: Value, *args: Value) -> list[Value]:
-    return [*terms(x, *args), log_factor(x, own)]
+def _product(terms: Terms, log_factor: Any, own: int, x: Value, *args: Value) -> list[Value]:
+    return [*terms(x, *args[own:]), log_factor(x, *args[:own])]

@@ -18,7 +18,8 @@ from .roots import first_root
 from .special import Value
 
 _TOLERANCE = 1e-13  # on the probability of a quantile, relative
-_KNOTS = 1024  # quantiles solved first, to bracket a much larger number of them
+_BLOCK = 8192  # quantiles solved at a time
+_STRIDE = 16  # of many quantiles in order, one in this many is solved first, to bracket the rest
 
 
 def mix(log_weights: Sequence[Value], components: Sequence[Any]) -> Any:
@@ -126,14 +127,20 @@ class _ScalarMixture(Mixture, Univariate):
 
     def _solve(self, q: Array, upper: bool) -> Array:
         """The point with probability q below it, or above it."""
-        if q.size > 4 * _KNOTS and not self.batch_shape:
-            levels = np.sort(q, axis=None)[np.linspace(0, q.size - 1, _KNOTS).astype(int)]
-            knots, after = self._solve(levels, upper), levels.searchsorted(q)
-            ends = knots[np.maximum(after - 1, 0)], knots[after]
-            low, high = np.minimum(*ends), np.maximum(*ends)
-        else:
-            low, high = self._span([part.isf(q) if upper else part.ppf(q) for part in self._parts])
+        if self.batch_shape or q.size <= _BLOCK:
+            ends = self._span([part.isf(q) if upper else part.ppf(q) for part in self._parts])
+            return self._solve_between(q, upper, *ends)
+        order, found = np.argsort(q, axis=None), np.empty(q.shape)
+        levels = q.take(np.append(order[::_STRIDE], order[-1]))
+        knots = self._solve(levels, upper)
+        for start in range(0, q.size, _BLOCK):
+            block = order[start : start + _BLOCK]
+            knot = (start + np.arange(len(block))) // _STRIDE
+            low, high = np.sort([knots[knot], knots[knot + 1]], axis=0)
+            found.put(block, self._solve_between(q.take(block), upper, low, high))
+        return found
 
+    def _solve_between(self, q: Array, upper: bool, low: Array, high: Array) -> Array:
         def excess(x: Array) -> Array:
             return np.log(q / self._sf(x) if upper else self._cdf(x) / q)
 

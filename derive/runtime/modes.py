@@ -45,7 +45,7 @@ def highest(dist: Univariate, marks: list[Array]) -> Array:
             break
         x = np.linspace(left, right, _POINTS)
         x = np.rint(x) if dist._whole else x
-    return found
+    return np.where(found <= inside[0], low, np.where(found >= inside[1], high, found))
 
 
 def _bracket(height: Callable[[Array], Array], x: Array) -> tuple[Array, ...]:

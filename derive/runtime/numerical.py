@@ -12,10 +12,11 @@ import numpy as np
 from .distribution import Shape, Univariate
 from .integrand import Array, Integrand
 from .modes import highest, landmarks
-from .special import Value, absolute, log
+from .wide import Value, rounded
 
 _BLOCK = 8192  # points looked up at a time
 _MAX_DRIFT = 1e-7  # of the total from 1
+_LEAST_SPREAD = 1e-150
 _RARE = 1e-12  # a smaller probability needs the deep table
 _SHALLOW, _DEEP = 55.0, 750.0  # minus the log density down to which tables reach
 
@@ -47,14 +48,15 @@ class Numerical(Univariate):
         return self._ppf(np.maximum(rng.random(shape), 2.0**-54))
 
     def _mean(self) -> Value:
-        centre = np.clip(self.median(), -1e300, 1e300)
-        below, above = self._moments(centre, 1)
-        return centre + (above - below)
+        """z = sinh(asinh z) is a difference of two smooth positive parts; either may diverge."""
+        centre, scale = np.clip(self.median(), -1e300, 1e300), self._spread
+        above, below = (self._expect(_log_one_sided, centre, side) for side in (scale, -scale))
+        return centre + scale * (above - below) / 2
 
     def _var(self) -> Value:
-        mean = self.mean()
-        below, above = self._moments(np.where(np.isfinite(mean), mean, 0), 2)
-        return np.where(np.isfinite(mean), below + above, np.abs(mean))
+        mean, scale = self.mean(), self._spread
+        square = self._expect(_log_one_plus_square, np.where(np.isfinite(mean), mean, 0), scale)
+        return np.where(np.isfinite(mean), scale * (scale * (square - 1)), np.abs(mean))
 
     def _mode(self) -> Value:
         return highest(self, [*landmarks(self, len(self.batch_shape)), *self._kinks])
@@ -77,11 +79,19 @@ class Numerical(Univariate):
         """The first chunk's tables, by depth."""
         return {}
 
-    def _pieces(self, *cuts: Value) -> tuple[Array, Array]:
+    @cached_property
+    def _spread(self) -> Value:
+        """A positive length that is at most a few standard deviations."""
+        low, high = np.clip(self.interval(0.5), -1e300, 1e300)
+        return np.maximum(high - low, np.maximum(np.spacing(np.abs(low)), _LEAST_SPREAD))
+
+    @cached_property
+    def _pieces(self) -> tuple[Array, Array]:
         """The ends of the smooth stretches of the support, with a row for each distribution."""
         lower, upper = self._ends
-        inner = [*self._kinks, *cuts] + [0.0] * bool(np.any(np.isinf(lower) & np.isinf(upper)))
-        edges = [lower - self._whole, *(np.clip(x, lower, upper) for x in inner), upper]
+        edges = [lower - self._whole, *self._kinks, upper]
+        if np.any(np.isinf(lower) & np.isinf(upper)):
+            edges.append(np.clip(0, lower, upper))
         table = np.sort([np.broadcast_to(x, self.batch_shape).ravel() for x in edges], axis=0).T
         table = np.floor(table) if self._whole else table
         return table[:, :-1] + self._whole, table[:, 1:]
@@ -90,23 +100,20 @@ class Numerical(Univariate):
         count, chunk = math.prod(self.batch_shape), self._chunk
         return (np.arange(i, min(i + chunk, count)) for i in range(0, count, chunk))
 
-    def _log_totals(self, f: Integrand, low: Array, high: Array) -> Array:
-        """The log of the integral or sum of `f` over each piece."""
-        totals = np.empty(low.shape)
+    def _log_total(self, f: Integrand) -> Array:
+        """The log of the integral or sum of `f` over the support; NaN if that fails."""
+        low, high = self._pieces
+        totals = np.empty(len(low))
         for rows in self._chunks():
-            totals[rows] = self._log_masses(f, rows, low[rows], high[rows])
-        return totals
+            totals[rows] = np.logaddexp.reduce(self._log_masses(f, rows, low[rows], high[rows]), 1)
+        return np.where(totals == -np.inf, np.nan, totals).reshape(self.batch_shape)
 
-    def _moments(self, centre: Value, power: int) -> tuple[Array, Array]:
-        """The parts of E|X - centre|^power that come from below and from above the centre."""
-        low, high = self._pieces(centre)
-        weighted = self._density.times(lambda x, centre: power * log(absolute(x - centre)), centre)
-        parts = np.exp(self._log_totals(weighted, low, high))
-        if np.isnan(parts).any():
+    def _expect(self, log_factor: Callable[..., Value], centre: Value, scale: Value) -> Array:
+        """The mean of exp(log_factor(X, centre, scale))."""
+        mean = np.exp(self._log_total(self._density.times(log_factor, centre, scale)))
+        if np.isnan(mean).any():
             raise self._failure("a moment")
-        below = high <= np.reshape(centre, (-1, 1))
-        first, second = (parts.sum(axis=1, where=side) for side in (below, ~below))
-        return first.reshape(self.batch_shape), second.reshape(self.batch_shape)
+        return mean
 
     def _tail_mass(self, x: Value, upper: bool) -> Array:
         def mass(table: Any, x: Array, row: Array) -> Array:
@@ -144,19 +151,20 @@ class Numerical(Univariate):
         if not asked.size:
             return out
         asked = asked[np.argsort(index.ravel()[asked], kind="stable")]
-        values, index, pieces = values.ravel()[asked], index.ravel()[asked], self._pieces()
+        values, index = values.ravel()[asked], index.ravel()[asked]
         for rows in self._chunks():
             first, last = index.searchsorted([rows[0], rows[-1] + 1])
-            table = self._table(rows, pieces, depth) if last > first else None
+            table = self._table(rows, depth) if last > first else None
             for start in range(first, last, _BLOCK):
                 block = slice(start, min(start + _BLOCK, last))
                 out.put(asked[block], read(table, values[block], index[block] - rows[0]))
         return out
 
-    def _table(self, rows: Array, pieces: tuple[Array, Array], depth: float) -> Any:
+    def _table(self, rows: Array, depth: float) -> Any:
         kept = {} if rows[0] else self._tables
         if depth not in kept:
-            table = self._table_type(self._density, rows, pieces[0][rows], pieces[1][rows], depth)
+            low, high = self._pieces
+            table = self._table_type(self._density, rows, low[rows], high[rows], depth)
             if np.isnan(table.total).any():
                 raise self._failure("the total")
             if np.any(drift := np.abs(table.total - 1) > _MAX_DRIFT):
@@ -172,3 +180,11 @@ class Numerical(Univariate):
             f"numerical integration could not find {what} of {self!r}: the density is too rough "
             "or too narrow for float64. Shifting or rescaling the variable may help"
         )
+
+
+def _log_one_sided(x: Value, centre: Value, scale: Value) -> Value:
+    return np.arcsinh(rounded(x - centre) / rounded(scale))
+
+
+def _log_one_plus_square(x: Value, centre: Value, scale: Value) -> Value:
+    return 2 * np.log(np.hypot(1, rounded(x - centre) / rounded(scale)))

@@ -6,6 +6,7 @@ tails, and are halved until a polynomial fits each. All the batch's panels are e
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ _WEIGHTS = 1 / (1 - np.arange(0, _DEGREE + 1, 2) ** 2) @ TO_CHEBYSHEV[::2]
 
 _TOLERANCE = 2e-11  # on a panel's last coefficients; its integral is far better
 _MAX_ERROR = 1e-8  # estimated, relative: beyond it there is no answer
+_MAX_NOISE = 1e-6  # a larger misfit is never put down to rounding
 _NEGLIGIBLE = 36.0  # log of the ratio of an integral to what it may leave out
 _MAX_FALL = 6.0  # of the log integrand across a panel, where tails need relative accuracy
 _MAX_PANELS = 2000  # being refined at once, in one interval
@@ -89,7 +91,10 @@ def integrate(
     log_total = np.logaddexp.reduce(log_mass, axis=1)
     allowed = np.log(_MAX_ERROR + 1e-12 * np.abs(log_total))
     scale = np.logaddexp(log_total, beside) if depth is None else 0
-    log_mass[np.isfinite(log_total) & (log_error - scale > allowed)] = np.nan
+    failed = np.isfinite(log_total) & (log_error - scale > allowed)
+    if failed.any() and not f.wide:
+        return integrate(replace(f, wide=True), rows, low, high, depth, beside)
+    log_mass[failed] = np.nan
     return Integral(log_mass, place, peaks.chart, panels, tails)
 
 
@@ -144,20 +149,30 @@ def _refine(
         values = np.where(top == -np.inf, 0, np.exp(y - top))
         error = np.abs(TO_CHEBYSHEV[-2:] @ values).sum(axis=0)
         split = error * weight > _TOLERANCE + 1e-14 * np.abs(top)
+        log_error = top + np.log(error)
         if level:  # A kink spoils one half of a panel, but rounding noise spoils both.
-            split &= (before > 1e-3) | (
-                np.minimum(error, np.roll(error, len(y.T) // 2)) < before / 16
-            )
+            lesser = np.minimum(log_error, np.roll(log_error, len(piece) // 2))
+            split &= (error > _MAX_NOISE) | (lesser < before - 3)
         if relative:
             split |= (np.abs(y[0] - y[-1]) > _MAX_FALL) & (weight > 1e-12)
+        split |= _may_hide_peak(y, floor[piece]) & (width > 1e-12)
         split &= (grain < 0.002) & (level < _MAX_HALVINGS)
         split &= np.bincount(piece)[piece] < _MAX_PANELS
         finished.append(Panels(piece, start, width, top, values, error).take(~split))
         if not split.any():
             break
         start = np.append(start[split], start[split] + width[split] / 2)
-        piece, width, before = (np.tile(a[split], 2) for a in (piece, width / 2, error))
+        piece, width, before = (np.tile(a[split], 2) for a in (piece, width / 2, log_error))
     return Panels(*(np.concatenate(field, axis=-1) for field in zip(*finished, strict=True)))
+
+
+def _may_hide_peak(y: Array, floor: Array) -> Array:
+    """Whether a hump among the nodes is so steep that a second peak could rise between them."""
+    best, each = y.argmax(axis=0), np.arange(y.shape[1])
+    top = y[best, each]
+    fall = top - np.minimum(y[best - 1, each], y[np.minimum(best + 1, _DEGREE), each])
+    steep = fall > _MAX_FALL + 1e-12 * np.abs(top)
+    return (best % _DEGREE > 0) & steep & (top + fall > floor)
 
 
 def _at_nodes(actual: Array, y: Array) -> Array:

@@ -11,6 +11,7 @@ from .integrand import ROUNDING, Array, Integrand
 
 _MAX_REACH = 700.0  # exp(-u) must not underflow
 _MAX_NOISE = 1e4  # of a float64 sum whose double-double rerun still has 11 digits
+_FLAT = 1e-11  # a slower decay is none
 _NO_BEND = 1e-100
 _PROBES = np.arange(4)[:, None]
 
@@ -18,7 +19,8 @@ _PROBES = np.arange(4)[:, None]
 class Tails(NamedTuple):
     """The mass t or more beyond |u| = reach is exp(log_mass) (1 + bend t)^(-decay / bend).
 
-    This is exact for powers of x (no bend) and for powers of log x. `error` is relative.
+    This is exact for powers of x (no bend) and for powers of log x. `rise` corrects it where the
+    density is finite at the end: it is what the log density gains on the way. `error` is relative.
     Each field has the lower tails of all the intervals, then the upper ones.
     """
 
@@ -28,16 +30,18 @@ class Tails(NamedTuple):
     decay: Array
     bend: Array
     error: Array
+    rise: Array
 
     def take(self, index: Array) -> Tails:
         return Tails(*(field[index] for field in self))
 
     def log_share(self, u: Array) -> Array:
         """The log of the share of the tail that lies beyond `u`."""
-        return -self.decay * _bent(np.maximum(np.abs(u) - self.reach, 0), self.bend)
+        plain = -self.decay * _bent(np.maximum(np.abs(u) - self.reach, 0), self.bend)
+        return plain + _log_mean_exp(-self.rise * np.exp(plain)) - _log_mean_exp(-self.rise)
 
     def coordinate(self, log_share: Array) -> Array:
-        """The inverse of `log_share`."""
+        """The inverse of `log_share`. `rise` would move x by a few floats at most."""
         return self.sign * (self.reach + np.expm1(-log_share / self.decay * self.bend) / self.bend)
 
 
@@ -55,11 +59,11 @@ def find_tails(f: Integrand, rows: Array, peaks: Peaks, floor: Array) -> Tails:
         if (i := np.flatnonzero(is_open & (failed > reach))).size:
             u = sign[i] * np.linspace(reach[i], failed[i], 17)
             reach[i], failed[i], is_open[i] = _scan(f, rows[i], chart.take(i), u, floor[i])
-    log_mass, decay, bend, error = np.tile([[-np.inf], [1], [_NO_BEND], [0]], len(rows))
+    fits = np.tile([[-np.inf], [1], [_NO_BEND], [0], [0]], len(rows))
     if (i := np.flatnonzero(is_open)).size:
-        fit = _extrapolate(f, rows[i], chart.take(i), sign[i], reach[i], reach[i] == limit[i])
-        log_mass[i], decay[i], bend[i], error[i] = fit
-    return Tails(sign, reach, log_mass, decay, bend, error)
+        at_limit = reach[i] == limit[i]
+        fits[:, i] = _extrapolate(f, rows[i], chart.take(i), sign[i], reach[i], at_limit)
+    return Tails(sign, reach, *fits)
 
 
 def _scan(
@@ -77,6 +81,8 @@ def _scan(
     # However low it is, a tail that has stopped falling may diverge.
     fall = value[np.maximum(last - 1, 0), each] - value[last, each] + noise[last, each]
     is_open = usable[0] & ((needed > last) | (fall < 1))
+    rises = usable & (np.diff(value, axis=0, prepend=np.inf) > 1 + noise)  # towards another peak
+    needed = np.maximum(needed, np.max((rung + 1) * rises, axis=0))
     stop = np.where(is_open, last, np.minimum(needed, last))
     return np.abs(u[stop, each]), np.abs(u[np.minimum(stop + 1, len(u) - 1), each]), is_open
 
@@ -84,20 +90,31 @@ def _scan(
 def _extrapolate(
     f: Integrand, rows: Array, chart: Chart, sign: Array, reach: Array, at_limit: Array
 ) -> Array:
-    """The log mass, decay, bend and error of each tail, from four points at its start."""
+    """The fields of `Tails` from `log_mass` on, fitted to four points of each tail."""
     end = np.where(sign > 0, chart.high, chart.low)
     coarse = at_limit & np.isfinite(end) & (end != 0) & (reach < _MAX_REACH)
     inwards = chart.point(sign * (reach - _PROBES * np.maximum(reach / 12, 2)))
     x = np.where(coarse, end - sign * margin(end) / 8**_PROBES, inwards)
     log_f, t = f.log(x, rows), sign * chart.coordinate(x) - reach
-    fit = _fit_power(t, log_f + np.log(chart.slope(x)))
-    smooth = _fit_smooth(np.abs(end - x), log_f, t[0])
-    is_smooth = smooth[3] < 1e-3 + 100 * ROUNDING * np.abs(log_f[0])
-    return np.where(coarse & is_smooth & ~(np.isfinite(fit[0]) & (fit[3] < smooth[3])), smooth, fit)
+    y, distance = log_f + np.log(chart.slope(x)), np.abs(end - x)
+    fits = np.array(
+        [_fit_power(t, y), _fit_pole(distance, t, y), _fit_smooth(distance, log_f, t[0])]
+    )
+    errors = np.nan_to_num(fits[:, 3], nan=np.inf)
+    errors[1:, ~coarse] = np.inf
+    # The other two fits are more precise at an end, so a good one overrules a divergence.
+    errors[0] += np.where(fits[0, 0] == np.inf, 1e-3 + 100 * ROUNDING * np.abs(y[0]), 0)
+    return fits[errors.argmin(axis=0), :, np.arange(len(rows))].T
 
 
 def _bent(t: Array, bend: Array) -> Array:
     return np.log1p(bend * t) / bend
+
+
+def _log_mean_exp(rise: Array) -> Array:
+    """The log of the mean of exp(y) for y from 0 to `rise`."""
+    size = np.maximum(np.abs(rise), 1e-100)
+    return np.maximum(rise, 0) + np.log(-np.expm1(-size) / size)
 
 
 def _fit_power(t: Array, y: Array) -> Array:
@@ -107,19 +124,35 @@ def _fit_power(t: Array, y: Array) -> Array:
     for _ in range(16):
         excess = np.log(_bent(t[1], bend) / _bent(t[0], bend) * fall[0] / fall[1])
         bend = np.fmin(np.fmax(bend + 2 * excess / (t[1] - t[0]), _NO_BEND), most)
+    bend = np.where(bend * np.abs(t[0] * fall[0]) < 1e-12, _NO_BEND, bend)  # mere rounding
     rate = fall[1] / _bent(t[1], bend)
     decay = rate - bend
     error = 30 * np.abs(rate * _bent(t[2], bend) / fall[2] - 1) * rate / decay
-    diverges = decay < 1e-11 + 1e-6 * bend
+    diverges = decay < _FLAT + 1e-6 * bend
     log_mass = np.where(diverges, np.inf, y[0] - np.log(decay) + decay * offset)
-    return np.array([log_mass, decay, bend, np.where(diverges, 0, np.fmin(error, 1))])
+    error = np.where(diverges, 0, np.fmin(error, 1))
+    return np.array(np.broadcast_arrays(log_mass, decay, bend, error, 0))
+
+
+def _fit_pole(distance: Array, t: Array, y: Array) -> Array:
+    """The same for a power of the distance to the end, times a factor that is nearly constant."""
+    near, span, fall = 1 - distance[1:] / distance[0], t[1:] - t[0], y[0] - y[1:]
+    rise = (fall[2] * span[0] - fall[0] * span[2]) / (near[0] * span[2] - near[2] * span[0])
+    decay = (fall[2] + rise * near[2]) / span[2]
+    misfit = np.abs(decay * span[1] - rise * near[1] - fall[1])
+    log_mass = y[0] - np.log(decay) + decay * t[0] + rise / (decay + 1)
+    error = rise**2 + 30 * misfit / np.where(decay < _FLAT, 1, decay)
+    log_mass = np.where(decay < _FLAT, np.inf, log_mass)
+    return np.array(np.broadcast_arrays(log_mass, decay, _NO_BEND, error, 0))
 
 
 def _fit_smooth(distance: Array, log_f: Array, offset: Array) -> Array:
-    """The same for a density that is finite at its end: its log is linear in the distance."""
-    rise = (log_f[3] - log_f[0]) / (1 - distance[3] / distance[0])
-    error = np.abs(log_f[0] + rise * (1 - distance[1] / distance[0]) - log_f[1])
-    size = np.maximum(np.abs(rise), 1e-100)
-    log_mean = log_f[0] + np.maximum(rise, 0) + np.log(-np.expm1(-size) / size)
-    log_mass = log_mean + np.log(distance[0]) + offset
-    return np.array(np.broadcast_arrays(log_mass, 1, _NO_BEND, error))
+    """The same for a density that is finite at its end: its log is a parabola in the distance."""
+    s = distance / distance[0]
+    chords = (log_f[1:] - log_f[0]) / (1 - s[1:])
+    curve = (chords[0] - chords[2]) / (s[1] - s[3])
+    rise = chords[2] - curve * s[3]
+    misfit = np.abs(rise + curve * s[2] - chords[1])
+    error = 10 * misfit + np.abs(curve) * np.minimum((rise**2 + np.abs(curve)) / 100, 1)
+    log_mass = log_f[0] + _log_mean_exp(rise) + curve / 6 + np.log(distance[0]) + offset
+    return np.array(np.broadcast_arrays(log_mass, 1, _NO_BEND, error, rise))
