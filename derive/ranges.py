@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 from sympy import Expr
 
-from .expressions import Part, Square, Total
+from .expressions import OneHot, Part, Square, Total
 
 Range = tuple[float, float]
 REAL: Range = (-math.inf, math.inf)
@@ -22,6 +22,7 @@ _FIXED = {
     sp.atan2: (-math.pi, math.pi),
     sp.besselk: POSITIVE,
     Square: POSITIVE,
+    OneHot: (0.0, 1.0),
 }
 _POSITIVE_ON_POSITIVES = (sp.gamma, sp.beta, sp.factorial, sp.besseli, Total)
 

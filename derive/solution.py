@@ -122,6 +122,7 @@ class Solution:
             and matrices that must be positive definite.
         log_kernel: set, with no chain, if the latents have only a joint unnamed family.
         families: the numerically normalised families, by the key in `LogNormaliser`.
+        sampled: whether `chain` holds the full conditionals of a Gibbs sampler instead.
         components: for a mixture prior, each component's prior weight and solution. Their
             updates are among this one's, followed by their evidence and the new weights.
     """
@@ -139,4 +140,5 @@ class Solution:
     requirements: tuple[sp.Basic, ...] = ()
     log_kernel: Expr | None = None
     families: Mapping[str, Family] = field(default_factory=dict)
+    sampled: bool = False
     components: tuple[tuple[Expr, Solution], ...] = ()

@@ -1,0 +1,82 @@
+"""Logs of products as sums of logs, with each factor's sign accounted for, and back."""
+
+from __future__ import annotations
+
+import sympy as sp
+from sympy import Expr
+
+from ..expressions import LogGamma, Scalar
+from .symbols import Known, sign
+
+
+def log_gamma(x: Expr) -> Expr:
+    if x.is_Integer and 0 < x < 4 or x == sp.S.Half:
+        return sp.loggamma(x)
+    return LogGamma(x)
+
+
+def log_of(value: Expr, known: Known) -> Expr:
+    """The log of a value that is positive, as a sum with one term for each factor."""
+    factors = sp.Mul.make_args(value)
+    signs = [sign(factor, known) for factor in factors]
+    if signs.count(None) == 1:  # the product's sign settles the last one
+        signs[signs.index(None)] = (-1) ** signs.count(-1)
+    return sp.Add(*(_log_magnitude(f, s, known) for f, s in zip(factors, signs, strict=True)))
+
+
+def _log_magnitude(factor: Expr, its_sign: int | None, known: Known) -> Expr:
+    if isinstance(factor, sp.exp):
+        return factor.args[0]
+    if factor.is_Pow:
+        base, exponent = factor.args
+        if not exponent.is_Integer:
+            return exponent * log_of(base, known)
+        if exponent % 2 == 0 or its_sign is None:
+            its_sign = sign(base, known)
+        return exponent * _log_magnitude(base, its_sign, known)
+    if isinstance(factor, sp.gamma):
+        return log_gamma(factor.args[0])
+    if isinstance(factor, sp.factorial):
+        return log_gamma(factor.args[0] + 1)
+    if isinstance(factor, sp.beta):
+        a, b = factor.args[0], factor.args[-1]
+        return log_gamma(a) + log_gamma(b) - log_gamma(a + b)
+    if isinstance(factor, sp.binomial):
+        n, k = factor.args
+        return log_gamma(n + 1) - log_gamma(k + 1) - log_gamma(n - k + 1)
+    if factor.is_Rational and factor != 0:
+        return sp.log(abs(factor.p)) - sp.log(factor.q)
+    return sp.log(sp.Abs(factor) if its_sign is None else its_sign * factor)
+
+
+def split_logs(expr: Expr, known: Known) -> Expr:
+    """Apply `log_of` to each log in an expression."""
+    changes = {}
+    for log in expr.atoms(sp.log):
+        if not (log.args[0].is_Atom or log.args[0].is_Add):
+            changes[log] = log_of(split_logs(log.args[0], known), known)
+    return expr.xreplace(changes)
+
+
+def exp_of(expr: Expr) -> Expr:
+    """The exponential of a sum, with its logs turned back into factors."""
+    factors, others = [], []
+    for term in sp.Add.make_args(expr):
+        logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
+        if len(logs) == 1:
+            factors.append(logs[0].args[0] ** (term / logs[0]))
+        else:
+            others.append(term)
+    exponent = sp.Add(*others)
+    return sp.Mul(*factors) * sp.exp(exponent, evaluate=not exponent.has(Scalar))
+
+
+def shift_gammas(expr: Expr) -> Expr:
+    """Use Gamma(x + 1) = x Gamma(x), so that log-gammas a whole step apart cancel."""
+    changes = {}
+    present = expr.atoms(LogGamma)
+    for term in present:
+        below = term.args[0] - 1
+        if LogGamma(below) in present:
+            changes[term] = LogGamma(below) + sp.log(below)
+    return expr.xreplace(changes)

@@ -1,0 +1,47 @@
+"""Supports that depend on a latent: y <= theta for every row bounds theta by the largest y."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import sympy as sp
+from sympy import Expr
+
+from ..algebra.equations import isolate
+from ..algebra.symbols import Known, Targets, by_name, sign, symbols_of
+from ..families.family import Domain
+from .workspace import Obstacle
+
+
+class Bound(NamedTuple):
+    """latent >= value if `from_below`, else latent <= value. `end` is the row's own bound."""
+
+    latent: Expr
+    from_below: bool
+    value: Expr
+    end: str
+
+
+def bounds_on_latents(variable: Expr, domain: Domain, latents: Targets, known: Known) -> list[Bound]:
+    """What it says of the latents that `variable` lies in `domain`."""
+    bounds = []
+    for end in "lower", "upper":
+        edge = getattr(domain, end)
+        if not (held := by_name(symbols_of(edge) & latents)):
+            continue
+        [latent, *others] = held
+        slope = None if others or latent.is_Matrix else sign(edge.diff(latent), known)
+        value = slope and isolate(edge, variable, latent, known)
+        if value is None:
+            cause = f"it bounds {variable}, and that bound can't be solved for a single latent"
+            raise Obstacle(held, edge, cause)
+        bounds.append(Bound(latent, (end == "upper") == (slope > 0), value, end))  # type: ignore[operator]
+    return bounds
+
+
+def value_at(expr: Expr, variable: Expr, end: Expr, upwards: bool) -> Expr:
+    """A monotone function at an end of its domain, where it is greatest if `upwards`."""
+    value = expr.xreplace({variable: end})
+    if value.has(sp.zoo, sp.oo, -sp.oo, sp.nan):
+        return sp.oo if upwards else -sp.oo
+    return value

@@ -1,0 +1,67 @@
+"""The survival function of a censored row, from the density alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import sympy as sp
+from sympy import Expr
+
+from ..algebra.logs import log_of, split_logs
+from ..algebra.simplify import vanishes
+from ..algebra.substitute import substitute
+from ..algebra.symbols import by_name, holds, sign, symbols_of
+from ..algebra.terms import split
+from ..expressions import Scalar
+from ..families.family import Family
+from ..solution import Distribution
+from . import densities
+from .bounds import Bound, value_at
+from .workspace import Obstacle, Workspace
+
+
+def log_survival(dist: Distribution, bounds: list[Bound], space: Workspace) -> Expr:
+    """log P(the value is greater than the row's)."""
+    own = None if bounds else _own_log_survival(dist.family)
+    if own is None:
+        held = frozenset().union(*map(symbols_of, dist.params.values())) & space.latents
+        reason = "depends on it through its support" if bounds else "is no product of powers and exponentials"
+        cause = (
+            f"a censored {dist.variable} contributes the survival function of {dist.family.name}, "
+            f"which {reason}, so the rows have no fixed-size sufficient statistic"
+        )
+        raise Obstacle(by_name(held), None, cause)
+    return split_logs(substitute(own, densities.binding(dist)), space.known)
+
+
+@lru_cache(maxsize=64)
+def _own_log_survival(family: Family) -> Expr | None:
+    """Try each factor S of the density: it serves if -S' is a multiple of the density and S ends at 0."""
+    x, domain, known = family.variable, family.support, densities.ranges_in(family)
+    if x.is_Matrix or domain.whole:
+        return None
+    density = densities.own_log_density(family)
+    for guess in _guesses(density, family):
+        if guess.has(Scalar, sp.Abs):
+            continue
+        hazard = sp.factor_terms(-guess.diff(x))
+        if sign(hazard, known) == -1 or value_at(guess, x, domain.upper, upwards=False) != -sp.oo:
+            continue
+        ratio = split(density - guess - log_of(hazard, known), frozenset([x]), known)
+        if all(vanishes(sp.expand_mul(c)) for c in ratio.bases.values()):
+            return guess - guess.xreplace({x: domain.lower})
+    return None
+
+
+def _guesses(density: Expr, family: Family) -> Iterator[Expr]:
+    """The log of the density's exponential factor, and of each power raised by one."""
+    target = frozenset([family.variable])
+    bases, _ = split(density, target, densities.ranges_in(family))
+    exponents = [c * basis for basis, c in bases.items() if not isinstance(basis, sp.log)]
+    if exponents:
+        yield sp.Add(*exponents)
+        yield from exponents
+    for basis, coefficient in bases.items():
+        if isinstance(basis, sp.log) and holds(basis, target):
+            yield (coefficient + 1) * basis

@@ -1,0 +1,45 @@
+"""The natural family of a kernel that has no name: its features, with free coefficients."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+from sympy import Expr
+
+from ..algebra.symbols import Targets, holds, separate, symbols_of
+from ..algebra.terms import Terms, split
+from ..ranges import REAL
+from ..solution import Distribution
+from . import densities
+from .match import Target
+from .updates import Updater
+from .workspace import Workspace
+
+
+def natural_form(expr: Expr, latents: Targets, space: Workspace) -> Terms | None:
+    """A log kernel as {function of the latents: statistic}, if the functions hold no statistic."""
+    bases, rest = split(expr, latents, space.known, expand_squares=True)
+    if not all(symbols_of(basis) <= latents | space.constants for basis in bases):
+        return None
+    groups: dict[Expr, Expr] = {}
+    for basis, coefficient in bases.items():
+        constant, statistic = separate(coefficient, symbols_of(coefficient) - space.constants)
+        groups[statistic] = groups.get(statistic, sp.S.Zero) + constant * basis
+    return Terms({function: statistic for statistic, function in groups.items()}, rest)
+
+
+def normalise_numerically(target: Target) -> tuple[Distribution, Expr] | None:
+    """The posterior under an improper prior, and its log integral, by quadrature."""
+    space, latent = target.space, target.variable
+    form = natural_form(target.expr, frozenset([latent]), space)
+    if form is None or any(holds(value, space.latents) for value in form.bases.values()):
+        return None
+    updater, terms = Updater(latent, {}, space, checked=False), []
+    for function, value in form.bases.items():
+        named = value if value.is_Atom or not space.naming else updater.define(["eta"], value, REAL)
+        terms.append(named * function)
+    dist = densities.unnamed(sp.Add(*terms), latent, target.support, space.known, normalised=False)
+    normaliser = densities.log_normaliser(dist, space)
+    space.require(sp.Lt(normaliser, sp.oo, evaluate=False))
+    return replace(dist, given=()), form.rest + normaliser

@@ -1,0 +1,120 @@
+"""Integrate the latents out one by one. Their conditionals are the chain; the rest is the evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import sympy as sp
+from sympy import Expr
+
+from ..algebra.simplify import collect_logs
+from ..algebra.squares import find_squares
+from ..algebra.symbols import holds
+from ..algebra.terms import join, split
+from ..families.family import Domain
+from ..solution import Distribution, Equation, Probability
+from .bounds import Bound
+from .discover import Discovery, discover
+from .draws import PriorTerm
+from .eliminate import Conditional, condition
+from .match import Target
+from .predict import narrowed
+from .workspace import Obstacle, Workspace
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The log joint density of the data and of the latents that are `left`."""
+
+    expr: Expr
+    left: tuple[Expr, ...]
+    space: Workspace
+    chain: Mapping[Expr, Distribution] = field(default_factory=dict)
+    found: tuple[Discovery, ...] = ()
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Each latent's prior, or just its domain if the prior is to be found."""
+
+    priors: Mapping[Expr, PriorTerm | Domain]
+    bounds: list[Bound]
+    data: tuple[Expr, ...]
+
+
+def eliminate_all(progress: Progress, problem: Problem) -> Progress:
+    """Take locations before scales, and another order if that one comes to a stop."""
+    if not progress.left:
+        return progress
+    obstacles, tried = [], set()
+    for latent in sorted(progress.left, key=lambda z: not _is_location(z, progress)):
+        try:
+            step = _eliminate(latent, progress, problem)
+        except Obstacle as obstacle:
+            obstacles.append(obstacle)
+            continue
+        try:
+            return eliminate_all(step, problem)
+        except Obstacle as obstacle:
+            obstacles.insert(len(tried), obstacle)
+            tried.add(latent)
+            if len(tried) == 2 or len(progress.left) > 3:  # bounds the search
+                break
+    raise obstacles[0]
+
+
+def _is_location(latent: Expr, progress: Progress) -> bool:
+    if len(progress.left) == 1:
+        return True
+    space = progress.space
+    terms = split(progress.expr, frozenset([latent]), space.known)
+    return find_squares(terms, latent, space.latents, space.known) is not None
+
+
+def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
+    left = tuple(other for other in progress.left if other != latent)
+    space, expr, found = progress.space.fork(latents=frozenset(left)), progress.expr, progress.found
+    prior, bounds = problem.priors[latent], [b for b in problem.bounds if b.latent == latent]
+    if isinstance(prior, Domain):
+        discovery = discover(Target(expr, latent, prior, space), bounds)
+        prior, found = discovery.term, (*found, discovery)
+        expr += prior.expr
+    domain, first = narrowed(prior.support, bounds), len(space.updates)
+    if bounds and domain.lower != -sp.oo and domain.upper != sp.oo and not (domain.upper - domain.lower).is_positive:
+        space.require(domain.lower < domain.upper)
+    target = Target(expr, latent, domain, space)
+    result = condition(target, prior.prior)
+    remainder = collect_logs(result.remainder)
+    record_conditional(target, result, Probability((latent,), (*left, *problem.data)), first)
+    if left:
+        space.record(
+            f"Integrate out {latent.name}",
+            ("That density integrates to 1, so integrating over ", latent, " leaves its constant."),
+            Equation(Probability((*left, *problem.data), log=True), "=", remainder),
+        )
+    return Progress(remainder, left, space, {**progress.chain, latent: result.distribution}, found)
+
+
+def record_conditional(target: Target, result: Conditional, of: Probability, first: int) -> None:
+    """The step that found a conditional, with the updates from number `first` on."""
+    space, latent, dist = target.space, target.variable, result.distribution
+    bases, _ = split(target.expr, frozenset([latent]), space.known)
+    named = dist.untruncated or (dist.image[1] if dist.image else dist)
+    family = f"the {named.family.name} family" if named.family.name else "the prior's family"
+    if result.completed_square:
+        title, how = "Complete the square", " are squares. Their sum is one square, the kernel of "
+    else:
+        title, how = "Match the kernel", " are the kernel of "
+    tail: tuple[str | Expr, ...] = (".",)
+    if dist.image:
+        tail = (" in ", dist.image[0], ", with its Jacobian.")
+    elif not dist.family.normalised:
+        tail = (", normalised by its own integral over the support.",)
+    space.record(
+        f"{title} in {latent.name}",
+        ("The terms in ", latent, how + family, *tail),
+        Equation(replace(of, log=True), "=+", sp.Add(*(join(*term) for term in bases.items()))),
+        *(Equation(update.symbol, "=", update.value) for update in space.updates[first:]),
+        Equation(of if of.rest else replace(of, given=(*dist.given, *(g for g in of.given if not holds(g, space.latents)))), "~", dist),
+    )

@@ -1,0 +1,140 @@
+"""Marginals, predictives and derived quantities: integrate latents out of the posterior chain."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import sympy as sp
+from sympy import Expr
+
+from ..algebra import matrices as m
+from ..algebra.logs import split_logs
+from ..algebra.simplify import collect_logs
+from ..algebra.squares import find_squares
+from ..algebra.substitute import substitute
+from ..algebra.symbols import by_name, holds, symbols_of
+from ..algebra.terms import split
+from ..families import BUILTIN
+from ..families.family import Domain
+from ..model import Abbreviation
+from ..solution import Distribution, Equation, Probability
+from . import complete, densities
+from .bounds import Bound, bounds_on_latents, value_at
+from .eliminate import Prior, condition
+from .match import Target, builtin_families, match
+from .transform import change_variable, images, through
+from .workspace import Workspace
+
+Chain = Mapping[Expr, Distribution]
+
+
+def marginal(latent: Expr, chain: Chain, space: Workspace) -> Distribution:
+    dist = chain[latent]
+    if not dist.given:
+        return dist
+    others = {other: d for other, d in chain.items() if other != latent}
+    _, expr = _integrate(densities.log_density(dist, space), others, [], space)
+    return _recognise(Target(expr, latent, densities.support(dist), space), dist)
+
+
+def predictive(row: Distribution, chain: Chain, data: tuple[Expr, ...], space: Workspace) -> Distribution:
+    """One more row's likelihood, averaged over the posterior."""
+    variable, domain = row.variable, densities.support(row)
+    bounds = bounds_on_latents(variable, domain, space.latents, space.known)
+    for bound in bounds:  # the new row may lie wherever any value of the latent allows
+        ends = densities.support(chain[bound.latent])
+        far = ends.upper if bound.from_below else ends.lower
+        edge = value_at(getattr(domain, bound.end), bound.latent, far, bound.end == "upper")
+        domain = replace(domain, **{bound.end: edge})
+    joint, expr = _integrate(densities.log_density(row, space), chain, bounds, space)
+    identities = densities.identities(row)
+    expr = collect_logs(substitute(expr, identities))
+    dist = _recognise(Target(expr, variable, domain, space, identities), row)
+    latents = tuple(latent for latent in chain if holds(joint, frozenset([latent])))
+    space.record(
+        "Predictive",
+        ("Multiply the posterior by the likelihood of one more ", variable, ", and integrate out "
+         "the latents as before."),
+        Equation(Probability((variable, *latents), data, log=True, new=True), "=", collect_logs(joint)),
+        Equation(Probability((variable,), data, log=True, new=True), "=", expr),
+        *([Equation(Probability((variable,), data, new=True), "~", dist)] if dist.family.name or dist.image else []),
+    )  # fmt: skip
+    return dist
+
+
+def derived(quantity: Abbreviation, chain: Chain, space: Workspace) -> Distribution | None:
+    """The posterior of a line in Gaussian latents, or of a monotone function of one latent."""
+    held = by_name(symbols_of(quantity.value) & space.latents)
+    if held and all(_is_gaussian(chain[latent]) for latent in held):
+        if dist := _line(quantity, chain, space):
+            return dist
+    if len(held) != 1 or held[0].is_Matrix or quantity.value.is_Matrix:
+        return None
+    dist = marginal(held[0], chain, space)
+    source = Target(densities.log_density(dist, space), held[0], densities.support(dist), space)
+    if source.support.whole or not (target := change_variable(source, quantity.value, quantity.symbol.name)):
+        return None
+    return _recognise(target, dist)
+
+
+def _is_gaussian(dist: Distribution) -> bool:
+    return dist.family.builtin and dist.family.name in ("Normal", "MvNormal", "MatrixNormal")
+
+
+def _line(quantity: Abbreviation, chain: Chain, space: Workspace) -> Distribution | None:
+    """Observe the quantity with noise, integrate out the Gaussian latents, and drop the noise."""
+    value, variable = quantity.value, quantity.symbol
+    noise = space.symbol("?noise", sp.S.One, (0.0, float("inf")), strict=True)
+    if value.is_Matrix:
+        columns = [d.params["colcov"] for z, d in chain.items() if value.has(z) and "colcov" in d.params]
+        spread = m.times(noise, columns[0] if columns else sp.Identity(value.rows))
+        row = Distribution(variable, BUILTIN["MvNormal"][0], {"mean": value, "cov": spread})
+    else:
+        row = Distribution(variable, BUILTIN["Normal"][0], {"mean": value, "sd": sp.sqrt(noise)})
+    gaussian = {latent: dist for latent, dist in chain.items() if _is_gaussian(dist)}
+    others = {latent: dist for latent, dist in chain.items() if latent not in gaussian}
+    _, expr = _integrate(densities.log_density(row, space), gaussian, [], space)
+    if not (found := match(Target(expr, variable, Domain(), space), [row.family])):
+        return None
+    exact = densities.with_params(replace(row, params=found.params), {noise: m.ZERO})
+    _, expr = _integrate(densities.log_density(exact, space), others, [], space)
+    return _recognise(Target(expr, variable, Domain(), space), exact)
+
+
+def _integrate(expr: Expr, chain: Chain, bounds: list[Bound], space: Workspace) -> tuple[Expr, Expr]:
+    """The joint log density of `expr` and the latents that it needs, and that without them."""
+    joint = expr
+    for latent, dist in chain.items():
+        target, limits = frozenset([latent]), [b for b in bounds if b.latent == latent]
+        if not holds(expr, target) and not limits:
+            continue
+        prior = densities.log_density(dist, space)
+        joint, expr = joint + prior, expr + prior
+        found = _is_gaussian(dist) and not limits and find_squares(
+            split(expr, target, space.known), latent, space.latents, space.known
+        )
+        if found and not found[1].bases and (integral := complete.convolve(found[0])) is not None:
+            expr = split_logs(found[1].rest + integral, space.known)
+        else:
+            domain = narrowed(densities.support(dist), limits)
+            expr = condition(Target(expr, latent, domain, space), Prior.of(dist)).remainder
+    return joint, collect_logs(expr)
+
+
+def narrowed(domain: Domain, bounds: list[Bound]) -> Domain:
+    lowers = [bound.value for bound in bounds if bound.from_below]
+    return densities.narrow(domain, lowers, [b.value for b in bounds if not b.from_below])
+
+
+def _recognise(target: Target, source: Distribution) -> Distribution:
+    """A normalised density by its family's name if it has one, and otherwise as it is."""
+    space = target.space
+    families = [*([source.family] if source.family.name else []), *builtin_families(), *space.user_families]
+    if found := match(target, families, source.params):
+        return Distribution(target.variable, found.pattern.family, found.params)
+    for image, changed in images(target):
+        if found := match(changed, builtin_families()):
+            named = Distribution(image, found.pattern.family, found.params)
+            return through(image, named, target, space)
+    return densities.unnamed(target.expr, target.variable, target.support, space.known)

@@ -1,0 +1,113 @@
+"""What a derivation has named and learnt so far."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+from collections import Counter
+from dataclasses import dataclass, field
+
+import sympy as sp
+from sympy import Expr
+
+from ..algebra.matrices import is_symmetric
+from ..algebra.symbols import Targets, symbols_of
+from ..expressions import Definite
+from ..families.family import Domain, Family
+from ..model import Blend, Call, Improper, Model
+from ..ranges import POSITIVE, Range, value_range
+from ..solution import Equation, Step, Update
+
+
+class Obstacle(Exception):
+    """A rule can't go on. `refuse` turns this into advice for the model's author.
+
+    The cause is "statistic" if the term ties the latents to each row, "kernel" if no family has
+    the term, and otherwise a sentence.
+    """
+
+    def __init__(self, latents: list[Expr], term: Expr | None, cause: str) -> None:
+        self.latents, self.term, self.cause = latents, term, cause
+
+
+@dataclass
+class Workspace:
+    """The names in use, the ranges of symbols, and the results that the rules have recorded.
+
+    Attributes:
+        latents: those not yet integrated out. No update may hold one.
+        hyperparameters: the constants that only one prior holds, which updates are named after.
+        counts: the numbers of rows.
+        naming: whether posterior parameters get names. Those of predictives do not.
+    """
+
+    taken: set[str]
+    known: dict[Expr, Range]
+    latents: Targets
+    constants: Targets
+    hyperparameters: Targets
+    user_families: tuple[Family, ...]
+    improper: bool
+    counts: Targets = frozenset()
+    naming: bool = True
+    updates: list[Update] = field(default_factory=list)
+    requirements: list[sp.Basic] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    families: dict[str, Family] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, model: Model) -> Workspace:
+        known = {v.symbol: range_of(v.domain) for v in model.variables.values()}
+        for condition in model.conditions:
+            if isinstance(condition, sp.Lt | sp.Le | sp.Gt | sp.Ge):
+                known.setdefault(condition.gts - condition.lts, POSITIVE)
+        indices = {v.index for v in model.variables.values() if v.index}
+        taken = {*model.variables, *model.abbreviations, *indices, *(s.name for s in model.sizes)}
+        latents = frozenset(v.symbol for v in model.having("latent"))
+        constants = frozenset(v.symbol for v in model.having("constant"))
+        uses = Counter(symbol for draw in model.draws for symbol in _symbols_in(draw.source))
+        in_rows = {symbol for draw in model.draws_of("observed") for symbol in _symbols_in(draw.source)}
+        hyperparameters = frozenset(symbol for symbol in constants - in_rows if uses[symbol] == 1)
+        improper = any(isinstance(draw.source, Improper) for draw in model.draws)
+        constants |= set(model.sizes)
+        return cls(taken, known, latents, constants, hyperparameters, model.families, improper)
+
+    def fork(self, **changes: object) -> Workspace:
+        """A copy to try something in."""
+        return Workspace(**{key: copy.copy(value) for key, value in vars(self).items()} | changes)  # type: ignore[arg-type]
+
+    def fresh(self, *wishes: str, suffix: str = "") -> str:
+        """The first of these names that is free, or else the first one, numbered."""
+        numbered = (f"{wishes[0]}{k}" for k in itertools.count(2))
+        names = (stem + suffix for stem in itertools.chain(wishes, numbered))
+        name = next(name for name in names if name not in self.taken)
+        self.taken.add(name)
+        return name
+
+    def symbol(self, name: str, like: Expr, values: Range, strict: bool = False) -> Expr:
+        """A new symbol with the shape of `like`, whose range is known from now on."""
+        if like.is_Matrix:
+            symbol = (Definite if is_symmetric(like) else sp.MatrixSymbol)(name, *like.shape)
+        elif values[0] >= 0:
+            symbol = sp.Symbol(name, **{"positive" if strict else "nonnegative": True})
+        else:
+            symbol = sp.Symbol(name, real=True)
+        self.known[symbol] = values
+        return symbol
+
+    def require(self, condition: sp.Basic) -> None:
+        if condition is not sp.true and condition not in self.requirements:
+            self.requirements.append(condition)
+
+    def record(self, title: str, sentence: tuple[str | Expr, ...], *equations: Equation) -> None:
+        self.steps.append(Step(title, sentence, equations))
+
+
+def _symbols_in(source: object) -> Targets:
+    calls = source.components if isinstance(source, Blend) else [source]
+    args = [arg for call in calls if isinstance(call, Call) for arg in call.args.values()]
+    return frozenset().union(*map(symbols_of, args))
+
+
+def range_of(domain: Domain) -> Range:
+    return value_range(domain.lower, {})[0], value_range(domain.upper, {})[1]

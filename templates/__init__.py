@@ -1,0 +1,1 @@
+"""Jinja2 templates: the layout of generated code and LaTeX."""
