@@ -12,7 +12,7 @@ from scipy import special, stats
 from derive.runtime import simplex_laws
 from derive.runtime.continuous import Continuous, Kernel
 from derive.runtime.discrete import Discrete
-from derive.runtime.linear import vector
+from derive.runtime.linear import dot, vector
 from derive.runtime.mixture import mix
 from derive.runtime.special import (
     absolute,
@@ -198,6 +198,13 @@ def test_batches_broadcast_across_chunks():
     assert_allclose(Poisson(a[::10]).sf(3), special.gammainc(4, a[::10]), rtol=1e-10)
 
 
+def test_parameters_may_be_vectors():
+    v = np.array([[1.0, 2], [3, 0.5], [0.1, 0.2]])
+    dist = family(Continuous, lambda x, v: (log(dot(v, v)), -dot(v, v) * x), 0)()
+    dist._start({}, (vector(v),))
+    assert_allclose(dist.mean(), 1 / np.sum(v * v, axis=1), rtol=1e-10)
+
+
 def test_a_wrong_total_is_refused():
     with pytest.raises(ValueError, match="totals 0.5, not 1"):
         family(Continuous, lambda x: (-2 * x,), 0)().mean()
@@ -326,6 +333,7 @@ def test_comparing_densities():
     assert_allclose(Beta(146, 856).probability_above(Beta(121, 881)), 0.9501969076, rtol=1e-10)
     rare = Beta(10201, 9989801).probability_above(Beta(10001, 9990001))
     assert_allclose(rare, 0.9204162736, rtol=1e-10)
+    assert_allclose(Beta(0.5, 0.5).probability_above(Beta(0.5, 0.5)), 0.5, rtol=1e-10)
     sd = np.array([1e-7, 0.1, 1e6])
     found = Normal(1, sd).probability_above(Normal(0, 1))
     assert_allclose(found, special.ndtr(1 / np.hypot(1, sd)), rtol=1e-10)

@@ -14,6 +14,7 @@ from .mixture import Mixture
 from .special import Value
 
 _NEGLIGIBLE = 1e-16  # a tail that a sum leaves out
+_SLIVER = 1e-13  # relative width of a range of probabilities with too few floats to integrate over
 _MAX_ERROR = 1e-8
 _EXACT = 50_000  # counts this near the centre are added singly; further out, in growing groups
 _BLOCK = 2**16
@@ -57,8 +58,9 @@ def _integrate(first: Any, second: Any, shape: tuple[int, ...]) -> Array:
 
         cuts = [np.broadcast_to(q, shape) for q in (0, 0.5, *map(area, marks))]
         for low, high in itertools.pairwise(np.sort(np.minimum(cuts, 0.5), axis=0)):
+            low = np.where(high - low < _SLIVER * high + 1e-300, high, low)
             if np.any(high > low):
-                part = tanhsinh(chance, low, high, minlevel=3, atol=1e-14, preserve_shape=True)
+                part = tanhsinh(chance, low, high, minlevel=4, atol=1e-14, preserve_shape=True)
                 if not np.all(part.error < _MAX_ERROR):
                     raise ValueError(f"the integral for {first!r} above {second!r} won't converge")
                 total += part.integral
