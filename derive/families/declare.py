@@ -24,17 +24,17 @@ def declare(
     """The family, in symbols that know their signs.
 
     A limit that compares a parameter with a number is its domain, and any other a condition.
-    A parameter that is an end of a mass function's support is a whole number.
+    A parameter in an end of a mass function's support is a whole number.
     """
     bounds = _support(name, variable, support, whole)
-    domains = {p: Domain(whole=whole and p in (bounds.lower, bounds.upper)) for p in params}
+    in_bounds = bounds.lower.free_symbols | bounds.upper.free_symbols
+    domains = {p: Domain(whole=whole and p in in_bounds) for p in params}
     conditions = []
     for limit in limits:
         if limit.has(variable):
             raise ModelError(f"a parameter of {name} is bounded by {variable}; use the support")
-        if not (param := next((p for p in params if limit.free_symbols == {p}), None)):
-            conditions.append(limit)
-        elif param in limit.args and any(side.is_number for side in limit.args):
+        param, other = limit.args if limit.rhs.is_number else limit.args[::-1]
+        if param in domains and other.is_number:
             domains[param] = domains[param].meet(_support(name, param, [limit], False))
         else:
             conditions.append(limit)
@@ -67,10 +67,16 @@ def _support(name: str, variable: Expr, relations: Sequence[sp.Rel], whole: bool
                 f"side, as in 0 < {variable} < 1"
             )
         closed = relation.rel_op in ("<=", ">=")
-        if whole and end.is_number and end.is_finite:
-            outside = sp.floor(end) + 1 if closed == is_upper else sp.ceiling(end) - 1
-            end, closed = outside + (closed * (-1 if is_upper else 1)), True
+        if whole and not end.is_infinite:
+            end, closed = _last_whole(end, closed) if is_upper else -_last_whole(-end, closed), True
         ends[is_upper] = end, closed and not end.is_infinite
     lower, low = ends.get(False, (-sp.oo, False))
     upper, high = ends.get(True, (sp.oo, False))
     return Domain(lower, upper, (low, high), whole)
+
+
+def _last_whole(bound: Expr, closed: bool) -> Expr:
+    """The largest whole number under an upper bound. A bound that holds parameters is whole."""
+    if bound.is_number and not bound.is_integer:
+        return sp.floor(bound)
+    return bound if closed else bound - 1

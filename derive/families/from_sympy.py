@@ -65,7 +65,7 @@ class Family:
         )
 
     def _parameter(self, entry: Any, earlier: Sequence[sp.Symbol]) -> sp.Symbol:
-        new = getattr(entry, "free_symbols", set()) - {self.variable, *earlier}
+        new: set[sp.Symbol] = getattr(entry, "free_symbols", set()) - {self.variable, *earlier}
         if len(new) != 1:
             raise ModelError(
                 f"each of the params of {self.name} must bring one new symbol, unlike {entry}. "

@@ -29,6 +29,8 @@ def _folded(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
     return lambda *args: functools.reduce(function, args)
 
 
+_log_gamma = _special("gammaln")
+
 FUNCTIONS: Mapping[Any, Callable[..., Any]] = {
     sp.Add: _folded(np.add),
     sp.Mul: _folded(np.multiply),
@@ -42,13 +44,22 @@ FUNCTIONS: Mapping[Any, Callable[..., Any]] = {
     sp.cos: np.cos,
     sp.erf: _special("erf"),
     sp.gamma: _special("gamma"),
-    sp.loggamma: _special("gammaln"),
+    sp.loggamma: _log_gamma,
     sp.factorial: lambda x: _special("gamma")(x + 1),
     sp.beta: _special("beta"),
     sp.binomial: _special("binom"),
     sp.zeta: _special("zeta"),
     sp.besseli: _special("iv"),
     sp.besselk: _special("kv"),
+}
+_LOGS: Mapping[Any, Callable[..., Any]] = {
+    sp.exp: lambda x: x,
+    sp.gamma: _log_gamma,
+    sp.factorial: lambda x: _log_gamma(x + 1),
+    sp.beta: _special("betaln"),
+    sp.binomial: lambda n, k: _log_gamma(n + 1) - _log_gamma(k + 1) - _log_gamma(n - k + 1),
+    sp.besseli: lambda order, x: np.log(_special("ive")(order, x)) + abs(x),
+    sp.besselk: lambda order, x: np.log(_special("kve")(order, x)) - x,
 }
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -61,6 +72,27 @@ def evaluate(expr: Expr, values: Values) -> Any:
         return np.float64(expr)
     with np.errstate(all="ignore"):
         return FUNCTIONS[expr.func](*(evaluate(arg, values) for arg in expr.args))
+
+
+def evaluate_in_logs(expr: Expr, values: Values) -> Any:
+    """As `evaluate`, for sums of products whose factors overflow although the product does not."""
+    terms = (_log_and_sign(term, values) for term in sp.Add.make_args(expr))
+    return sum(sign * np.exp(log) for log, sign in terms)
+
+
+def _log_and_sign(expr: Expr, values: Values) -> tuple[Any, Any]:
+    if expr.is_Mul:
+        logs, signs = zip(*(_log_and_sign(arg, values) for arg in expr.args), strict=True)
+        return sum(logs), functools.reduce(np.multiply, signs)
+    if expr.is_Pow:
+        (log, sign), power = _log_and_sign(expr.base, values), evaluate(expr.exp, values)
+        return np.where(power == 0, 0, power * log), sign**power
+    value = evaluate(expr, values)
+    log, sign = np.log(abs(value)), np.where(value < 0, -1.0, 1.0)
+    if expr.func in _LOGS and not np.isfinite(log).all():
+        exact = _LOGS[expr.func](*(evaluate(arg, values) for arg in expr.args))
+        log = np.where(np.isfinite(log), log, exact)
+    return log, sign
 
 
 def holds(relation: sp.Rel, values: Values) -> Any:

@@ -6,7 +6,7 @@ sympy computes with exact numbers as soon as it can, so each operation is vetted
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 
 import sympy as sp
@@ -45,8 +45,7 @@ _OPERATORS: dict[str, Callable[..., Expr]] = {
     "-": operator.sub,
     "*": operator.mul,
     "/": operator.truediv,
-    "^": operator.pow,
-    "negative": operator.neg,
+    "^": sp.Pow,
 }
 _LARGEST = 10**MAX_DIGITS
 _TOO_LONG = f"this number passes the limit of {MAX_DIGITS} digits; give it a name instead"
@@ -64,14 +63,27 @@ def operate(node: Node, args: Sequence[Expr]) -> Expr:
     function = _function(node) if node.kind == "call" else _OPERATORS.get(node.kind)
     if function is None:
         raise node.error("@ multiplies vectors and matrices, but these are scalars; write *")
+    return _apply(node, function, args)
+
+
+def substitute(node: Node, expr: Expr, values: Mapping[Expr, Expr]) -> Expr:
+    """`expr.xreplace(values)`, within the same limits."""
+    if expr in values or not expr.args:
+        return values.get(expr, expr)
+    if expr.has(sp.MatrixSymbol):
+        return expr.xreplace(values)
+    return _apply(node, expr.func, [substitute(node, arg, values) for arg in expr.args])
+
+
+def _apply(node: Node, function: Callable[..., Expr], args: Sequence[Expr]) -> Expr:
     if any(arg.has(sp.oo, -sp.oo) for arg in args):
         raise node.error("inf can only be a bound, as in x < inf; it takes no arithmetic")
-    _vet_arguments(node, args)
+    _vet_arguments(node, function, args)
     try:
         value = function(*args)
-    except (ValueError, ZeroDivisionError):
+        _vet_value(node, value)
+    except (ArithmeticError, TypeError, ValueError):  # how sympy reports poles and the like
         raise node.error(_NOT_REAL) from None
-    _vet_value(node, value)
     return value
 
 
@@ -92,23 +104,28 @@ def _function(node: Node) -> Callable[..., Expr]:
     return function
 
 
-def _vet_arguments(node: Node, args: Sequence[Expr]) -> None:
-    if node.kind == "^":
+def _vet_arguments(node: Node, function: Callable[..., Expr], args: Sequence[Expr]) -> None:
+    special = any(function is each for each, _ in _SPECIAL.values())
+    if function is sp.Pow:
         _vet_power(node, *args)
-    elif node.text == "exp":
+    elif function is sp.exp:
         for term in sp.Add.make_args(args[0]):
             for log in term.atoms(sp.log):
                 _vet_power(node, log.args[0], term.as_coeff_Mul()[0])
-    elif node.text in _SPECIAL and any(a.is_number and abs(a) > MAX_POWER for a in args):
+    elif special and any(a.is_number and abs(a) > MAX_POWER for a in args):
         raise node.error(
-            f"a number in {node.text} passes the limit of {MAX_POWER}; give it a name instead"
+            f"a number in this function passes the limit of {MAX_POWER}; give it a name instead"
         )
+    elif function is sp.beta and any(arg.is_nonpositive for arg in args):
+        raise node.error(_NOT_REAL)
 
 
 def _vet_power(node: Node, base: Expr, exponent: Expr) -> None:
     """A root of a number is costly too: sympy factors it, and raises the factors."""
     numeric = base.as_coeff_Mul()[0] not in (1, -1) or base.is_number
-    if any(abs(r) > MAX_POWER or (numeric and r.q > MAX_POWER) for r in _rationals(exponent)):
+    if any(
+        abs(r) > MAX_POWER or (numeric and r.q > MAX_POWER) for r in exponent.atoms(sp.Rational)
+    ):
         raise node.error(
             f"this power passes the limit of {MAX_POWER}, on exponents and on roots of numbers; "
             "give the number a name instead"
@@ -116,7 +133,7 @@ def _vet_power(node: Node, base: Expr, exponent: Expr) -> None:
 
 
 def _vet_value(node: Node, value: Expr) -> None:
-    if any(max(abs(r.p), r.q) > _LARGEST for r in _rationals(value)):
+    if any(max(abs(r.p), r.q) > _LARGEST for r in value.atoms(sp.Rational)):
         raise node.error(_TOO_LONG)
     if value.has(sp.I, sp.zoo, sp.nan, sp.oo, -sp.oo):
         raise node.error(_NOT_REAL)
@@ -124,11 +141,7 @@ def _vet_value(node: Node, value: Expr) -> None:
         _vet_power(node, *power.args)
     if value.is_number and not value.is_Rational:
         estimate = value.evalf(5)
-        if not estimate.is_Number:
+        if not (estimate.is_Number and value.is_comparable):
             raise node.error(_NOT_REAL)
         if estimate and not 1 / _LARGEST < abs(estimate) < _LARGEST:
             raise node.error(_TOO_LONG)
-
-
-def _rationals(expr: Expr) -> set[sp.Rational]:
-    return expr.atoms(sp.Rational)

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 import sympy as sp
 from sympy import Expr
 
-from ..errors import ModelError
 from ..families.declare import declare
 from ..families.family import Family
 from .arithmetic import CONSTANTS, operate
@@ -29,10 +28,8 @@ def read_block(block: Block) -> Family:
 
     limits = [relation for chain in block.params for relation in compared(chain)]
     support, density = compared(block.support), _value(block.density, symbols)
-    try:
+    with block.name.blamed():
         return declare(block.name.text, variable, params, limits, support, density, block.whole)
-    except ModelError as error:
-        raise block.name.error(str(error)) from None
 
 
 def relations(chain: Chain, values: list[Expr]) -> list[sp.Rel]:

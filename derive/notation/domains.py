@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import math
 from dataclasses import replace
 
 import sympy as sp
 from sympy import Expr
 
 from ..expressions import Diagonal, Part, Total
-from ..families.family import NONNEGATIVE, POSITIVE, UNIT, Domain
+from ..families.family import NONNEGATIVE, POSITIVE, Domain
 from ..ranges import Range, value_range
+from .cast import Cast
 from .syntax import Node
 from .values import component
 from .witness import find_escape
@@ -23,12 +24,8 @@ class Domains:
     the model if such a latent can leave a slot.
     """
 
-    def __init__(
-        self, latents: Collection[Expr], data: Collection[Expr], priors: Mapping[Expr, list[Domain]]
-    ) -> None:
-        self.latents = set(latents)
-        self.data = set(data)
-        self.priors = priors
+    def __init__(self, cast: Cast) -> None:
+        self.cast = cast
         self.found: dict[Expr, Domain] = {}
         self._demands: list[tuple[Node, Expr, Domain]] = []
         self._relations: list[tuple[Node, sp.Rel]] = []
@@ -37,14 +34,10 @@ class Domains:
         """The domain found so far."""
         return self.found.get(symbol, Domain())
 
-    def holds_latent(self, expr: Expr) -> bool:
-        """Whether the value is unknown even when constants and data are given."""
-        return not self.latents.isdisjoint(expr.free_symbols)
-
     def fill(self, node: Node, value: Expr, slot: Domain) -> None:
         """Put a value in a slot."""
         if value.has(sp.oo, -sp.oo):
-            raise node.error("inf can only be a bound; for an infinitely wide prior, write Flat()")
+            raise node.error("inf can only be a bound; write a finite value")
         self._fill_functions(node, value)
         if slot.structure == "definite":
             self._fill_definite(node, value, slot)
@@ -59,6 +52,8 @@ class Domains:
                 self._demand(node, inner.args[0], POSITIVE)
             elif isinstance(inner, sp.Pow) and not inner.exp.is_Integer:
                 self._demand(node, inner.base, POSITIVE if inner.exp.is_negative else NONNEGATIVE)
+            elif isinstance(inner, sp.Pow) and inner.exp < 0 and not self.cast.holds_latent(inner):
+                self._demands.append((node, abs(inner.base), POSITIVE))
 
     def _fill_definite(self, node: Node, value: Expr, slot: Domain) -> None:
         if isinstance(value, sp.MatrixSymbol):
@@ -78,14 +73,14 @@ class Domains:
     def _fill_simplex(self, node: Node, value: Expr, slot: Domain) -> None:
         if isinstance(value, sp.MatrixSymbol):
             self._fill_structure(node, value, slot)
-        elif self.holds_latent(value):
+        elif self.cast.holds_latent(value):
             raise node.error("these probabilities may not total 1; write one Dirichlet latent")
         else:
             self._demand(node, component(value), replace(slot, structure=None))
             self.relate(node, sp.Eq(Total(component(value), value.rows), 1, evaluate=False))
 
     def _fill_structure(self, node: Node, symbol: Expr, slot: Domain) -> None:
-        if any(prior.structure != slot.structure for prior in self.priors.get(symbol, ())):
+        if any(prior.structure != slot.structure for prior in self.cast.priors.get(symbol, ())):
             cure = "a Dirichlet" if slot.structure == "simplex" else "a Wishart or InverseWishart"
             raise node.error(f"the prior of {symbol} reaches outside this slot; give it {cure}")
         self.restrict(node, symbol, slot)
@@ -101,61 +96,33 @@ class Domains:
 
     def _demand(self, node: Node, expr: Expr, slot: Domain, inner: bool = False) -> None:
         """Require a scalar to be in a domain, and pass that on to what it is made of."""
-        if not (inner and self.holds_latent(expr)):
+        if not (inner and self.cast.holds_latent(expr)):
             self._demands.append((node, expr, slot))
         symbol = expr.args[0] if isinstance(expr, Part) else expr
-        if symbol in self.priors:
+        if symbol in self.cast.priors:
             self._bound_prior(node, symbol, slot)
         elif symbol.is_symbol:
             self.restrict(node, symbol, slot)
         elif not expr.is_number:
-            for part, domain in self._parts(expr, replace(slot, whole=False)):
+            for part, domain in self.cast.parts(expr, replace(slot, whole=False)):
                 self._demand(node, part, domain, inner=True)
 
     def _bound_prior(self, node: Node, latent: Expr, slot: Domain) -> None:
         """Keep a prior such as Uniform(lo, hi) inside the slot, by way of its bounds."""
-        for prior in self.priors[latent]:
+        for prior in self.cast.priors[latent]:
             for bound in (prior.lower, prior.upper):
-                if not bound.is_number and not self.holds_latent(bound):
+                if not bound.is_number and not self.cast.holds_latent(bound):
                     self._demand(node, bound, Domain(slot.lower, slot.upper, (True, True)))
-
-    def _parts(self, expr: Expr, slot: Domain) -> list[tuple[Expr, Domain]]:
-        offset, rest = expr.as_coeff_Add()
-        scale, core = rest.as_coeff_Mul()
-        improper = not (self.latents - set(self.priors)).isdisjoint(expr.free_symbols)
-        signed = replace(POSITIVE, closed=(slot.closed[0] and slot.lower == 0, False))
-        if expr.is_Add and slot == signed and not (improper and offset):
-            if not any(term.as_coeff_Mul()[0] < 0 for term in expr.args):
-                return [(term, signed) for term in expr.args if not self._is_square(term)]
-        if offset != 0 or scale != 1:
-            return [(core, slot.before(scale, offset))]
-        if slot.lower < 0:
-            return []
-        if expr.is_Mul:
-            return [(factor, signed) for factor in expr.args]
-        if isinstance(expr, sp.exp) and slot.upper == 1:
-            return [(-expr.args[0], replace(POSITIVE, closed=(slot.closed[1], False)))]
-        if expr.is_Pow and not self._is_square(expr):
-            if slot.upper == 1 and not expr.exp.is_negative and not self.holds_latent(expr.exp):
-                return [(expr.base, replace(UNIT, closed=slot.closed)), (expr.exp, POSITIVE)]
-            return [(expr.base, POSITIVE if expr.exp.is_negative else signed)]
-        return []
-
-    def _is_square(self, expr: Expr) -> bool:
-        """An even power says nothing of the sign of data or of a difference."""
-        return bool(expr.is_Pow and expr.exp.is_even) and (
-            expr.base in self.data or not (expr.base.is_Symbol or isinstance(expr.base, Part))
-        )
 
     def relate(self, node: Node, relation: sp.Rel) -> None:
         """Require a comparison to hold. One that bounds a single name narrows its domain."""
         if isinstance(relation, sp.Eq):
-            if not self.holds_latent(relation):
+            if not self.cast.holds_latent(relation):
                 self._relations.append((node, relation))
             return
         gap = component(relation.gts) - component(relation.lts)
         slot = POSITIVE if relation.rel_op in ("<", ">") else NONNEGATIVE
-        offset, rest = gap.as_coeff_Add()
+        offset, rest = gap.as_independent(*gap.free_symbols, as_Add=True)
         scale, core = rest.as_coeff_Mul()
         if offset is sp.oo:
             return
@@ -163,7 +130,7 @@ class Domains:
             raise node.error("nothing lies beyond infinity; correct this bound")
         if core.is_Symbol or isinstance(core, Part):
             self._demand(node, core, slot.before(scale, offset))
-        elif self.holds_latent(gap) or gap.has(Part):
+        elif self.cast.holds_latent(relation) or gap.has(Part):
             self._demands.append((node, gap, slot))
         else:
             self._relations.append((node, relation))
@@ -193,18 +160,18 @@ class Domains:
         """The conditions left for run time. Raises if a demand can't or may not be met."""
         relations = list(self._relations)
         for node, expr, slot in self._demands:
-            if not self.holds_latent(expr) and not self._surely(expr, slot):
+            if not self.cast.holds_latent(expr) and not self._surely(expr, slot):
                 relations += [(node, relation) for relation in _conditions(expr, slot)]
         conditions: dict[sp.Rel, None] = {}
         for node, relation in relations:
-            signed = self.signed(relation)
-            verdict = signed.func(*signed.args) if signed.is_Relational else signed
+            signed = relation.func(*map(self.signed, relation.args), evaluate=False)
+            verdict = signed if signed.has(sp.MatrixSymbol) else signed.func(*signed.args)
             if verdict is sp.false:
                 raise node.error(f"this needs {relation}, which can't hold; correct the value")
             if verdict is not sp.true:
                 conditions[signed] = None
         for node, expr, slot in self._demands:
-            if self.holds_latent(expr) and not self._surely(expr, slot):
+            if self.cast.holds_latent(expr) and not self._surely(expr, slot):
                 self._refuse_escape(node, expr, slot, [relation for _, relation in relations])
         return tuple(conditions)
 
@@ -213,18 +180,20 @@ class Domains:
         symbol = expr.args[0] if isinstance(expr, Part) else expr
         if symbol.is_symbol:
             return self.of(symbol).meet(slot) == self.of(symbol)
-        if slot.whole or not self.holds_latent(expr):
-            return False
         low, high = value_range(expr, self._ranges())
-        counts = any(self.of(s).whole for s in expr.free_symbols & self.latents)
-        return not counts and float(slot.lower) <= low and high <= float(slot.upper)
+        latents = expr.free_symbols & self.cast.latents
+        # A continuous latent is on an open end with probability 0.
+        continuous = latents and not any(self.of(latent).whole for latent in latents)
+        lower, upper = float(slot.lower), float(slot.upper)
+        above = low > lower or low == lower and (continuous or slot.closed[0] or low == -math.inf)
+        below = high < upper or high == upper and (continuous or slot.closed[1] or high == math.inf)
+        return bool(above and below and not slot.whole)
 
     def _refuse_escape(self, node: Node, expr: Expr, slot: Domain, given: list[sp.Rel]) -> None:
         if point := find_escape(expr, slot, self.found, given):
-            latents = ", ".join(sorted(map(str, expr.free_symbols & self.latents)))
-            others = ", or bound the other names with `assume`" * bool(
-                expr.free_symbols - self.latents
-            )
+            latents = ", ".join(sorted(map(str, expr.free_symbols & self.cast.latents)))
+            alone = expr.free_symbols <= self.cast.latents
+            others = "" if alone else ", or bound the other names with `assume`"
             raise node.error(
                 f"{expr} must be {slot} here, but the prior of {latents} reaches outside that "
                 f"({point}); choose a prior that stays inside, or a Truncated one{others}"
@@ -240,4 +209,6 @@ def _conditions(expr: Expr, slot: Domain) -> list[sp.Rel]:
         return relations
     size = next(iter(parts)).args[0].rows
     gaps = [r.gts - r.lts for r in relations if not isinstance(r, sp.Eq)]
-    return [sp.Ge(Total(sp.Min(gap, 0), size), 0, evaluate=False) for gap in gaps]
+    return [
+        sp.Le(Total(sp.Abs(gap, evaluate=False) - gap, size), 0, evaluate=False) for gap in gaps
+    ]

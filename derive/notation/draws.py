@@ -10,6 +10,7 @@ from sympy import Expr
 
 from ..families.family import UNIT, Domain
 from ..model import Blend, Call, Improper, Unknown
+from .arithmetic import substitute
 from .calls import Bound
 from .domains import Domains
 from .roles import Line
@@ -49,7 +50,8 @@ class Filled:
     def support(self) -> Domain:
         """The family's support at these arguments, before any truncation."""
         support = self.call.family.support
-        lower, upper = (bound.xreplace(self.values) for bound in (support.lower, support.upper))
+        ends = (support.lower, support.upper)
+        lower, upper = (substitute(self.call.node, end, self.values) for end in ends)
         return replace(support, lower=lower, upper=upper)
 
     def truncation(self) -> dict[str, Expr]:
@@ -80,6 +82,10 @@ def fill(line: Line, call: Bound, symbols: Mapping[str, Expr], shapes: Shapes) -
     for param in family.params:
         node = call.args[param.name]
         values[param] = build(node, symbols, shapes)
+        if values[param].has(sp.oo, -sp.oo):
+            raise node.error(
+                "a parameter must be finite; for an infinitely wide prior, write Flat()"
+            )
         if param.is_Matrix:
             rows, columns = (values.get(size, size) for size in param.shape)
             values[param] = repeated(node, values[param], (rows, columns))
@@ -94,18 +100,20 @@ def constrain(filled: Filled, domains: Domains) -> None:
     for param, slot in family.params.items():
         domains.fill(call.args[param.name], values[param], slot)
     for condition in family.conditions:
-        relation = condition.func(*(a.xreplace(values) for a in condition.args), evaluate=False)
-        ordering = set(relation.args) == {support.lower, support.upper}
+        sides = [substitute(call.node, side, values) for side in condition.args]
+        relation = condition.func(*sides, evaluate=False)
         # The data keep a support's ends in order, wherever the prior may reach.
-        if not (ordering and domains.holds_latent(relation) and len(relation.free_symbols) > 1):
+        ordering = set(sides) == {support.lower, support.upper}
+        gap = sides[0] - sides[1]
+        if not (ordering and domains.cast.holds_latent(gap) and len(gap.free_symbols) > 1):
             domains.relate(call.node, relation)
     target = values[family.variable]
-    if not domains.holds_latent(target):
+    if not domains.cast.holds_latent(target):
         for relation in support.relations(target) if not target.is_Matrix else ():
-            if not domains.holds_latent(relation):
+            if not domains.cast.holds_latent(relation):
                 domains.relate(call.node, relation)
     for word, value in filled.extras.items():
-        if domains.holds_latent(value):
+        if domains.cast.holds_latent(value):
             raise call.extras[word].error(f"the {word} can't hold a latent; write a constant")
         if word in ("weight", "event"):
             domains.fill(call.extras[word], value, _WEIGHT if word == "weight" else _EVENT)

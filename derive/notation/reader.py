@@ -22,9 +22,11 @@ from ..errors import ModelError
 from ..expressions import Definite
 from ..families import from_sympy
 from ..families.family import Domain, Family
+from ..families.totals import check_total
 from ..model import Abbreviation, Draw, Model, Variable
 from .blocks import read_block, relations
 from .calls import Binder, family_key
+from .cast import Cast
 from .domains import Domains
 from .draws import Filled, constrain, constrain_mixture, fill, slots, source_of
 from .expansion import expand
@@ -63,7 +65,7 @@ def read_model(text: str, families: Iterable[from_sympy.Family] = ()) -> Model:
         return build(node, symbols, shapes) if node else sp.S.One
 
     calls = [[fill(line, call, symbols, shapes) for call in line.source.calls] for line in lines]
-    domains = _start_domains(lines, calls, names, symbols)
+    domains = Domains(_cast(lines, calls, names, symbols))
     for line, filled in zip(lines, calls, strict=True):
         for each in filled:
             constrain(each, domains)
@@ -106,12 +108,16 @@ def _heading(text: str) -> tuple[str, str]:
 
 def _own_families(script: Script, given: Iterable[from_sympy.Family]) -> tuple[Family, ...]:
     families = {family_key(each.name): each.record() for each in given}
+    for family in families.values():
+        check_total(family)
     for count, block in enumerate(script.blocks):
         if count == MAX_FAMILIES:
             raise block.name.error(f"the limit is {MAX_FAMILIES} families; remove unused ones")
         if family_key(block.name.text) in families:
             raise block.name.error(f"the family {block.name.text} is defined twice; remove one")
-        families[family_key(block.name.text)] = read_block(block)
+        family = families[family_key(block.name.text)] = read_block(block)
+        with block.name.blamed():
+            check_total(family)
     return tuple(families.values())
 
 
@@ -151,20 +157,20 @@ def _symbol(node: Node, shapes: Shapes) -> Expr:
     return kind(node.text, *(*sizes, 1)[:2])
 
 
-def _start_domains(
+def _cast(
     lines: list[Line],
     calls: list[list[Filled]],
     names: Mapping[str, Name],
     symbols: Mapping[str, Expr],
-) -> Domains:
+) -> Cast:
     latents = [symbols[text] for text, name in names.items() if name.role == "latent"]
-    data = [symbols[text] for text, name in names.items() if name.index]
+    rows = [symbols[text] for text, name in names.items() if name.index]
     priors = {
         symbols[line.target.text]: [each.reach() for each in filled]
         for line, filled in zip(lines, calls, strict=True)
         if filled and symbols[line.target.text] in latents
     }
-    return Domains(latents, data, priors)
+    return Cast(frozenset(latents), frozenset(rows), priors)
 
 
 def _assume(chain: Chain, values: list[Expr], domains: Domains) -> None:
@@ -172,8 +178,8 @@ def _assume(chain: Chain, values: list[Expr], domains: Domains) -> None:
     if not chain.signs or any(value.is_Matrix and value.cols != 1 for value in values):
         raise node.error("compare scalars or vectors, as in `assume k > 1`")
     for relation in relations(chain, values):
-        bounds_improper = len(relation.free_symbols) == 1 and not relation.has(*domains.priors)
-        if domains.holds_latent(relation) and not bounds_improper:
+        bounds_improper = len(relation.free_symbols) == 1 and not relation.has(*domains.cast.priors)
+        if domains.cast.holds_latent(relation) and not bounds_improper:
             raise node.error("an assumption can't bound this latent; give it a Truncated prior")
         domains.relate(node, relation)
 
@@ -183,7 +189,7 @@ def _settle(node: Node, symbol: Expr, calls: list[Filled], domains: Domains) -> 
     if calls:
         hull = functools.reduce(Domain.join, (domains.hull(each.reach()) for each in calls))
         domains.restrict(node, symbol, hull)
-    if domains.holds_latent(symbol) and not domains.of(symbol).whole:
+    if domains.cast.holds_latent(symbol) and not domains.of(symbol).whole:
         domains.restrict(node, symbol, replace(domains.of(symbol), closed=(False, False)))
 
 

@@ -104,7 +104,7 @@ def _check_mentions(script: Script, first: Mapping[str, Node], drawn: Mapping[st
             cure = suggestion(node.text, first)
             raise node.error(f"the model doesn't use {node.text}; remove this assumption.{cure}")
     for node in first.values():
-        if node.index in first:
+        if node.index and node.index in first:
             raise first[node.index].error(
                 f"{node.index} is also the index of {node.text}; rename one of them. "
                 f"A value that changes by row is a covariate, such as time[{node.index}]"

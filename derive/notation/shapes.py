@@ -42,9 +42,12 @@ class Shapes:
         return max(known, default=0) if any(known) or known == ranks else None
 
     def infer(self, slots: Sequence[tuple[Node, int]]) -> None:
-        """Give ranks to the names in these slots: first those that are forced, then the rest."""
+        """Give ranks to the names in these slots: first those that are forced, then the rest.
+
+        Vector slots come last, since they accept a scalar too.
+        """
         for guess in (False, False, True):
-            for node, rank in sorted(slots, key=lambda slot: slot[1]):
+            for node, rank in sorted(slots, key=lambda slot: (0, 2, 1).index(slot[1])):
                 self._require(node, rank, guess)
 
     def _require(self, node: Node, rank: int, guess: bool) -> None:

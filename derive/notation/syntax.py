@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from ..errors import ModelError
@@ -40,6 +41,14 @@ class Node:
     def error(self, message: str) -> ModelError:
         """An error that points here."""
         return self.token.error(message)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Make errors point here, if they come from code that knows nothing of the text."""
+        try:
+            yield
+        except ModelError as error:
+            raise self.error(str(error)) from None
 
     def names(self) -> Iterator[Node]:
         """Each use of a name, from left to right."""
