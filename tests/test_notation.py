@@ -94,6 +94,12 @@ def test_a_product_takes_its_sides_from_the_slot():
     assert len(model.sizes) == 3
 
 
+def test_an_unused_abbreviation_has_a_shape():
+    model = read_model("z ~ Flat(); y[i] ~ MvNormal(z, cov=R); f = G @ z; g = w @ z")
+    z, G, w = symbols(model, "z G w")
+    assert [each.value for each in model.abbreviations.values()] == [G * z, Dot(w, z)]
+
+
 def test_a_scalar_in_a_vector_slot_is_repeated():
     model = read_model("m ~ MvNormal(s, cov=s * I)\ny[i] ~ MvNormal(m, cov=R)")
     assert argument(model, "m", "mean") == symbols(model, "s")[0] * sp.OneMatrix(*model.sizes, 1)
@@ -134,6 +140,8 @@ def test_a_scalar_in_a_vector_slot_is_repeated():
             "",
         ),
         ("p ~ Dirichlet(a); y ~ Categorical(p)", "a", "in (0, inf)", "y <= d - 1"),
+        ("p ~ Dirichlet(c * m); y ~ Categorical(p)", "m", "in (0, inf)", "y <= d - 1"),
+        (RATE + "y[i] ~ Poisson(r * exp(x[i] @ w))", "w", "in (-inf, inf)", ""),
         ("L ~ Wishart(k, W); y ~ MvNormal(0, prec=L)", "k", "in (0, inf)", "k > d - 1"),
     ],
 )
@@ -167,6 +175,7 @@ def test_domains_and_conditions(text, name, domain, conditions):
         ("y[i] ~ Normal(r, sd=0)", "can't hold"),
         ("y[i] ~ Normal(r, sd=inf)", "Flat()"),
         ("y[i] ~ Normal(r, sd=1 / 0)", "no finite real value"),
+        ("y[i] ~ Normal(r, sd=besselk(k, 0))", "no finite real value"),
         ("y[i] ~ Poisson(r); assume a < 0", "no value of a"),
         ("y[i] ~ Poisson(r); assume r > 1", "Truncated"),
         ("y[i] ~ MvNormal(m, cov=r)", "s * I"),

@@ -94,6 +94,12 @@ def test_a_bad_block_is_refused(params, support, formula, message):
         own(params, support, formula)
 
 
+def test_limits_hold_for_arguments_put_into_a_support():
+    text = "family F(m > 0):\n support 0 < x < 2^m\n density 2^-m\n"
+    with pytest.raises(ModelError, match="limit"):
+        read_model(text + "r ~ F(1e90)\ny[i] ~ Poisson(r)")
+
+
 def test_a_users_family_shadows_a_built_in_one():
     text = "family Exponential(m > 0):\n support x > 0\n density exp(-x / m) / m\n"
     model = read_model(text + "m ~ ?\ny[i] ~ Exponential(m)")

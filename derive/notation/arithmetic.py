@@ -47,6 +47,8 @@ _OPERATORS: dict[str, Callable[..., Expr]] = {
     "/": operator.truediv,
     "^": sp.Pow,
 }
+# sympy leaves these unevaluated at their poles. The arguments from this position on are positive.
+_POSITIVE_FROM = {sp.beta: 0, sp.besselk: 1}
 _LARGEST = 10**MAX_DIGITS
 _TOO_LONG = f"this number passes the limit of {MAX_DIGITS} digits; give it a name instead"
 _NOT_REAL = "this has no finite real value; check its signs and what it divides by"
@@ -116,7 +118,7 @@ def _vet_arguments(node: Node, function: Callable[..., Expr], args: Sequence[Exp
         raise node.error(
             f"a number in this function passes the limit of {MAX_POWER}; give it a name instead"
         )
-    elif function is sp.beta and any(arg.is_nonpositive for arg in args):
+    elif any(arg.is_nonpositive for arg in args[_POSITIVE_FROM.get(function, len(args)) :]):
         raise node.error(_NOT_REAL)
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import sympy as sp
 from sympy import Expr
 
-from ..expressions import Diagonal, Part, Total
+from ..expressions import Diagonal, Dot, Part, Total
 from ..families.family import NONNEGATIVE, POSITIVE, Domain
 from ..ranges import Range, value_range
 from .cast import Cast
@@ -180,6 +180,11 @@ class Domains:
         symbol = expr.args[0] if isinstance(expr, Part) else expr
         if symbol.is_symbol:
             return self.of(symbol).meet(slot) == self.of(symbol)
+        stand_ins = {p: self.of(p.args[0]).symbol(f"_{p}") for p in expr.atoms(Part)}
+        stand_ins |= {dot: sp.Dummy(real=True) for dot in expr.atoms(Dot)}
+        stand_ins |= {s: self.signed(s) for s in expr.free_symbols}
+        if slot == POSITIVE and expr.xreplace(stand_ins).is_positive:
+            return True
         low, high = value_range(expr, self._ranges())
         latents = expr.free_symbols & self.cast.latents
         # A continuous latent is on an open end with probability 0.

@@ -141,10 +141,7 @@ def _infer_shapes(lines: list[Line], script: Script) -> Shapes:
         shapes.fit(*slot)
     others = [each.value for each in script.abbreviations]
     for node in others + [term for chain in script.assumptions for term in chain.terms]:
-        matrices = any(shapes.rank(name) == 2 for name in node.names())
-        rank = shapes.rank(node)
-        shapes.infer([(node, int(matrices) if rank is None else rank)])
-        shapes.axes(node)
+        shapes.infer_alone(node)
     return shapes
 
 

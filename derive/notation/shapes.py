@@ -50,6 +50,16 @@ class Shapes:
             for node, rank in sorted(slots, key=lambda slot: (0, 2, 1).index(slot[1])):
                 self._require(node, rank, guess)
 
+    def infer_alone(self, node: Node) -> None:
+        """Shape an expression that fills no slot. A matrix in it, as in G @ x, makes a vector."""
+        rank = self.rank(node)
+        if rank is None:
+            left = node.args[0] if node.kind == "@" else None
+            capital = left and left.text[:1].isupper() and not left.index
+            rank = int(capital or any(self.rank(name) == 2 for name in node.names()))
+        self.infer([(node, rank)])
+        self.axes(node)
+
     def _require(self, node: Node, rank: int, guess: bool) -> None:
         if node.kind == "name":
             self.ranks.setdefault(node.text, rank)
