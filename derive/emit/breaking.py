@@ -33,20 +33,26 @@ def unbroken(formula: str) -> str:
 
 def broken(formula: str, room: float, measure: Measure, times: str) -> list[str]:
     """Lines no wider than `room`. One that starts inside a product starts with `times`."""
-    lines: list[str] = []
-    for piece in _pieces(formula, room - measure(times), measure):
-        if lines and measure(lines[-1] + unbroken(piece)) <= room:
+    lines = [""]
+
+    def fits(piece: str, after: str) -> bool:
+        return measure(after + unbroken(piece)) <= room
+
+    def place(piece: str) -> None:
+        """A piece that is too wide for any line is cut at its shallowest marks."""
+        if fits(piece, after=lines[-1]):
             lines[-1] += unbroken(piece)
+            return
+        marks = _MARK.findall(piece, 1)
+        cut = marks and not fits(piece, after=times)
+        if _MARK.match(piece) and (not cut or measure(lines[-1]) > room / 3):
+            lines.append(times if ord(piece[0]) % 2 else "")
+            piece = piece[1:].lstrip()
+        if cut:
+            for part in re.split(f"(?<=.)(?={min(marks)})", piece):
+                place(part)
         else:
-            in_product = _MARK.match(piece) and ord(piece[0]) % 2
-            lines.append((times if in_product else "") + unbroken(piece).lstrip())
+            lines[-1] += unbroken(piece)
+
+    place(formula)
     return [line.rstrip() for line in lines]
-
-
-def _pieces(formula: str, room: float, measure: Measure) -> list[str]:
-    """Cut at the shallowest marks until each piece fits. A piece keeps the mark before it."""
-    marks = _MARK.findall(formula, 1)
-    if not marks or measure(unbroken(formula)) <= room:
-        return [formula]
-    parts = re.split(f"(?<=.)(?={min(marks)})", formula)
-    return [piece for part in parts for piece in _pieces(part, room, measure)]

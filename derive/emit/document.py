@@ -11,9 +11,10 @@ from sympy import Expr
 from sympy.core.symbol import Str
 
 from ..expressions import RowSum
-from ..families.family import Domain, Family
+from ..families.family import Family
 from ..model import Blend, Call, Draw, Improper, Model
 from ..solution import Distribution, Mixture, Probability, Solution, Step
+from .logarithms import Normaliser
 from .order import is_count
 from .statements import (
     NEW,
@@ -28,7 +29,6 @@ from .statements import (
     drawn,
     stated,
 )
-from .tidying import Normaliser, as_powers
 
 PARTS = ("model", "posterior", "predictive", "evidence")
 COLUMNS = ("Model", "Likelihood", "Prior", "Posterior", "Predictive")
@@ -127,7 +127,7 @@ def _family(family: Family) -> Paragraph:
 def _normaliser(key: str, family: Family) -> Line:
     support = family.support
     head = Series if support.whole else Integral
-    total = head(as_powers(family.density), family.variable, support.lower, support.upper)
+    total = head(family.density, family.variable, support.lower, support.upper)
     return Line(Normaliser(Str(key), *family.params), "=", total, row="")
 
 
@@ -155,7 +155,7 @@ def _posterior(solution: Solution) -> Iterator[Paragraph]:
     data, sampled, more = _data(solution), solution.sampled, bool(solution.updates)
     if solution.log_kernel is not None:
         latents = tuple(variable.symbol for variable in solution.model.having("latent"))
-        kernel = as_powers(sp.exp(solution.log_kernel, evaluate=False))
+        kernel = sp.exp(solution.log_kernel, evaluate=False)
         line = Line(Probability(latents, data), "propto", kernel, label="posterior")
         yield Paragraph(("The posterior is in no named family:",), (line,), continued=more)
     else:
@@ -174,7 +174,7 @@ def _posterior(solution: Solution) -> Iterator[Paragraph]:
     if statistics:
         yield Paragraph(("The data enter through",), tuple(statistics))
     if solution.requirements:
-        needs = _between(map(_requirement, solution.requirements))
+        needs = [piece for need in solution.requirements for piece in _requirement(need)][1:]
         yield Paragraph(("The posterior is proper if ", *needs, "."))
     marginals = {k: v for k, v in solution.marginals.items() if v != solution.chain.get(k)}
     if marginals:
@@ -230,8 +230,8 @@ def _laws(
     return tuple(lines)
 
 
-def _requirement(need: sp.Basic) -> Any:
-    return Member(need, Domain(structure="definite")) if need.is_Matrix else need
+def _requirement(need: sp.Basic) -> tuple[Any, ...]:
+    return (" and ", need, " is positive definite") if need.is_Matrix else (" and ", need)
 
 
 def _between(items: Iterable[Any]) -> list[Any]:

@@ -14,10 +14,10 @@ from ..solution import Solution
 from .breaking import BETWEEN_FACTORS, BETWEEN_TERMS, joined, unbroken
 from .latex_names import Names, Symbol, word
 from .latex_width import width
-from .order import Order
-from .printer import OPERATORS, Formulas
+from .order import OPERATORS, Order
+from .printer import Formulas
 from .statements import NEW, Definition, Member, Named, Weighted, component
-from .tidying import LOGARITHMS, power, product
+from .unevaluated import power, product
 
 _WIDEST = 210  # points: a fraction, root or exponent cannot break, so a wider one is set otherwise
 _FENCES = {"abs": (r"\lvert ", r"\rvert "), "norm": (r"\lVert ", r"\rVert ")}
@@ -27,7 +27,7 @@ _FUNCTIONS = {
     **dict.fromkeys(("gamma", "gammafunction"), r"\Gamma"),
     **dict.fromkeys(("beta", "betafunction"), r"\mathrm{B}"),
 }
-_OPEN_ENDED = (*LOGARITHMS, *OPERATORS)  # these would swallow a factor or an exponent after them
+_OPEN_ENDED = (sp.log, *OPERATORS)  # these would swallow a factor or an exponent after them
 _VARIANCE_POWERS = {"var": 1, "cov": 1, "sd": 2, "precision": -1}
 
 
@@ -108,7 +108,7 @@ class Typeset(Formulas):
     def base(self, expr: Expr) -> str:
         printed = super().base(expr)
         scripted = expr.is_symbol and "^" in printed
-        loose = scripted or isinstance(expr, (*LOGARITHMS, Dot, Square, sp.factorial))
+        loose = scripted or isinstance(expr, (sp.log, Dot, Square, sp.factorial))
         return self.bracket(printed) if loose else printed
 
     def over(self, operator: str, body: Expr, index: str, first: Expr, last: Expr) -> str:

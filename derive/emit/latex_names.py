@@ -84,8 +84,11 @@ class Names:
         """The mean, scatter S, total T or extreme of y or of log y."""
         stem, _, kind = symbol.name.rpartition("_")
         variable = self._variables.get(stem) or self._variables.get(stem.removeprefix("log_"))
-        if symbol.name not in self._statistics or not variable:
+        if symbol.name not in self._statistics:
             return None
+        if not variable:
+            letter = {"counts": "n", "w_sum": "W"}.get(symbol.name)
+            return Symbol(_letter(letter, symbol.is_Matrix)) if letter else None
         of = self[variable.symbol]
         if variable.name != stem:
             of = Symbol(rf"\log {of}")
@@ -93,7 +96,7 @@ class Names:
             return of.accented("bar" if variable.name == stem else "overline")
         if kind in ("max", "min") and variable.name == stem:
             return of.indexed("\\" + kind)
-        letter = {"scatter": "S", "sum": "T", "counts": "n"}.get(kind)
+        letter = {"scatter": "S", "sum": "T"}.get(kind)
         return Symbol(_letter(letter, symbol.is_Matrix), (str(of),)) if letter else None
 
 

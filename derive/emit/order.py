@@ -7,9 +7,22 @@ from enum import IntEnum
 import sympy as sp
 from sympy import Expr
 
-from ..expressions import RowMax, RowMin, RowSum, Scalar, Total
+from ..expressions import (
+    LogDet,
+    LogGamma,
+    LogMultiGamma,
+    LogNormaliser,
+    RowMax,
+    RowMin,
+    RowSum,
+    RowTotal,
+    Total,
+)
 from ..model import Blend, Call, Draw, Model
 from ..solution import Solution
+
+LOGARITHMS = (sp.log, sp.loggamma, LogGamma, LogMultiGamma, LogDet, LogNormaliser)
+OPERATORS = (RowSum, RowMax, RowMin, RowTotal, Total)
 
 
 class Rank(IntEnum):
@@ -40,6 +53,7 @@ class Order:
                 for symbol, value in reduction.statistics.items():
                     ranks[symbol.name] = Rank.COUNT if is_count(value) else Rank.STATISTIC
         self._ranks = ranks
+        self._latents = [draw.variable.symbol for draw in self.model.draws_of("latent")]
         self._in_prior = {
             symbol.name
             for draw in self.model.draws_of("latent")
@@ -53,12 +67,25 @@ class Order:
         names = (symbol.name for symbol in expr.free_symbols)
         return max((self._ranks.get(name, Rank.UPDATE) for name in names), default=Rank.NUMBER)
 
+    def latents_in(self, expr: Expr) -> list[int]:
+        """The places, among the model's latents, of those in an expression."""
+        symbols = expr.free_symbols
+        return [place for place, latent in enumerate(self._latents) if latent in symbols]
+
     def terms(self, add: Expr, *, number_first: bool = False) -> list[Expr]:
         """The terms of a sum: the prior's first, and no leading minus if that can be avoided.
 
-        A number goes last, as in x - 1, unless `number_first` asks for the 1 + x of a logarithm.
+        A number goes last beside plain names, as in x - 1, unless `number_first` asks for the
+        1 + x of a logarithm. A log density has its kernel first and its sums over rows last.
         """
-        terms = sorted(add.args, key=lambda term: self._term_key(term, number_first))
+        if sum(map(_has_log, add.args)) > 1:
+            return sorted(add.args, key=self._log_density_key)
+        others = [term for term in add.args if not term.is_Number]
+        number_first |= not any(map(self._is_plain, others))
+        terms = sorted(
+            add.args, key=lambda t: (t.is_Number and not number_first, self._term_key(t))
+        )
+        terms.sort(key=lambda term: term.is_Number and has_minus(term))
         lead = next((k for k, term in enumerate(terms) if not has_minus(term)), 0)
         return [terms.pop(lead), *terms]
 
@@ -68,18 +95,57 @@ class Order:
         scalars = sorted((f for f in factors if not f.is_Matrix), key=self._factor_key)
         return scalars + [f for f in factors if f.is_Matrix]
 
-    def _term_key(self, term: Expr, number_first: bool) -> tuple[object, ...]:
+    def _term_key(self, term: Expr) -> tuple[object, ...]:
         rank = self.rank(term)
-        last = rank == Rank.NUMBER and not number_first
-        size = sum(1 for _ in sp.preorder_traversal(term))
         foreign = rank == Rank.CONSTANT and self._is_foreign(term)
-        return last, min(rank, Rank.COUNT), has_minus(term), foreign, size, _spelling(term)
+        return min(rank, Rank.COUNT), has_minus(term), foreign, size(term), _spelling(term)
+
+    def _log_density_key(self, term: Expr) -> tuple[object, ...]:
+        latents = self.latents_in(term)
+        summed = any(isinstance(factor, RowSum) for factor in flat_factors(term))
+        only_numbers = _has_log(term) and all(log.is_number for log in term.atoms(*LOGARITHMS))
+        kernel = not latents, latents[-1:], not _has_log(term) and bool(latents)
+        return (
+            summed,
+            kernel,
+            only_numbers,
+            has_minus(term),
+            not _has_log(term),
+            self._term_key(term),
+        )
 
     def _factor_key(self, factor: Expr) -> tuple[object, ...]:
         base = factor.base if factor.is_Pow else factor
         rank = self.rank(base)
-        place = rank != Rank.NUMBER, rank != Rank.COUNT, rank
-        return _kind(base), not factor.is_Number, place, self._is_foreign(base), _spelling(factor)
+        place = rank != Rank.NUMBER, rank != Rank.COUNT, rank, self._is_foreign(base)
+        return (
+            self._kind(factor),
+            not factor.is_Number,
+            place,
+            not base.is_positive,
+            _spelling(factor),
+        )
+
+    def _kind(self, factor: Expr) -> int:
+        """What could swallow the factors after it, as log and a sum sign can, comes last."""
+        base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
+        latent = bool(self.latents_in(base))
+        kinds = [
+            base.is_Atom and exponent.is_Number and not latent,
+            factor.is_Add and not latent and self.rank(factor) < Rank.COVARIATE,
+            base.is_Atom and exponent.is_Number,
+            base.is_Atom,
+            base.is_Add,
+            not isinstance(base, (sp.exp, *LOGARITHMS, *OPERATORS)),
+            not isinstance(base, OPERATORS),
+            True,
+        ]
+        return kinds.index(True)
+
+    def _is_plain(self, term: Expr) -> bool:
+        """Whether a term is a multiple of one name, and that name no statistic."""
+        name = term.as_coeff_Mul()[1]
+        return name.is_Symbol and self.rank(name) not in (Rank.COUNT, Rank.STATISTIC)
 
     def _is_foreign(self, expr: Expr) -> bool:
         return not any(symbol.name in self._in_prior for symbol in expr.free_symbols)
@@ -109,15 +175,13 @@ def has_minus(term: Expr) -> bool:
     return sum(bool(f.is_Number and f < 0) for f in flat_factors(term)) % 2 == 1
 
 
-def _kind(base: Expr) -> int:
-    """Whatever could swallow the factors after it, as log and a sum sign can, comes last."""
-    if base.is_Atom:
-        return 0
-    if isinstance(base, RowSum | RowMax | RowMin | Total):
-        return 4
-    if isinstance(base, sp.log | sp.exp):
-        return 3
-    return 2 if isinstance(base, sp.Function | Scalar) else 1
+def size(expr: Expr) -> int:
+    """The number of nodes in an expression."""
+    return sum(1 for _ in sp.preorder_traversal(expr))
+
+
+def _has_log(term: Expr) -> bool:
+    return any(isinstance(factor, LOGARITHMS) for factor in flat_factors(term))
 
 
 def _spelling(expr: sp.Basic) -> tuple[str, ...]:

@@ -11,14 +11,13 @@ import sympy as sp
 from sympy import Expr
 from sympy.printing.printer import Printer
 
-from ..expressions import OneHot, RowMax, RowMin, RowSum, RowTotal, Total
+from ..expressions import OneHot, RowMax, RowMin
 from ..solution import Probability
 from .breaking import BETWEEN_TERMS, joined, unbroken
-from .order import Order, flat_factors, has_minus
+from .order import OPERATORS, Order, flat_factors, has_minus
 from .statements import NEW, Line, Member, Rows
-from .tidying import antilog, negated, power, product, replaced, tidied
-
-OPERATORS = (RowSum, RowMax, RowMin, RowTotal, Total)
+from .tidying import tidied
+from .unevaluated import negated, power, product, replaced
 
 
 class Formulas(Printer, ABC):
@@ -50,7 +49,7 @@ class Formulas(Printer, ABC):
     def __call__(self, value: Any) -> str:
         """Print an expression, or a record that holds some."""
         if isinstance(value, Expr):
-            value = tidied(replaced(value, self.written_out), self.latents)
+            value = tidied(replaced(value, self.written_out), self.ordering)
         return self._print(value)
 
     def but(self, **changes: Any) -> Self:
@@ -148,15 +147,6 @@ class Formulas(Printer, ABC):
             return self.total(self.ordering.terms(expr, number_first=sp.S.One in expr.args))
         return self._print(expr)
 
-    def oriented(self, residual: Expr) -> Expr:
-        """A residual whose sign does not matter, as data minus centre."""
-        if not isinstance(residual, sp.Add):
-            return negated(residual) if has_minus(residual) else residual
-        ranks: dict[bool, int] = {}
-        for term in residual.args:
-            ranks[has_minus(term)] = max(ranks.get(has_minus(term), 0), self.ordering.rank(term))
-        return negated(residual) if ranks.get(True, -1) > ranks.get(False, -1) else residual
-
     def dot_order(self, dot: Expr) -> list[Expr]:
         """The two vectors of a dot product, the data's first as in x'beta."""
         return sorted(dot.args, key=self.ordering.rank, reverse=True)
@@ -206,7 +196,7 @@ class Formulas(Printer, ABC):
             return self._print_Mul(expr)
         if exponent == sp.S.Half:
             return self.apply("sqrt", base)
-        return self.raised(self.oriented(base) if exponent == 2 else base, exponent)
+        return self.raised(base, exponent)
 
     def _print_MatPow(self, expr: Expr) -> str:
         return self.raised(expr.base, expr.exp)
@@ -220,14 +210,8 @@ class Formulas(Printer, ABC):
     def _print_Trace(self, expr: Expr) -> str:
         return self.apply("tr", *expr.args)
 
-    def _print_LogGamma(self, expr: Expr) -> str:
-        return self._print(sp.log(antilog(expr), evaluate=False))
-
-    _print_LogMultiGamma = _print_LogDet = _print_LogNormaliser = _print_LogGamma
-
     def _print_Square(self, expr: Expr) -> str:
         residual, left, right = expr.args
-        residual = self.oriented(residual)
         if residual.cols == 1 and left == 1:
             return self.raised(sp.Function("norm")(residual), sp.Integer(2))
         sides = [] if isinstance(residual, sp.Identity) else [sp.Transpose(residual), residual]

@@ -13,7 +13,7 @@ from ..expressions import Each, OneHot, Part, RowSum, RowTotal, Scalar
 from ..families.family import Domain, Family
 from ..model import Blend, Call, Draw, Improper, Unknown
 from ..solution import Distribution, Equation, Mixture, Probability
-from .tidying import as_powers, product
+from .unevaluated import product
 
 NEW = "new"
 
@@ -120,7 +120,10 @@ def distributed(left: Probability, dist: Distribution | Mixture) -> Line:
     if dist.image:
         return distributed(replace(left, of=(dist.image[0],)), dist.image[1])
     relation = "=" if dist.family.normalised else "propto"
-    return Line(left, relation, _density(dist), (_support(dist),), row)
+    support = _support(dist)
+    return Line(
+        left, relation, _density(dist), () if support.domain == Domain() else (support,), row
+    )
 
 
 def stated(equation: Equation) -> Line:
@@ -129,7 +132,7 @@ def stated(equation: Equation) -> Line:
     if isinstance(right, Distribution | Mixture):
         return distributed(left if isinstance(left, Probability) else Probability((left,)), right)
     if isinstance(left, Probability):
-        return Line(left, equation.relation, as_powers(right), row=NEW if left.new else None)
+        return Line(left, equation.relation, right, row=NEW if left.new else None)
     return replace(defined(left, right), relation=equation.relation)
 
 
@@ -189,7 +192,7 @@ def _values(dist: Distribution) -> Mapping[Expr, Expr]:
 def _density(dist: Distribution) -> Expr:
     density = dist.family.density
     if isinstance(density, sp.exp):
-        return as_powers(sp.exp(density.exp.xreplace(_values(dist)), evaluate=False))
+        return sp.exp(density.exp.xreplace(_values(dist)), evaluate=False)
     return density.xreplace(_values(dist))
 
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import sympy as sp
 from sympy import Expr
 
 from ..expressions import Dot, OneHot
+from ..families.family import Domain
 from .breaking import BETWEEN_FACTORS, BETWEEN_TERMS, joined
+from .logarithms import GammaFunction
 from .printer import Formulas
 from .statements import Definition, Member, Named, Weighted, component
 
@@ -54,6 +57,7 @@ class Plain(Formulas):
         scalars = [self.factor(f) for f in factors if not f.is_Matrix]
         matrices = [self.factor(f) for f in factors if f.is_Matrix]
         word = [joined(self._times(" @ "), matrices)] if matrices else []
+        word = [re.sub(r"'\W (?=[A-Za-z(])", "'", piece) for piece in word]  # X'X
         return joined(self._times(" * "), scalars + word) or "1"
 
     def _print_Symbol(self, symbol: Expr) -> str:
@@ -66,7 +70,10 @@ class Plain(Formulas):
         return {sp.oo: "inf", -sp.oo: "-inf", sp.E: "exp(1)"}.get(atom, str(atom))
 
     def _print_log(self, expr: Expr) -> str:
-        return f"log({self.one_plus(expr.args[0])})"
+        (value,) = expr.args
+        if isinstance(value, GammaFunction) and len(value.args) == 1:
+            return self.apply("loggamma", *value.args)
+        return f"log({self.one_plus(value)})"
 
     def _print_GammaFunction(self, expr: Expr) -> str:
         return self.apply("gamma" if len(expr.args) == 1 else "multigamma", *expr.args)
@@ -109,7 +116,7 @@ class Plain(Formulas):
             return f"[{self._print(vector.args[0])} = {self.component}]"
         if (inner := component(vector)) != expr:
             return self.factor(inner)
-        return f"{self.base(vector)}[{self.component}]"
+        return f"{self.base(vector)}[{self.component}]".replace("][", ", ")
 
     def _print_Vector(self, expr: Expr) -> str:
         return f"each_{self.component}({self._print(component(expr))})"
@@ -143,5 +150,7 @@ class Plain(Formulas):
             notes.append(f"length {rows}" if symbol.cols == 1 else f"{rows} x {cols}")
         if domain.structure:
             notes.append("positive definite" if domain.structure == "definite" else "totals 1")
+        if domain == Domain() and not notes:
+            notes.append("real")
         values = ("" if domain.structure == "definite" else self.bounds(member)) or self(symbol)
         return f"{values} ({', '.join(notes)})" if notes else values
