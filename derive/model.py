@@ -42,6 +42,11 @@ class Call:
     upper: Expr | None = None
     event: Expr | None = None
 
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        options = self.lower, self.upper, self.event
+        return (*self.args.values(), *(option for option in options if option is not None))
+
 
 @dataclass(frozen=True)
 class Blend:
@@ -70,6 +75,13 @@ class Draw:
     variable: Variable
     source: Call | Blend | Improper | Unknown
     line: int
+
+    @property
+    def calls(self) -> tuple[Call, ...]:
+        """The families that it calls: one, a mixture's several, or none."""
+        if isinstance(self.source, Blend):
+            return self.source.components
+        return (self.source,) if isinstance(self.source, Call) else ()
 
 
 @dataclass(frozen=True)

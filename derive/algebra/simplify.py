@@ -78,7 +78,7 @@ def _without_content(expr: Expr) -> Expr:
 def collect_logs(expr: Expr, shorten: Callable[[Expr], Expr] = tidy) -> Expr:
     """A log density with one term for each log, log-gamma or total in it."""
     found: dict[Expr, Expr] = {}
-    for basis, coefficient in _log_terms(expr):
+    for basis, coefficient in log_terms(expr):
         found[basis] = found.get(basis, sp.S.Zero) + coefficient
     terms = [found.pop(sp.S.One, sp.S.Zero)]
     numbers: dict[Expr, Expr] = {}
@@ -91,14 +91,15 @@ def collect_logs(expr: Expr, shorten: Callable[[Expr], Expr] = tidy) -> Expr:
     return sp.Add(*terms, *(c * sp.log(number) for c, number in numbers.items()))
 
 
-def _log_terms(expr: Expr) -> list[tuple[Expr, Expr]]:
+def log_terms(expr: Expr) -> list[tuple[Expr, Expr]]:
+    """Each term's log, log-gamma or total (or else 1), and its coefficient."""
     pairs = []
     for term in sp.Add.make_args(expr):
         factors = sp.Mul.make_args(term)
         sums = [f for f in factors if f.is_Add and any(_is_log(t) for t in f.args)]
         logs = [f for f in factors if isinstance(f, _LOGS)]
         if len(sums) == 1 and not logs:
-            pairs += [(basis, c * (term / sums[0])) for basis, c in _log_terms(sums[0])]
+            pairs += [(basis, c * (term / sums[0])) for basis, c in log_terms(sums[0])]
         else:
             basis = logs[0] if len(logs) == 1 else sp.S.One
             pairs.append((basis, term / basis))

@@ -66,7 +66,9 @@ def open_words(value: Expr, targets: Targets) -> list[tuple[Expr, Word]]:
     """A matrix as (scalar, word) terms, with the sums that hold a target multiplied out."""
     terms = []
     for word, scalar in m.words(value).items():
-        boxes = [k for k, atom in enumerate(word) if holds(atom, targets) and len(m.words(atom)) > 1]
+        boxes = [
+            k for k, atom in enumerate(word) if holds(atom, targets) and len(m.words(atom)) > 1
+        ]
         if not boxes:
             terms.append((scalar, word))
             continue
@@ -133,7 +135,9 @@ def find_squares(
         for basis, parts in zip(found, read, strict=True):
             assert parts
             slope, rest, left, right = parts
-            pieces.append(Piece(slope, m.plus(m.times(-ONE, rest)), m.times(-2 * terms.bases[basis], left)))
+            pieces.append(
+                Piece(slope, m.plus(m.times(-ONE, rest)), m.times(-2 * terms.bases[basis], left))
+            )
         others = {basis: c for basis, c in terms.bases.items() if basis not in found}
         return _share(carrier, pieces, right, latents), Terms(others, terms.rest)
     return None
@@ -145,7 +149,9 @@ def _orient(
     """(A, R, L, C) for the square or its transpose, whichever has the form A Z + R."""
     residual, left, right = square
     for value, outer, inner in (residual, left, right), (m.transpose(residual), right, left):
-        if m.shape(value)[1] == m.shape(carrier)[1] and (parts := linear(value, carrier, target, known)):
+        if m.shape(value)[1] == m.shape(carrier)[1] and (
+            parts := linear(value, carrier, target, known)
+        ):
             sense = -ONE if m.as_product(parts[0])[0].could_extract_minus_sign() else ONE
             return m.times(sense, parts[0]), m.plus(m.times(sense, parts[1])), outer, inner
     return None

@@ -101,7 +101,10 @@ class _Splitter:
         factors = [*sp.Mul.make_args(scale), *sp.Mul.make_args(monic)]
         if not exponent.is_Integer and any(sign(f, self.known) != 1 for f in factors):
             return [base**exponent]
-        powers = [f.as_base_exp() if sign(f.as_base_exp()[0], self.known) == 1 else (f, 1) for f in factors]
+        powers = [
+            f.as_base_exp() if sign(f.as_base_exp()[0], self.known) == 1 else (f, 1)
+            for f in factors
+        ]
         return [sp.Mul(*(b ** (e * exponent) for b, e in powers))]
 
     def log(self, argument: Expr) -> list[Expr]:

@@ -22,7 +22,9 @@ class Bound(NamedTuple):
     end: str
 
 
-def bounds_on_latents(variable: Expr, domain: Domain, latents: Targets, known: Known) -> list[Bound]:
+def bounds_on_latents(
+    variable: Expr, domain: Domain, latents: Targets, known: Known
+) -> list[Bound]:
     """What it says of the latents that `variable` lies in `domain`."""
     bounds = []
     for end in "lower", "upper":

@@ -26,7 +26,11 @@ def log_survival(dist: Distribution, bounds: list[Bound], space: Workspace) -> E
     own = None if bounds else _own_log_survival(dist.family)
     if own is None:
         held = frozenset().union(*map(symbols_of, dist.params.values())) & space.latents
-        reason = "depends on it through its support" if bounds else "is no product of powers and exponentials"
+        reason = (
+            "depends on it through its support"
+            if bounds
+            else "is no product of powers and exponentials"
+        )
         cause = (
             f"a censored {dist.variable} contributes the survival function of {dist.family.name}, "
             f"which {reason}, so the rows have no fixed-size sufficient statistic"

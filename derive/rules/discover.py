@@ -58,7 +58,12 @@ def discover(target: Target, bounds: list[Bound]) -> Discovery:
     bases, _ = split(target.expr, frozenset([latent]), space.known)
     space.record(
         f"Find a prior for {latent.name}",
-        ("A conjugate prior must have each function of ", latent, " that the likelihood has. ", *how),
+        (
+            "A conjugate prior must have each function of ",
+            latent,
+            " that the likelihood has. ",
+            *how,
+        ),
         Equation(sp.Symbol("ell"), "=+", sp.Add(*(join(*term) for term in bases.items()))),
         Equation(Probability((latent,), dist.given), "~", dist),
     )
@@ -91,7 +96,9 @@ def _with_hyperparameters(
     """Free each parameter that the data would move, and keep those that shape the features."""
     pattern, family = found.pattern, found.pattern.family
     shaping = frozenset().union(*map(_shaping, pattern.kernel.features))
-    fixed = {key: found.params[key] for key, unknown in pattern.unknowns.items() if unknown in shaping}
+    fixed = {
+        key: found.params[key] for key, unknown in pattern.unknowns.items() if unknown in shaping
+    }
     if not all(symbols_of(value) <= space.constants | space.latents for value in fixed.values()):
         return None
     params = dict(fixed)
@@ -102,7 +109,11 @@ def _with_hyperparameters(
         scalar, matrix = m.factored(value) if value.is_Matrix else (tidy(value), m.ONE)
         own, held = separate(scalar, space.latents)
         tied = domain.structure == "definite" and holds(matrix, space.latents)
-        if not domain.lower.is_finite and domain.structure != "definite" or symbols_of(held) - space.latents - space.constants:
+        if (
+            not domain.lower.is_finite
+            and domain.structure != "definite"
+            or symbols_of(held) - space.latents - space.constants
+        ):
             held = m.ONE
         like = own if tied or not value.is_Matrix else pattern.unknowns[symbol.name]
         domain = Domain(m.ZERO) if tied else domain
@@ -124,7 +135,10 @@ def _hyperparameter(
 ) -> Expr:
     low, high = range_of(domain)
     symbol = space.symbol(space.fresh(name), like, (low, high), strict=not domain.closed[0])
-    ends = [end if end.is_number else sp.S(bound) for end, bound in ((domain.lower, low), (domain.upper, high))]
+    ends = [
+        end if end.is_number else sp.S(bound)
+        for end, bound in ((domain.lower, low), (domain.upper, high))
+    ]
     domains[symbol] = replace(domain, lower=ends[0], upper=ends[1])
     space.constants |= {symbol}
     space.hyperparameters |= {symbol}
@@ -137,10 +151,18 @@ def natural_prior(
     """For each statistic a hyperparameter, its value in imagined data: {it: (function, statistic)}."""
     form = natural_form(expr, frozenset(latents), space)
     if form is None or any(holds(s, space.latents - set(latents)) for s in form.bases.values()):
-        raise Obstacle(list(latents), None, "its likelihood changes shape with the other latents or the data")
+        raise Obstacle(
+            list(latents), None, "its likelihood changes shape with the other latents or the data"
+        )
     prefix, terms = "_".join(latent.name for latent in latents), {}
     for function, statistic in sorted(form.bases.items(), key=lambda t: sp.default_sort_key(t[1])):
-        stem = "count" if statistic in space.counts else statistic.name if statistic.is_Symbol else "eta"
+        stem = (
+            "count"
+            if statistic in space.counts.values()
+            else statistic.name
+            if statistic.is_Symbol
+            else "eta"
+        )
         constant = _hyperparameter(f"{prefix}_{stem}", statistic, Domain(), space, domains)
         terms[constant] = function, statistic
     return terms
@@ -150,16 +172,28 @@ def _natural(target: Target, bounds: list[Bound], domains: dict[Expr, Domain]) -
     space, latent, domain = target.space, target.variable, target.support
     if latent.is_Matrix or domain.whole:
         raise Obstacle([latent], None, "no known family has the terms of its likelihood")
-    functions = {c: f for c, (f, _) in natural_prior(target.expr, (latent,), space, domains).items()}
+    functions = {
+        c: f for c, (f, _) in natural_prior(target.expr, (latent,), space, domains).items()
+    }
     if not all(_can_decay(functions.values(), latent, end) for end in (domain.lower, domain.upper)):
         tail = sp.log(latent) if domain.lower.is_nonnegative else sp.log(1 + latent**2)
         functions[_hyperparameter(f"{latent.name}_power", latent, Domain(), space, domains)] = tail
     if bounds:
         ends = {
-            bound.from_below: _hyperparameter(f"{latent.name}_{'lower' if bound.from_below else 'upper'}", latent, domain, space, domains)
+            bound.from_below: _hyperparameter(
+                f"{latent.name}_{'lower' if bound.from_below else 'upper'}",
+                latent,
+                domain,
+                space,
+                domains,
+            )
             for bound in {bound.from_below: bound for bound in bounds}.values()
         }
-        domain = Domain(ends.get(True, domain.lower), ends.get(False, domain.upper), (True in ends, False in ends))
+        domain = Domain(
+            ends.get(True, domain.lower),
+            ends.get(False, domain.upper),
+            (True in ends, False in ends),
+        )
     kernel = sp.Add(*(constant * function for constant, function in functions.items()))
     dist = densities.unnamed(kernel, latent, domain, space.known, normalised=False)
     return dist, ("No named family does, so give each of them a free coefficient.",)
@@ -172,7 +206,10 @@ def _can_decay(functions: object, latent: Expr, end: Expr) -> bool:
     for function in functions:  # type: ignore[attr-defined]
         function = function.replace(LogGamma, sp.loggamma)
         point = dict.fromkeys(symbols_of(function), sp.Float(1.3))
-        near, far = (function.xreplace(point | {latent: sp.sign(end) * sp.Float(size)}) for size in (1e4, 1e8))
+        near, far = (
+            function.xreplace(point | {latent: sp.sign(end) * sp.Float(size)})
+            for size in (1e4, 1e8)
+        )
         if not math.isclose(abs(near.evalf()), abs(far.evalf()), abs_tol=1.0):
             return True
     return False

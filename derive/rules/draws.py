@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import sympy as sp
 from sympy import Expr
@@ -79,18 +79,13 @@ def likelihood(
     model: Model, draws: tuple[Draw, ...], space: Workspace, constants: bool = True
 ) -> tuple[Expr, Gathered]:
     """The log likelihood as sums over rows, and again in terms of statistics."""
-    indices = list(dict.fromkeys(draw.variable.index for draw in draws))
-    sums, whole = [], Gathered()
-    for index in indices:
+    sums, gathered, bounds = [], [], []
+    for index in dict.fromkeys(draw.variable.index for draw in draws):
         assert index
         terms = [row_term(draw, space) for draw in draws if draw.variable.index == index]
-        row, table = sp.Add(*(expr for expr, _ in terms)), Table.of(model, index, space, len(indices) == 1)
-        part = gather(row, [bound for _, bounds in terms for bound in bounds], table, constants)
+        row, table = sp.Add(*(expr for expr, _ in terms)), Table.of(model, index, space)
+        part = gather(row, [bound for _, limits in terms for bound in limits], table, constants)
         sums.append(table.over_rows(RowSum, row))
-        whole = replace(
-            whole,
-            log_likelihood=whole.log_likelihood + part.log_likelihood,
-            reductions=whole.reductions + part.reductions,
-            bounds=whole.bounds + part.bounds,
-        )
-    return sp.Add(*sums), whole
+        gathered.append(part.log_likelihood)
+        bounds += part.bounds
+    return sp.Add(*sums), Gathered(sp.Add(*gathered), bounds)

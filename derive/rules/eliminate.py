@@ -58,7 +58,9 @@ def condition(target: Target, prior: Prior) -> Conditional:
         for image, changed in images(target):
             if found := match(changed, families, prior.args):
                 result = _normalise(found, changed, prior, target.variable)
-                return replace(result, distribution=through(image, result.distribution, target, space))
+                return replace(
+                    result, distribution=through(image, result.distribution, target, space)
+                )
     if not (target.variable.is_Matrix or target.support.whole):
         if found := match(target, families, prior.args, truncating=True):
             return _normalise(found, target, prior, truncating=True)
@@ -74,7 +76,9 @@ def _normalise(
     space, pattern, family = target.space, found.pattern, found.pattern.family
     same = prior.family is not None and prior.family.name == family.name
     checked = not truncating and family.normalised
-    updater = Updater(target.variable if latent is None else latent, prior.args if same else {}, space, checked)
+    updater = Updater(
+        target.variable if latent is None else latent, prior.args if same else {}, space, checked
+    )
     domains = {symbol.name: domain for symbol, domain in family.params.items()}
     stand_in = centre_of(target.variable)
     waiting = [key for key, value in found.params.items() if stand_in in symbols_of(value)]
@@ -125,4 +129,6 @@ def _require_conditions(dist: Distribution, target: Target) -> None:
     values = densities.binding(dist)
     for relation in dist.family.conditions:
         if not relation.has(dist.family.variable) and not dist.given:
-            target.space.require(relation.func(*(substitute(side, values) for side in relation.args)))
+            target.space.require(
+                relation.func(*(substitute(side, values) for side in relation.args))
+            )

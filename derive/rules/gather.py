@@ -17,7 +17,6 @@ from ..algebra.symbols import Targets, by_name, holds, separate, sign, symbols_o
 from ..algebra.terms import Terms, join, split
 from ..expressions import OneHot, RowMax, RowMin, RowSum, RowTotal
 from ..ranges import POSITIVE, REAL, value_range
-from ..solution import Reduction
 from .bounds import Bound
 from .gather_squares import gather_square
 from .table import Table, stem_of
@@ -29,7 +28,6 @@ class Gathered:
     """The log likelihood of all the rows in terms of their statistics."""
 
     log_likelihood: Expr = sp.S.Zero
-    reductions: list[Reduction] = field(default_factory=list)
     bounds: list[Bound] = field(default_factory=list)
 
 
@@ -46,7 +44,7 @@ def gather(row: Expr, bounds: list[Bound], table: Table, constants: bool = True)
     if constants:
         terms.append(_sum_for_evidence(rest, table))
     extremes = [bound._replace(value=_extreme(bound, table)) for bound in bounds]
-    return Gathered(sp.Add(*terms), table.reductions, extremes)
+    return Gathered(sp.Add(*terms), extremes)
 
 
 def _part_from_data(row: Expr, table: Table) -> Terms:
@@ -101,23 +99,27 @@ def _sum(value: Expr, table: Table, for_evidence: bool = False) -> Expr:
     if not holds(value, table.data):
         return table.count * value
     constant, value = _constant_factor(value, table.data)
-    if sign(value, table.space.known) == -1 or value.could_extract_minus_sign() and sign(value, table.space.known) != 1:
+    if (
+        sign(value, table.space.known) == -1
+        or value.could_extract_minus_sign()
+        and sign(value, table.space.known) != 1
+    ):
         constant, value = -constant, -value
     values = POSITIVE if sign(value, table.space.known) == 1 else REAL
     value = _as_one_log(value)
     if has_parts(value):
         value = each(value, next(v for v in value.atoms(sp.MatrixExpr) if v.cols == 1).rows)
-    for reduction in table.reductions:
-        if reduction.method in ("sum", "counts") and reduction.values == (value,):
-            [symbol] = reduction.statistics
-            break
+    labels = isinstance(value, OneHot)
+    if made := table.find("counts" if labels else "sum", value):
+        [symbol] = made
     else:
-        labels = isinstance(value, OneHot)
         stem = stem_of(value)
         wish = "counts" if labels else f"{stem}_sum" if stem else "H" if for_evidence else "T"
         symbol = table.space.symbol(table.space.fresh(wish), value, values)
         definition = table.over_rows(RowTotal if value.is_Matrix else RowSum, value)
-        table.add("counts" if labels else "sum", {symbol: definition}, value, for_evidence=for_evidence)
+        table.add(
+            "counts" if labels else "sum", {symbol: definition}, value, for_evidence=for_evidence
+        )
     return constant * (part(symbol) if symbol.is_Matrix else symbol)
 
 
@@ -142,10 +144,9 @@ def _as_one_log(value: Expr) -> Expr:
 def _sum_for_evidence(rest: Expr, table: Table) -> Expr:
     """The terms without latents. Constants stay outside the sums, so statistics don't hold them."""
     bases, constant = split(rest, table.data, table.space.known)
-    summed = {value for r in table.reductions if r.method == "sum" for value in r.values}
     groups: dict[Expr, Expr] = {}
     for basis, coefficient in bases.items():
-        alone = not coefficient.is_number and not has_parts(coefficient) or basis in summed
+        alone = not coefficient.is_number and not has_parts(coefficient) or table.find("sum", basis)
         key, term = (coefficient, basis) if alone else (sp.S.One, join(basis, coefficient))
         groups[key] = groups.get(key, sp.S.Zero) + term
     sums = [key * _sum(term, table, for_evidence=True) for key, term in groups.items()]

@@ -45,7 +45,12 @@ def gather_square(basis: Expr, coefficient: Expr, table: Table) -> Expr:
     if right != 1 or (holds(left, table.data) and holds(left, latents)):
         raise _obstacle(basis, table)
     scalar_designs = not any(design.is_Matrix for design in parts.effects)
-    if scalar_designs and len(parts.effects) == 1 and not parts.behind and not holds(left, table.data):
+    if (
+        scalar_designs
+        and len(parts.effects) == 1
+        and not parts.behind
+        and not holds(left, table.data)
+    ):
         return constant * _moments(parts, left, weight, table)
     if not residual.is_Matrix:
         return constant * m.square(_stack(parts.response, parts.effects, weight, table))
@@ -83,7 +88,9 @@ def _read_residual(residual: Expr, basis: Expr, table: Table) -> _Residual:
         parts.response = m.plus(parts.response, offset)
     terms = m.words(parts.response).values()
     if terms and all(scalar.could_extract_minus_sign() for scalar in terms):
-        flipped = [{d: m.times(-ONE, e) for d, e in side.items()} for side in (parts.effects, parts.behind)]
+        flipped = [
+            {d: m.times(-ONE, e) for d, e in side.items()} for side in (parts.effects, parts.behind)
+        ]
         return _Residual(m.times(-ONE, parts.response), *flipped)
     return parts
 
@@ -99,7 +106,11 @@ def _add_effect(parts: _Residual, scalar: Expr, word: m.Word, basis: Expr, table
     with_data = [k for k, atom in enumerate(word) if holds(atom, data)]
     side, effect = parts.effects, word
     if with_data and holds(word[0], latents):
-        side, effect, design = parts.behind, word[: with_data[0]], m.times(design, *word[with_data[0] :])
+        side, effect, design = (
+            parts.behind,
+            word[: with_data[0]],
+            m.times(design, *word[with_data[0] :]),
+        )
     elif with_data:
         effect, design = word[with_data[-1] + 1 :], m.times(design, *word[: with_data[-1] + 1])
     if holds(design, latents):
@@ -107,7 +118,9 @@ def _add_effect(parts: _Residual, scalar: Expr, word: m.Word, basis: Expr, table
     side[design] = m.plus(side.get(design, ZERO), m.times(scalar, *effect))
 
 
-def _scatter(residual: Expr, left: Expr, right: Expr, weight: Expr, basis: Expr, table: Table) -> Expr:
+def _scatter(
+    residual: Expr, left: Expr, right: Expr, weight: Expr, basis: Expr, table: Table
+) -> Expr:
     """The latent is the weight: the sum is its trace with the residuals' scatter."""
     if holds(right, table.space.latents):
         residual, left, right = m.transpose(residual), right, left
@@ -121,8 +134,15 @@ def _scatter(residual: Expr, left: Expr, right: Expr, weight: Expr, basis: Expr,
 
 
 def _moments(parts: _Residual, left: Expr, weight: Expr, table: Table) -> Expr:
-    [(slope, effect)], value, space = parts.effects.items(), parts.response, table.space
-    stem = stem_of(value) or "z"
+    [(slope, effect)], value = parts.effects.items(), parts.response
+    made = table.find("moments", value, weight=weight, slope=slope)
+    *_, mass, mean, scatter = table.count, *(made or _name_moments(value, weight, slope, table))
+    spread = m.square(sp.Identity(value.rows), left, scatter) if value.is_Matrix else scatter
+    return mass * m.square(m.minus(mean, effect), left) + spread
+
+
+def _name_moments(value: Expr, weight: Expr, slope: Expr, table: Table) -> list[Expr]:
+    space, stem = table.space, stem_of(value) or "z"
     statistics, mass = {}, table.count
     if weight * slope**2 != 1:
         mass = space.symbol(space.fresh("w_sum"), ONE, POSITIVE)
@@ -134,20 +154,21 @@ def _moments(parts: _Residual, left: Expr, weight: Expr, table: Table) -> Expr:
     statistics[mean] = m.times(1 / mass, table.over_rows(head, m.times(weight * slope, value)))
     statistics[scatter] = table.over_rows(head, m.times(weight, outer))
     table.add("moments", statistics, value, weight=weight, slope=slope)
-    spread = m.square(sp.Identity(value.rows), left, scatter) if value.is_Matrix else scatter
-    return mass * m.square(m.minus(mean, effect), left) + spread
+    return list(statistics)
 
 
 def _stack(response: Expr, effects: dict[Expr, Expr], weight: Expr, table: Table) -> Expr:
     """The residuals of all the rows, one above the other."""
-    statistics, terms = {}, []
     designs = sorted(effects, key=lambda design: (design != 1, sp.default_sort_key(design)))
-    for value, wish in [*((design, "X") for design in designs), (response, "Y")]:
-        stack = table.over_rows(RowStack, m.times(sp.sqrt(weight), value))
-        stem = "ones" if value == 1 else (stem_of(value) or wish).capitalize()
-        symbol = sp.MatrixSymbol(table.space.fresh(stem, wish), *stack.shape)
-        statistics[symbol] = stack
-        terms.append(symbol)
-    table.add("factor", statistics, *designs, response, weight=weight)
-    fitted = [m.times(symbol, effects[d]) for symbol, d in zip(terms, designs, strict=False)]
-    return m.minus(terms[-1], m.plus(*fitted))
+    if not (stacks := table.find("factor", *designs, response, weight=weight)):
+        statistics = {}
+        for value, wish in [*((design, "X") for design in designs), (response, "Y")]:
+            stack = table.over_rows(RowStack, m.times(sp.sqrt(weight), value))
+            stem = "ones" if value == 1 else (stem_of(value) or wish).capitalize()
+            statistics[sp.MatrixSymbol(table.space.fresh(stem, wish), *stack.shape)] = stack
+        table.add("factor", statistics, *designs, response, weight=weight)
+        stacks = list(statistics)
+    fitted = [
+        m.times(stack, effects[design]) for stack, design in zip(stacks[:-1], designs, strict=True)
+    ]
+    return m.minus(stacks[-1], m.plus(*fitted))

@@ -83,7 +83,9 @@ class Target:
 @cache
 def builtin_families() -> tuple[Family, ...]:
     """The first spelling of each, simplest first."""
-    return tuple(sorted((spellings[0] for spellings in BUILTIN.values()), key=lambda f: len(f.params)))
+    return tuple(
+        sorted((spellings[0] for spellings in BUILTIN.values()), key=lambda f: len(f.params))
+    )
 
 
 def match(
@@ -109,7 +111,11 @@ def match(
             ]
             if fits:
                 return max(fits, key=lambda fit: len(fit.params.items() & (like or {}).items()))
-            if truncating or target.variable.is_Matrix or not (kernel.squares or pattern.kernel.squares):
+            if (
+                truncating
+                or target.variable.is_Matrix
+                or not (kernel.squares or pattern.kernel.squares)
+            ):
                 break
     return None
 
@@ -152,7 +158,9 @@ def _pattern(family: Family, sizes: tuple[Equality, ...], centred: bool) -> Patt
     known = {e.xreplace(values): r for e, r in densities.ranges_in(family).items()}
     expr = split_logs(substitute(densities.own_log_density(family), values), known)
     kernel = read_kernel(expr, dist.variable, known, centred)
-    return Pattern(family, unknowns, kernel, densities.support(dist), densities.identities(dist), known)
+    return Pattern(
+        family, unknowns, kernel, densities.support(dist), densities.identities(dist), known
+    )
 
 
 def _pairings(pattern: Kernel, kernel: Kernel) -> Iterator[list[Equality]]:
@@ -184,13 +192,18 @@ def _solve(
 ) -> dict[str, Expr] | None:
     family, known = pattern.family, {**pattern.known, **target.space.known}
     if not truncating and not target.variable.is_Matrix:
-        ends = (pattern.support.lower, target.support.lower), (pattern.support.upper, target.support.upper)
+        ends = (
+            (pattern.support.lower, target.support.lower),
+            (pattern.support.upper, target.support.upper),
+        )
         equations = equations + [(own, other) for own, other in ends if own != other]
     if len(pattern.identities) != len(target.identities or {}):
         return None
     totals = zip(pattern.identities.values(), (target.identities or {}).values(), strict=True)
     own_constants = [  # in a family that the engine made, the model's constants stand for themselves
-        (pattern.unknowns[s.name], s) for s in family.params if not family.name and s in target.space.constants - target.space.hyperparameters
+        (pattern.unknowns[s.name], s)
+        for s in family.params
+        if not family.name and s in target.space.constants - target.space.hyperparameters
     ]
     unknowns = frozenset(pattern.unknowns.values())
     solution = solve([*own_constants, *equations, *totals], unknowns, known)
@@ -221,5 +234,9 @@ def foreign_features(target: Target, family: Family | None) -> list[Expr]:
     sizes = family and _sizes(family, replace(target, support=family.support), False)
     own = _pattern(family, sizes, True).kernel.features if family and sizes is not None else ()
     shapes = {(f.template, tuple(v for v in f.inner if not symbols_of(v))) for f in own}
-    foreign = [f for f in features if not any(f.template == t and set(v) <= set(f.inner) for t, v in shapes)]
+    foreign = [
+        f
+        for f in features
+        if not any(f.template == t and set(v) <= set(f.inner) for t, v in shapes)
+    ]
     return [f.basis for f in foreign or features if holds(f.basis, frozenset([target.variable]))]

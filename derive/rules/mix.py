@@ -17,7 +17,9 @@ from .workspace import Obstacle, Workspace
 def mix(model: Model, components: list[tuple[Expr, Solution]], space: Workspace) -> Solution:
     solutions = [solution for _, solution in components]
     if any(solution.model.variables.keys() != model.variables.keys() for solution in solutions):
-        raise Obstacle(sorted(space.latents, key=str), None, "a prior can't be left to `?` beside a Mixture")
+        raise Obstacle(
+            sorted(space.latents, key=str), None, "a prior can't be left to `?` beside a Mixture"
+        )
     numbers = range(1, len(components) + 1)
     logs = [sp.Symbol(space.fresh(f"L{k}"), real=True) for k in numbers]
     weights = tuple(sp.Symbol(space.fresh(f"w{k}", suffix="_n"), nonnegative=True) for k in numbers)
@@ -40,7 +42,9 @@ def mix(model: Model, components: list[tuple[Expr, Solution]], space: Workspace)
 
     def blend(parts: list[Mapping[str, Any]]) -> dict[str, Mixture]:
         names = [name for name in parts[0] if all(name in part for part in parts)]
-        return {n: Mixture(parts[0][n].variable, weights, tuple(p[n] for p in parts)) for n in names}
+        return {
+            n: Mixture(parts[0][n].variable, weights, tuple(p[n] for p in parts)) for n in names
+        }
 
     return Solution(
         model=model,

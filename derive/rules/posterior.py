@@ -81,7 +81,12 @@ def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
         prior, found = discovery.term, (*found, discovery)
         expr += prior.expr
     domain, first = narrowed(prior.support, bounds), len(space.updates)
-    if bounds and domain.lower != -sp.oo and domain.upper != sp.oo and not (domain.upper - domain.lower).is_positive:
+    if (
+        bounds
+        and domain.lower != -sp.oo
+        and domain.upper != sp.oo
+        and not (domain.upper - domain.lower).is_positive
+    ):
         space.require(domain.lower < domain.upper)
     target = Target(expr, latent, domain, space)
     result = condition(target, prior.prior)
@@ -116,5 +121,13 @@ def record_conditional(target: Target, result: Conditional, of: Probability, fir
         ("The terms in ", latent, how + family, *tail),
         Equation(replace(of, log=True), "=+", sp.Add(*(join(*term) for term in bases.items()))),
         *(Equation(update.symbol, "=", update.value) for update in space.updates[first:]),
-        Equation(of if of.rest else replace(of, given=(*dist.given, *(g for g in of.given if not holds(g, space.latents)))), "~", dist),
+        Equation(
+            of
+            if of.rest
+            else replace(
+                of, given=(*dist.given, *(g for g in of.given if not holds(g, space.latents)))
+            ),
+            "~",
+            dist,
+        ),
     )

@@ -9,7 +9,7 @@ import sympy as sp
 from sympy import Expr
 
 from ..algebra import matrices as m
-from ..algebra.logs import split_logs
+from ..algebra.logs import shift_gammas, split_logs
 from ..algebra.simplify import collect_logs
 from ..algebra.squares import find_squares
 from ..algebra.substitute import substitute
@@ -38,7 +38,9 @@ def marginal(latent: Expr, chain: Chain, space: Workspace) -> Distribution:
     return _recognise(Target(expr, latent, densities.support(dist), space), dist)
 
 
-def predictive(row: Distribution, chain: Chain, data: tuple[Expr, ...], space: Workspace) -> Distribution:
+def predictive(
+    row: Distribution, chain: Chain, data: tuple[Expr, ...], space: Workspace
+) -> Distribution:
     """One more row's likelihood, averaged over the posterior."""
     variable, domain = row.variable, densities.support(row)
     bounds = bounds_on_latents(variable, domain, space.latents, space.known)
@@ -49,7 +51,7 @@ def predictive(row: Distribution, chain: Chain, data: tuple[Expr, ...], space: W
         domain = replace(domain, **{bound.end: edge})
     joint, expr = _integrate(densities.log_density(row, space), chain, bounds, space)
     identities = densities.identities(row)
-    expr = collect_logs(substitute(expr, identities))
+    expr = collect_logs(shift_gammas(substitute(expr, identities)))
     dist = _recognise(Target(expr, variable, domain, space, identities), row)
     latents = tuple(latent for latent in chain if holds(joint, frozenset([latent])))
     space.record(
@@ -73,7 +75,9 @@ def derived(quantity: Abbreviation, chain: Chain, space: Workspace) -> Distribut
         return None
     dist = marginal(held[0], chain, space)
     source = Target(densities.log_density(dist, space), held[0], densities.support(dist), space)
-    if source.support.whole or not (target := change_variable(source, quantity.value, quantity.symbol.name)):
+    if source.support.whole or not (
+        target := change_variable(source, quantity.value, quantity.symbol.name)
+    ):
         return None
     return _recognise(target, dist)
 
@@ -87,7 +91,9 @@ def _line(quantity: Abbreviation, chain: Chain, space: Workspace) -> Distributio
     value, variable = quantity.value, quantity.symbol
     noise = space.symbol("?noise", sp.S.One, (0.0, float("inf")), strict=True)
     if value.is_Matrix:
-        columns = [d.params["colcov"] for z, d in chain.items() if value.has(z) and "colcov" in d.params]
+        columns = [
+            d.params["colcov"] for z, d in chain.items() if value.has(z) and "colcov" in d.params
+        ]
         spread = m.times(noise, columns[0] if columns else sp.Identity(value.rows))
         row = Distribution(variable, BUILTIN["MvNormal"][0], {"mean": value, "cov": spread})
     else:
@@ -102,7 +108,9 @@ def _line(quantity: Abbreviation, chain: Chain, space: Workspace) -> Distributio
     return _recognise(Target(expr, variable, Domain(), space), exact)
 
 
-def _integrate(expr: Expr, chain: Chain, bounds: list[Bound], space: Workspace) -> tuple[Expr, Expr]:
+def _integrate(
+    expr: Expr, chain: Chain, bounds: list[Bound], space: Workspace
+) -> tuple[Expr, Expr]:
     """The joint log density of `expr` and the latents that it needs, and that without them."""
     joint = expr
     for latent, dist in chain.items():
@@ -111,8 +119,10 @@ def _integrate(expr: Expr, chain: Chain, bounds: list[Bound], space: Workspace) 
             continue
         prior = densities.log_density(dist, space)
         joint, expr = joint + prior, expr + prior
-        found = _is_gaussian(dist) and not limits and find_squares(
-            split(expr, target, space.known), latent, space.latents, space.known
+        found = (
+            _is_gaussian(dist)
+            and not limits
+            and find_squares(split(expr, target, space.known), latent, space.latents, space.known)
         )
         if found and not found[1].bases and (integral := complete.convolve(found[0])) is not None:
             expr = split_logs(found[1].rest + integral, space.known)
@@ -130,7 +140,11 @@ def narrowed(domain: Domain, bounds: list[Bound]) -> Domain:
 def _recognise(target: Target, source: Distribution) -> Distribution:
     """A normalised density by its family's name if it has one, and otherwise as it is."""
     space = target.space
-    families = [*([source.family] if source.family.name else []), *builtin_families(), *space.user_families]
+    families = [
+        *([source.family] if source.family.name else []),
+        *builtin_families(),
+        *space.user_families,
+    ]
     if found := match(target, families, source.params):
         return Distribution(target.variable, found.pattern.family, found.params)
     for image, changed in images(target):

@@ -36,7 +36,9 @@ from .workspace import Obstacle, Workspace
 def solve(model: Model) -> Solution:
     """The closed form of a model. Raises `Obstacle` if there is none."""
     if per_row := [v.symbol for v in model.having("latent") if v.index]:
-        raise Obstacle(per_row, None, "it has a value for each row, so the latents grow with the data")
+        raise Obstacle(
+            per_row, None, "it has a value for each row, so the latents grow with the data"
+        )
     space = Workspace.of(model)
     rows, gathered = likelihood(model, model.draws_of("observed"), space)
     if not any(isinstance(draw.source, Blend) for draw in model.draws):
@@ -54,7 +56,10 @@ def solve(model: Model) -> Solution:
 def _components(model: Model) -> Iterable[tuple[Expr, Model]]:
     """Each choice of one component from each mixture, with its weight."""
     choices = [
-        [(w, replace(draw, source=call)) for w, call in zip(source.weights, source.components, strict=True)]
+        [
+            (w, replace(draw, source=call))
+            for w, call in zip(source.weights, source.components, strict=True)
+        ]
         if isinstance(source := draw.source, Blend)
         else [(sp.S.One, draw)]
         for draw in model.draws
@@ -66,7 +71,9 @@ def _components(model: Model) -> Iterable[tuple[Expr, Model]]:
 
 def _solve_one(model: Model, rows: Expr, gathered: Gathered, space: Workspace) -> Solution:
     priors = {
-        draw.variable.symbol: draw.variable.domain if isinstance(draw.source, Unknown) else prior_term(draw, space)
+        draw.variable.symbol: draw.variable.domain
+        if isinstance(draw.source, Unknown)
+        else prior_term(draw, space)
         for draw in reversed(model.draws_of("latent"))
     }
     data = tuple(v.symbol for v in model.having("observed"))
@@ -84,16 +91,20 @@ def _solve_one(model: Model, rows: Expr, gathered: Gathered, space: Workspace) -
     for found in done.found:
         sources = {found.distribution.variable: found.call}
         model = _with_priors(model, sources, found.constants, found.conditions)
-    return _solution(model, gathered, done, data)
+    return _solution(model, done, data)
 
 
-def _record_joint(joint: Probability, prior: Expr, rows: Expr, gathered: Gathered, space: Workspace) -> None:
+def _record_joint(
+    joint: Probability, prior: Expr, rows: Expr, gathered: Gathered, space: Workspace
+) -> None:
     space.record(
         "Prior times likelihood",
         ("The log joint density is the log prior plus a term for each row.",),
         Equation(joint, "=", collect_logs(prior) + rows),
     )
-    statistics = [pair for r in gathered.reductions if r.method != "count" for pair in r.statistics.items()]
+    statistics = [
+        pair for r in space.reductions if r.method != "count" for pair in r.statistics.items()
+    ]
     space.record(
         "Sufficient statistics",
         ("Once the terms are gathered, the data enter only through these statistics.",),
@@ -102,7 +113,7 @@ def _record_joint(joint: Probability, prior: Expr, rows: Expr, gathered: Gathere
     )
 
 
-def _solution(model: Model, gathered: Gathered, done: Progress, data: tuple[Expr, ...]) -> Solution:
+def _solution(model: Model, done: Progress, data: tuple[Expr, ...]) -> Solution:
     space, chain = done.space, done.chain
     evidence = collect_logs(done.expr, lambda coefficient: _shortest(coefficient, space.updates))
     if not space.improper:
@@ -111,7 +122,13 @@ def _solution(model: Model, gathered: Gathered, done: Progress, data: tuple[Expr
             ("With every latent integrated out, what remains is the log evidence.",),
             Equation(Probability(data, log=True), "=", evidence),
         )
-    after = space.fork(latents=frozenset(chain), naming=False, improper=False, steps=space.steps, families=space.families)
+    after = space.fork(
+        latents=frozenset(chain),
+        naming=False,
+        improper=False,
+        steps=space.steps,
+        families=space.families,
+    )
     marginals, predictives, derived = {}, {}, {}
     for latent in chain:
         with contextlib.suppress(Obstacle):
@@ -127,7 +144,7 @@ def _solution(model: Model, gathered: Gathered, done: Progress, data: tuple[Expr
                 derived[name] = dist
     return Solution(
         model=model,
-        reductions=tuple(gathered.reductions),
+        reductions=tuple(space.reductions),
         updates=tuple(space.updates),
         chain={latent.name: dist for latent, dist in chain.items()},
         marginals=marginals,
@@ -155,7 +172,9 @@ def _with_priors(
 ) -> Model:
     draws = [replace(d, source=sources.get(d.variable.symbol, d.source)) for d in model.draws]
     variables = {constant.name: constant for constant in constants} | dict(model.variables)
-    return replace(model, draws=tuple(draws), variables=variables, conditions=model.conditions + conditions)
+    return replace(
+        model, draws=tuple(draws), variables=variables, conditions=model.conditions + conditions
+    )
 
 
 def _joint_family(model: Model, gathered: Gathered, space: Workspace) -> Solution:
@@ -180,7 +199,20 @@ def _joint_family(model: Model, gathered: Gathered, space: Workspace) -> Solutio
     )  # fmt: skip
     sources: dict[Expr, Call | Improper] = dict.fromkeys(latents, Improper(sp.S.One))
     sources[latents[0]] = Improper(sp.exp(prior, evaluate=False))
-    constants = [Variable(symbol.name, symbol, "constant", domain) for symbol, domain in domains.items()]
-    reductions = tuple(r for r in gathered.reductions if not r.for_evidence)
+    constants = [
+        Variable(symbol.name, symbol, "constant", domain) for symbol, domain in domains.items()
+    ]
+    reductions = tuple(r for r in space.reductions if not r.for_evidence)
     model = _with_priors(model, sources, constants)
-    return Solution(model, reductions, tuple(updates), {}, {}, {}, {}, None, tuple(space.steps), log_kernel=kernel)
+    return Solution(
+        model,
+        reductions,
+        tuple(updates),
+        {},
+        {},
+        {},
+        {},
+        None,
+        tuple(space.steps),
+        log_kernel=kernel,
+    )

@@ -53,14 +53,14 @@ def _carriers(expr: Expr, variable: Expr, known: Known) -> list[Expr]:
     return sorted(found, key=lambda carrier: isinstance(carrier, sp.log))
 
 
-def _slope(image: Expr, variable: Expr) -> Expr:
+def slope_of(image: Expr, variable: Expr) -> Expr:
     scalars = {atom: sp.Dummy(real=True) for atom in image.atoms(Scalar)}
     return image.xreplace(scalars).diff(variable).xreplace({v: k for k, v in scalars.items()})
 
 
 def _ends(image: Expr, variable: Expr, domain: Domain, known: Known) -> tuple[int, Domain] | None:
     """Whether a monotone function rises or falls, and the values that it takes."""
-    direction = sign(_slope(image, variable), known)
+    direction = sign(slope_of(image, variable), known)
     if direction is None:
         return None
     first, last = (domain.lower, domain.upper)[::direction]
@@ -69,7 +69,7 @@ def _ends(image: Expr, variable: Expr, domain: Domain, known: Known) -> tuple[in
 
 
 def log_jacobian(image: Expr, variable: Expr, known: Known) -> Expr:
-    slope = _slope(image, variable)
+    slope = slope_of(image, variable)
     return log_of(sign(slope, known) * slope, known)
 
 

@@ -62,7 +62,9 @@ class Updater:
         stem = self.latent.name if key in ("mean", "loc", "mu") else stem
         full = f"{self.latent.name}_{key}"
         stems = [full] if stem in space.taken and stem != self.latent.name else [stem, full]
-        return m.times(held, self.define(stems, own, values if held == 1 or values[0] >= 0 else REAL, squares))
+        return m.times(
+            held, self.define(stems, own, values if held == 1 or values[0] >= 0 else REAL, squares)
+        )
 
     def _coefficients(self, key: str, value: Expr) -> Expr:
         """Name each coefficient of a sum in the other latents."""
@@ -73,7 +75,9 @@ class Updater:
         for basis, coefficient in [(sp.S.One, rest), *bases.items()]:
             if not coefficient.is_Atom:
                 values = value_range(coefficient, self.space.known)
-                coefficient = self.define([f"{self.latent.name}_{key}"], coefficient, values, strict=False)
+                coefficient = self.define(
+                    [f"{self.latent.name}_{key}"], coefficient, values, strict=False
+                )
             terms.append(coefficient * basis)
         return sp.Add(*terms)
 
@@ -88,17 +92,28 @@ class Updater:
             return None
         [constant], (scalar, word) = own, m.as_product(arg)
         if constant.is_Matrix:
-            if word not in ((constant,), (m.inverse(constant),) if m.is_symmetric(constant) else ()):
+            if word not in (
+                (constant,),
+                (m.inverse(constant),) if m.is_symmetric(constant) else (),
+            ):
                 return None
             new = m.times(1 / scalar, value)
-            new, squares = (new, squares if scalar == 1 else ()) if word == (constant,) else (m.inverse(new), ())
+            new, squares = (
+                (new, squares if scalar == 1 else ())
+                if word == (constant,)
+                else (m.inverse(new), ())
+            )
             if scalar != 1 and not m.is_symmetric(constant):
                 return None
         else:
             multiple, power = separate(scalar, frozenset([constant]))
             base, exponent = power.as_base_exp()
             ratio, other = m.factored(value) if value.is_Matrix else (value, None)
-            is_power = base == constant and exponent.is_Rational and (exponent == 1 or values[0] >= 0 or word)
+            is_power = (
+                base == constant
+                and exponent.is_Rational
+                and (exponent == 1 or values[0] >= 0 or word)
+            )
             if not is_power or (value.is_Matrix and m.as_product(other)[1] != word):
                 return None
             new = tidy((ratio / multiple) ** (1 / exponent))
@@ -122,7 +137,9 @@ class Updater:
         """Record an update. A row is stored as a column."""
         if value.is_Matrix and value.rows == 1:
             return m.transpose(self.define(stems, m.transpose(value), values))
-        symbol = self.space.symbol(self.space.fresh(*stems, suffix="_n"), value, values, strict and self.checked)
+        symbol = self.space.symbol(
+            self.space.fresh(*stems, suffix="_n"), value, values, strict and self.checked
+        )
         self.space.updates.append(Update(symbol, value, squares))
         if self.space.improper and m.is_symmetric(symbol) and symbol.is_Matrix:
             self.space.require(symbol)
@@ -135,7 +152,12 @@ class Updater:
                 return
             value = m.as_product(value)[0]
         elif domain.lower != 0 or domain.closed[0]:
-            if domain.lower.is_finite and domain.lower != 0 and not (value - domain.lower).is_positive and domain.lower.is_Rational:
+            if (
+                domain.lower.is_finite
+                and domain.lower != 0
+                and not (value - domain.lower).is_positive
+                and domain.lower.is_Rational
+            ):
                 self.space.require(value > domain.lower)
             return
         if domain.upper.is_finite:

@@ -14,9 +14,9 @@ from ..algebra.matrices import is_symmetric
 from ..algebra.symbols import Targets, symbols_of
 from ..expressions import Definite
 from ..families.family import Domain, Family
-from ..model import Blend, Call, Improper, Model
+from ..model import Draw, Improper, Model
 from ..ranges import POSITIVE, Range, value_range
-from ..solution import Equation, Step, Update
+from ..solution import Equation, Reduction, Step, Update
 
 
 class Obstacle(Exception):
@@ -37,7 +37,7 @@ class Workspace:
     Attributes:
         latents: those not yet integrated out. No update may hold one.
         hyperparameters: the constants that only one prior holds, which updates are named after.
-        counts: the numbers of rows.
+        counts: the number of rows of each index.
         naming: whether posterior parameters get names. Those of predictives do not.
     """
 
@@ -48,8 +48,9 @@ class Workspace:
     hyperparameters: Targets
     user_families: tuple[Family, ...]
     improper: bool
-    counts: Targets = frozenset()
+    counts: dict[str, Expr] = field(default_factory=dict)
     naming: bool = True
+    reductions: list[Reduction] = field(default_factory=list)
     updates: list[Update] = field(default_factory=list)
     requirements: list[sp.Basic] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
@@ -65,8 +66,8 @@ class Workspace:
         taken = {*model.variables, *model.abbreviations, *indices, *(s.name for s in model.sizes)}
         latents = frozenset(v.symbol for v in model.having("latent"))
         constants = frozenset(v.symbol for v in model.having("constant"))
-        uses = Counter(symbol for draw in model.draws for symbol in _symbols_in(draw.source))
-        in_rows = {symbol for draw in model.draws_of("observed") for symbol in _symbols_in(draw.source)}
+        uses = Counter(symbol for draw in model.draws for symbol in symbols_in(draw))
+        in_rows = {symbol for draw in model.draws_of("observed") for symbol in symbols_in(draw)}
         hyperparameters = frozenset(symbol for symbol in constants - in_rows if uses[symbol] == 1)
         improper = any(isinstance(draw.source, Improper) for draw in model.draws)
         constants |= set(model.sizes)
@@ -103,10 +104,11 @@ class Workspace:
         self.steps.append(Step(title, sentence, equations))
 
 
-def _symbols_in(source: object) -> Targets:
-    calls = source.components if isinstance(source, Blend) else [source]
-    args = [arg for call in calls if isinstance(call, Call) for arg in call.args.values()]
-    return frozenset().union(*map(symbols_of, args))
+def symbols_in(draw: Draw) -> Targets:
+    """All that the right side of a draw holds."""
+    if isinstance(draw.source, Improper):
+        return symbols_of(draw.source.kernel)
+    return frozenset().union(*(symbols_of(e) for call in draw.calls for e in call.expressions))
 
 
 def range_of(domain: Domain) -> Range:

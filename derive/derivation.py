@@ -1,0 +1,183 @@
+"""What `derive` and `gibbs` return: the formulas, and every way to use them."""
+
+from __future__ import annotations
+
+import keyword
+import os
+import unicodedata
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sympy import Expr
+
+from .emit import latex, text
+from .emit.export import Exporter, Symbolic
+from .emit.family_code import builtin_source
+from .emit.loader import load
+from .emit.model_code import Module, model_module
+from .emit.module import camel_case, snake_case
+from .emit.package import formatted
+from .emit.sampler_code import sampler_module
+from .errors import ModelError
+from .solution import Solution, Step
+
+if TYPE_CHECKING:
+    from .verify import Report
+
+
+class Derivation:
+    """A model's closed form, or its full conditionals. Every formula is a sympy expression.
+
+    Attributes:
+        name: of the generated class.
+        module: the stem of the generated files.
+        solution: the record from which all else is printed.
+    """
+
+    def __init__(
+        self, solution: Solution, name: str | None = None, stem: str | None = None
+    ) -> None:
+        self.solution = solution
+        self.name = unicodedata.normalize("NFKC", name or _class_name(solution, stem))
+        if not self.name.isidentifier() or keyword.iskeyword(self.name) or self.name[0] == "_":
+            raise ModelError(
+                f"{self.name!r} can't name a class: use letters and digits, as in CoinToss"
+            )
+        module = snake_case(self.name)
+        self.module = (
+            f"{module}_model"
+            if keyword.iskeyword(module) or module in (self.name, "latex", "compendium")
+            else module
+        )
+        self._export = Exporter(solution)
+
+    @property
+    def posterior(self) -> dict[str, Symbolic]:
+        """Each latent's marginal posterior."""
+        return self._export.distributions(self.solution.marginals)
+
+    @property
+    def conditionals(self) -> dict[str, Symbolic]:
+        """The posterior as a chain, each latent given those after it; or the full conditionals."""
+        return self._export.distributions(self.solution.chain)
+
+    @property
+    def predictive(self) -> Any:
+        """The distribution of one more observation; a mapping by name if several are observed."""
+        predictives = self._export.distributions(self.solution.predictives)
+        return (
+            next(iter(predictives.values()), None)
+            if len(self.solution.model.having("observed")) == 1
+            else predictives
+        )
+
+    @property
+    def derived(self) -> dict[str, Symbolic]:
+        """The posterior of each abbreviation that has a closed form."""
+        return self._export.distributions(self.solution.derived)
+
+    @property
+    def updates(self) -> dict[str, Expr]:
+        """The posterior's named quantities, each in terms of those before it."""
+        return {u.symbol.name: self._export(u.value) for u in self.solution.updates}
+
+    @property
+    def statistics(self) -> dict[str, Expr]:
+        """Each sufficient statistic with its sum over the rows."""
+        pairs = (pair for r in self.solution.reductions for pair in r.statistics.items())
+        return {symbol.name: self._export(definition) for symbol, definition in pairs}
+
+    @property
+    def log_evidence(self) -> Expr | None:
+        """The log marginal likelihood; None if the prior's normaliser is infinite or unknown."""
+        evidence = self.solution.log_evidence
+        return None if evidence is None or self.solution.improper else self._export(evidence)
+
+    @cached_property
+    def symbols(self) -> dict[str, Expr]:
+        """The very symbols that the formulas hold, for `subs` and `limit`."""
+        solution, model = self.solution, self.solution.model
+        symbols = [*(v.symbol for v in model.variables.values()), *model.sizes]
+        symbols += [symbol for r in solution.reductions for symbol in r.statistics]
+        return {s.name: s for s in (*symbols, *(update.symbol for update in solution.updates))}
+
+    @property
+    def constants(self) -> tuple[str, ...]:
+        """The names that the generated class takes."""
+        return tuple(v.name for v in self.solution.model.having("constant"))
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """The derivation as the rules recorded it. `show(steps=True)` prints it."""
+        return self.solution.steps
+
+    def show(self, steps: bool = False) -> str:
+        """The formulas as plain text."""
+        return text.show(self.solution, steps)
+
+    def latex(
+        self,
+        steps: bool = False,
+        standalone: bool = False,
+        parts: Collection[str] | None = None,
+        symbols: Mapping[str, str] | None = None,
+        label_prefix: str | None = None,
+    ) -> str:
+        """The formulas as a fragment that needs only amsmath and amssymb, or as a document."""
+        return latex.latex(
+            self.solution,
+            steps=steps,
+            standalone=standalone,
+            parts=parts,
+            symbols=symbols,
+            label_prefix=label_prefix,
+        )
+
+    @cached_property
+    def source(self) -> Module:
+        """The generated module, before formatting."""
+        return (sampler_module if self.solution.sampled else model_module)(self.solution, self.name)
+
+    def code(self) -> str:
+        """The source of the model's module."""
+        return formatted({self.module: self.source.source})[self.module]
+
+    def compile(self) -> Any:
+        """The generated class, without files. Its objects pickle."""
+        families = {snake_case(name): builtin_source(name) for name in sorted(self.source.families)}
+        return getattr(load(self.source.source, families), self.name)
+
+    def write(self, folder: str | os.PathLike[str]) -> None:
+        """Write a package that needs only NumPy and SciPy, with the LaTeX in `latex/`."""
+        from .folder import write  # it builds on this module
+
+        write([self], Path(folder))
+
+    def check(
+        self,
+        constants: Mapping[str, Any] | None = None,
+        data: Mapping[str, Any] | None = None,
+        random_state: int = 0,
+    ) -> Report:
+        """Check the generated code against Monte Carlo on the raw densities."""
+        from . import verify  # slow to import, and seldom needed
+
+        check = verify.check_sampler if self.solution.sampled else verify.check
+        return check(self.solution.model, self.compile(), constants, data, random_state)
+
+    def __repr__(self) -> str:
+        return self.show().rstrip()
+
+    def _repr_markdown_(self) -> str:
+        return latex.notebook(self.solution)
+
+
+def _class_name(solution: Solution, stem: str | None) -> str:
+    """From the file's name, or else from the families of the priors and the likelihood."""
+    families = [call.family.name for draw in solution.model.draws for call in draw.calls]
+    name = camel_case(unicodedata.normalize("NFKC", stem or "")) or "".join(
+        dict.fromkeys(map(camel_case, filter(None, families)))
+    )
+    return name if name.isidentifier() and not keyword.iskeyword(name) else f"Model{name}"

@@ -1,0 +1,81 @@
+"""The way from a model's text to its derivation.
+
+    text  --notation-->  Model  --rules-->  Solution  --emit-->  NumPy, LaTeX, terminal text
+
+`notation` reads the text as data, and gives each name a role, a shape and a domain. `rules` works
+on the families' densities alone, with the help of `algebra`. `emit` prints the one Solution in
+every form, so the forms cannot disagree. `verify` checks generated code against the Model.
+"""
+
+from __future__ import annotations
+
+import difflib
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from . import catalogue
+from .derivation import Derivation
+from .errors import ModelError
+from .families.from_sympy import Family
+from .model import Model
+from .notation import read_model
+from .rules.refuse import refusal
+from .rules.sampler import full_conditionals
+from .rules.solve import solve
+from .rules.workspace import Obstacle
+from .solution import Solution
+
+Source = str | os.PathLike[str]
+
+
+def derive(
+    model: Source, *, name: str | None = None, families: Iterable[Family] = ()
+) -> Derivation:
+    """Derive the posterior, the predictive and the evidence.
+
+    Args:
+        model: its text, a path, or a name in the catalogue.
+        name: of the generated class; by default the file's, or else made from the families.
+        families: further ones, from sympy expressions.
+
+    Raises:
+        ModelError: the text is not a valid model.
+        NotConjugate: it has no closed form.
+    """
+    return _derivation(solve, model, name, families)
+
+
+def gibbs(model: Source, *, name: str | None = None, families: Iterable[Family] = ()) -> Derivation:
+    """Derive each latent's full conditional, and a Gibbs sampler. The arguments are `derive`'s."""
+    return _derivation(full_conditionals, model, name, families)
+
+
+def _derivation(
+    rules: Callable[[Model], Solution], source: Source, name: str | None, families: Iterable[Family]
+) -> Derivation:
+    text, stem = _read(source)
+    model = read_model(text, tuple(families))
+    try:
+        return Derivation(rules(model), name, stem)
+    except Obstacle as obstacle:
+        raise refusal(model, obstacle, sampling=rules is full_conditionals) from None
+
+
+def _read(source: Source) -> tuple[str, str | None]:
+    """The text, and the stem of the file that it is from."""
+    if isinstance(source, str) and any(mark in source for mark in "~∼\n"):
+        return source, None
+    path = Path(source)
+    path = path if os.path.isfile(path) else catalogue.path(str(source)) or path
+    try:
+        return path.read_text(encoding="utf-8"), path.stem
+    except UnicodeDecodeError:
+        raise ModelError(f"{path} is not UTF-8 text: save it again with that encoding") from None
+    except OSError as error:
+        close = difflib.get_close_matches(
+            path.name, [*catalogue.names(), *catalogue.sampler_names()], 1
+        )
+        hint = f"did you mean {close[0]}?" if close else "`derive list` shows the catalogue"
+        problem = f"{source!s} is not a model's text, a readable file ({error.strerror})"
+        raise ModelError(f"{problem} or a name in the catalogue; {hint}") from None

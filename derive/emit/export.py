@@ -1,0 +1,151 @@
+"""Formulas in plain sympy, for users to substitute in, differentiate and take limits of."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+from sympy import Expr
+
+from .. import expressions as heads
+from ..algebra.logs import exp_of
+from ..algebra.simplify import collect_logs
+from ..rules import densities
+from ..rules.workspace import Workspace
+from ..solution import Distribution, Mixture, Solution
+from . import text
+from .order import Order
+
+_COMPONENT = sp.Dummy("k", integer=True)
+
+
+@dataclass(frozen=True)
+class Symbolic:
+    """A distribution as formulas."""
+
+    _record: Distribution | Mixture
+    _export: Exporter
+
+    @property
+    def family(self) -> str | None:
+        """The family's name, or None if it has none."""
+        if isinstance(self._record, Mixture):
+            return "Mixture"
+        return "Truncated" if self._record.untruncated else self._record.family.name
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The parameters by keyword."""
+        if isinstance(record := self._record, Mixture):
+            components = tuple(Symbolic(part, self._export) for part in record.components)
+            return {"weights": record.weights, "components": components}
+        return {key: self._export(value) for key, value in record.params.items()}
+
+    @property
+    def density(self) -> Expr:
+        """The density, or mass, on the support."""
+        if isinstance(self._record, Mixture):
+            return sp.Add(
+                *(w * part.density for w, part in zip(*self.params.values(), strict=True))
+            )
+        expr = collect_logs(densities.log_density(self._record, self._export.space))
+        gammas = {
+            g: sp.log(sp.gamma(g.args[0], evaluate=False), evaluate=False)
+            for g in expr.atoms(heads.LogGamma)
+        }
+        return self._export(exp_of(expr.xreplace(gammas)))
+
+    def __repr__(self) -> str:
+        return text.distribution(self._record, Order(self._export.solution))
+
+
+@dataclass(frozen=True)
+class Exporter:
+    """Replaces the engine's inert heads. Under a sum, a column y becomes y[i]."""
+
+    solution: Solution
+
+    @cached_property
+    def space(self) -> Workspace:
+        return Workspace.of(self.solution.model).fork(families=dict(self.solution.families))
+
+    def distributions(self, records: Any) -> dict[str, Symbolic]:
+        return {name: Symbolic(record, self) for name, record in records.items()}
+
+    def __call__(self, expr: Expr) -> Expr:
+        if not expr.args or isinstance(expr, sp.MatrixSymbol):
+            return expr
+        if isinstance(expr, heads.LogNormaliser):
+            return self._integral(expr)
+        args = [self(arg) for arg in expr.args]
+        match expr:
+            case heads.LogGamma():
+                return sp.loggamma(args[0], evaluate=False)
+            case heads.LogMultiGamma():
+                return sp.log(sp.multigamma(*args))
+            case heads.LogDet():
+                return sp.log(sp.Determinant(args[0]))
+            case heads.Dot():
+                return sp.Trace(args[0].T * args[1])
+            case heads.Square():
+                return sp.Trace(args[0].T * args[1] * args[0] * args[2])
+            case heads.Part():
+                return args[0][_COMPONENT, 0]
+            case heads.Total():
+                return sp.Sum(args[0], (_COMPONENT, 0, args[1] - 1))
+            case heads.Each():
+                return _matrix_of(args[0], args[1])
+            case heads.OneHot():
+                return _matrix_of(sp.KroneckerDelta(args[0], _COMPONENT), args[1])
+            case heads.Diagonal():
+                return sp.DiagMatrix(args[0])
+            case heads.Whitener():
+                return sp.MatPow(args[0], sp.S.Half)
+            case heads.RowSum() | heads.RowTotal():
+                return sp.Sum(self._in_row(args[0], args[1]), (args[1], 1, args[2]))
+            case heads.RowMax() | heads.RowMin() | heads.RowStack():  # sympy has none of these
+                return expr.func(self._in_row(args[0], args[1]), *args[1:])
+            case sp.MatMul() | sp.MatAdd() if any(
+                a.is_Matrix != b.is_Matrix for a, b in zip(args, expr.args, strict=True)
+            ):
+                return (sp.Mul if expr.is_MatMul else sp.Add)(*args)
+        return expr if tuple(args) == expr.args else expr.func(*args)
+
+    def _in_row(self, expr: Expr, index: Expr) -> Expr:
+        rows = {}
+        for variable in self.solution.model.variables.values():
+            if variable.index == index.name and not variable.symbol.is_Matrix:
+                rows[variable.symbol] = sp.IndexedBase(variable.symbol)[index]
+            elif variable.index == index.name:
+                rows[variable.symbol] = Row(variable.symbol, index)
+        return expr.xreplace(rows)
+
+    def _integral(self, normaliser: Expr) -> Expr:
+        family = self.solution.families[normaliser.args[0].name]
+        values = dict(zip((s.name for s in family.params), normaliser.args[1:], strict=True))
+        dist = Distribution(sp.Dummy("t", real=True), family, values)
+        kernel = densities.own_log_density(family).xreplace(densities.binding(dist))
+        ends = densities.support(dist)
+        return sp.log(
+            sp.Integral(self(exp_of(kernel)), (dist.variable, self(ends.lower), self(ends.upper)))
+        )
+
+
+class Row(heads.Array):
+    """`Row(y, i)`: row i of a column whose rows are vectors or matrices."""
+
+    @property
+    def shape(self) -> tuple[Expr, Expr]:
+        return self.args[0].shape
+
+    def _sympystr(self, printer: Any) -> str:
+        return "{}[{}]".format(*map(printer._print, self.args))
+
+    def _latex(self, printer: Any) -> str:
+        return "{{{}}}_{{{}}}".format(*map(printer._print, self.args))
+
+
+def _matrix_of(component: Expr, size: Expr) -> Expr:
+    return sp.FunctionMatrix(size, 1, sp.Lambda((_COMPONENT, sp.Dummy()), component))

@@ -1,0 +1,224 @@
+"""The functions that models and samplers share: declarations, statistics and updates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import sympy as sp
+from sympy import Expr
+
+from ..algebra import matrices as m
+from ..algebra.symbols import by_name, symbols_of
+from ..expressions import LogNormaliser
+from ..model import Model, Variable
+from ..solution import Distribution, Mixture, Reduction, Solution, Update
+from . import text
+from .family_code import Families
+from .module import Class, Function, annotated, as_dict, as_tuple, camel_case, needed_by, values
+from .order import Order
+from .python import Scope
+from .stable import Stabiliser
+
+
+class Formulas:
+    """Writes the static functions of one solution's class. Each asks for its values by name."""
+
+    def __init__(self, solution: Solution, class_name: str, reserved: Iterable[str] = ()) -> None:
+        self.model, self.order = solution.model, Order(solution)
+        self.scope = Scope([class_name, *_names_in(solution)], reserved)
+        self.families = Families(self.scope, self.order, solution.families)
+        self.python = self.families.python
+        whole = frozenset(v.symbol for v in self.model.variables.values() if v.domain.whole)
+        statistics = frozenset(s for r in solution.reductions for s in r.statistics)
+        self.stabiliser = Stabiliser(whole, statistics | set(self.model.sizes))
+
+    def name(self, symbol: Expr) -> str:
+        return self.scope.python[symbol.name]
+
+    def value(self, expr: Expr) -> str:
+        return self.python(self.stabiliser.value(expr))
+
+    def function(
+        self,
+        name: str,
+        needs: Iterable[Expr],
+        returns: str,
+        *body: str,
+        first: tuple[str, ...] = (),
+    ) -> Function:
+        symbols = sorted(by_name(needs), key=self.order.rank)
+        return Function(name, (*first, *(annotated(s, self.scope) for s in symbols)), returns, body)
+
+    def declare(self, cls: Class) -> None:
+        """What the class takes, and the rules that its input must obey."""
+        model, scope = self.model, self.scope
+        constants, columns = model.having("constant"), _columns(model)
+        cls.attributes["_constants"] = self.domains(constants)
+        cls.attributes["_columns"] = as_dict(
+            {i: self.domains(group) for i, group in columns.items()}
+        )
+        in_tables = [variable for group in columns.values() for variable in group]
+        if others := [v for v in model.having("covariate") if v not in in_tables]:
+            cls.attributes["_covariates"] = self.domains(others)
+        cls.attributes["_observed"] = as_tuple(
+            repr(self.name(v.symbol)) for v in model.having("observed")
+        )
+        if spelling := {new: repr(old) for old, new in scope.python.items() if old != new}:
+            cls.attributes["_spelling"] = as_dict(spelling)
+        this, names = scope.aside("self"), [self.name(v.symbol) for v in constants]
+        params = [f"{name}: {scope.runtime('Value')}" for name in names]
+        start = f"{this}._start({as_dict({name: name for name in names})})"
+        cls.functions.append(
+            Function(
+                "__init__", (this, *["*"] * bool(params), *params), "None", (start,), static=False
+            )
+        )
+        indices = {v.symbol: v.index for v in model.variables.values() if v.index}
+        for index in (None, *columns):
+            wanted = {index} - {None}
+            rules = [
+                c
+                for c in model.conditions
+                if {indices[s] for s in symbols_of(c) & indices.keys()} == wanted
+            ]
+            cls.functions += self.rules(f"_conditions_{index}" if index else "_conditions", rules)
+
+    def domains(self, variables: Iterable[Variable]) -> str:
+        return as_dict(
+            {self.name(v.symbol): values(v.symbol, v.domain, self.scope) for v in variables}
+        )
+
+    def rules(
+        self, name: str, rules: Sequence[sp.Basic], unless: Sequence[sp.Rel] = ()
+    ) -> list[Function]:
+        """A function that says, for each rule in words, whether it holds."""
+        tests = {}
+        for rule in rules:
+            words = text.formula(rule, self.order)
+            if isinstance(rule, sp.MatrixExpr):
+                words, test = (
+                    f"{words} is finite and positive definite",
+                    self.python.call("is_definite", rule),
+                )
+            else:
+                words, test = (
+                    words + " (a finite integral)" * rule.has(LogNormaliser),
+                    self.value(rule),
+                )
+            excuse = " & ".join(f"({self.python(c.lhs)} == {self.python(c.rhs)})" for c in unless)
+            tests[words] = f"({test}) | {excuse}" if unless else test
+        returns = f"dict[str, {self.scope.runtime('Value')}]"
+        return (
+            [self.function(name, needed_by([*rules, *unless]), returns, f"return {as_dict(tests)}")]
+            if rules
+            else []
+        )
+
+    def gather(self, name: str, reductions: Sequence[Reduction]) -> Function:
+        rows = self.scope.aside("rows")
+        needs = needed_by(e for r in reductions for e in (*r.values, r.weight, r.slope))
+        body = [f"{rows}.{r.method}({', '.join(self._arguments(r))})" for r in reductions]
+        first = f"{rows}: {self.scope.use('_runtime.rows', 'Rows')}"
+        return self.function(name, needs, "None", *body, first=(first,))
+
+    def _arguments(self, reduction: Reduction) -> list[str]:
+        names = [self.name(symbol) for symbol in reduction.statistics]
+        args = [self.value(value) for value in reduction.values]
+        options = {"weight": reduction.weight, "slope": reduction.slope}
+        keywords = [f"{key}={self.value(value)}" for key, value in options.items() if value != 1]
+        if reduction.method == "factor":
+            return [as_dict(dict(zip(names, args, strict=True))), *keywords]
+        if reduction.method == "counts":
+            args = [self.value(arg) for arg in reduction.values[0].args]
+        if reduction.method == "moments" and len(names) == 3:
+            keywords.append(f"total={names.pop(0)!r}")
+        return [*map(repr, names), *args, *keywords]
+
+    def assignments(self, updates: Sequence[Update]) -> tuple[list[str], frozenset[Expr]]:
+        """Lines that compute the updates, and the values that they need.
+
+        A minimiser comes from a QR factorisation of its squares, and its precision with it.
+        """
+        lines, done, read = [], set(), []  # type: list[str], set[Expr], list[Expr]
+        precisions = {
+            u.symbol: m.plus(*(m.gram(a, w) for a, _, w in u.squares)) for u in updates if u.squares
+        }
+        for update in updates:
+            name, value = self.name(update.symbol), update.value
+            for other in updates:
+                precision = precisions.get(other.symbol)
+                if other.symbol in done or precision is None:
+                    continue
+                inverted = value.is_Matrix and value == m.inverse(precision)
+                if other is update or inverted or value == precision:
+                    holder = (
+                        "_"
+                        if other is update
+                        else self.scope.aside("precision")
+                        if inverted
+                        else name
+                    )
+                    lines.append(f"{holder}, {self.name(other.symbol)} = {self._minimise(other)}")
+                    lines += [f"{name} = {self.scope.runtime('inverse')}({holder})"] * inverted
+                    done |= {other.symbol, update.symbol}
+                    read += [part for square in other.squares for part in square]
+                    break
+            if update.symbol not in done:
+                lines.append(f"{name} = {self.value(value)}")
+                read.append(value)
+        return lines, needed_by(read) - {update.symbol for update in updates}
+
+    def _minimise(self, update: Update) -> str:
+        squares = []
+        for slope, target, weight in update.squares:
+            if m.is_zero(target):
+                right = "0"
+            elif target.is_Matrix:
+                right = self.value(target)
+            else:  # a number beside a row, or a multiple of the identity beside a matrix
+                unit = (
+                    self.python.call("ones", m.ONE)
+                    if slope.is_Matrix and slope.rows == 1
+                    else self.python(sp.Identity(update.symbol.cols))
+                )
+                right = f"({self.value(target)}) * {unit}"
+            squares.append(f"({self.value(slope)}, {right}, {self.value(weight)})")
+        return f"{self.scope.runtime('complete_square')}({', '.join(squares)})"
+
+    def distribution(
+        self, kind: str, name: str, dist: Distribution | Mixture, updates: Sequence[Update] = ()
+    ) -> Function:
+        """The function `_kind_name`, which computes any updates and returns the distribution."""
+        assert isinstance(dist, Distribution)
+        lines, needs = self.assignments(updates)
+        needs |= needed_by(dist.params.values()) - {update.symbol for update in updates}
+        call = self.families.build(dist, camel_case(f"{name}_{kind}"))
+        returns = self.scope.use("_runtime.distribution", "Distribution")
+        return self.function(
+            f"_{kind}_{self.scope.python[name]}", needs, returns, *lines, f"return {call}"
+        )
+
+
+def _columns(model: Model) -> dict[str, list[Variable]]:
+    """By index, the observed names and the covariates that the draws use."""
+    used = needed_by(e for draw in model.draws for call in draw.calls for e in call.expressions)
+    columns: dict[str, list[Variable]] = {}
+    for variable in (*model.having("observed"), *model.having("covariate")):
+        if variable.index and (variable.role == "observed" or variable.symbol in used):
+            columns.setdefault(variable.index, []).append(variable)
+    return columns
+
+
+def _names_in(solution: Solution) -> set[str]:
+    model = solution.model
+    symbols = [*model.sizes, *(u.symbol for u in solution.updates)]
+    symbols += [symbol for reduction in solution.reductions for symbol in reduction.statistics]
+    families = [call.family for draw in model.draws for call in draw.calls]
+    for part in (solution, *(component for _, component in solution.components)):
+        groups = part.chain, part.marginals, part.predictives, part.derived
+        families += [
+            d.family for group in groups for d in group.values() if isinstance(d, Distribution)
+        ]
+    for family in (*families, *solution.families.values(), *model.families):
+        symbols += [] if family.builtin else [family.variable, *family.params]
+    return {*model.variables, *model.abbreviations, *(symbol.name for symbol in symbols)}

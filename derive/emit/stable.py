@@ -1,0 +1,207 @@
+"""Rewrite formulas as a numerical analyst would compute them.
+
+A log density becomes a list of terms, with the differences that would cancel paired into the
+runtime's primitives. The runtime watches the sum for any cancellation that is left.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import sympy as sp
+from sympy import Expr
+from sympy.core.symbol import Str
+
+from ..algebra import matrices as m
+from ..algebra.components import has_parts
+from ..algebra.simplify import log_terms, size, tidy
+from ..algebra.substitute import substitute
+from ..algebra.symbols import Targets, symbols_of
+from ..expressions import LogDet, LogGamma, LogMultiGamma, Part, Scalar, Total
+
+
+class Primitive(Scalar):
+    """`Primitive(Str(name), *args)`: a call to one of the runtime's functions."""
+
+
+def primitive(name: str, *args: Expr) -> Expr:
+    return Primitive(Str(name), *args)
+
+
+class Term(NamedTuple):
+    """coefficient * basis, summed over `components` if that is set."""
+
+    coefficient: Expr
+    basis: Expr
+    components: Expr | None = None
+
+
+@dataclass(frozen=True)
+class Stabiliser:
+    """The rewrites, with what they need to know of a formula's symbols.
+
+    Attributes:
+        whole: symbols that take whole values.
+        modest: symbols that stay small beside a firm prior's, such as the data.
+        updates: the definitions of symbols, in which differences may cancel.
+        complements: for a probability p, the symbol that holds 1 - p to full accuracy.
+    """
+
+    whole: Targets = frozenset()
+    modest: Targets = frozenset()
+    updates: Mapping[Expr, Expr] = field(default_factory=dict)
+    complements: Mapping[Expr, Expr] = field(default_factory=dict)
+
+    def terms(self, expr: Expr) -> list[Expr]:
+        """Terms that add up to a log density."""
+        terms = [term for basis, c in log_terms(expr) for term in _opened(Term(c, basis))]
+        terms = [term._replace(basis=self._factorial(term.basis)) for term in terms]
+        products = []
+        for coefficient, basis, components in _absorb_numbers(self._paired(terms)):
+            product = self.value(coefficient * basis)
+            products.append(product if components is None else Total(product, components))
+        return [product for product in products if product != 0]
+
+    def value(self, expr: Expr) -> Expr:
+        """An expression with each log in the form that keeps its digits."""
+        if not expr.args or expr.is_Symbol or isinstance(expr, sp.MatrixSymbol):
+            return expr
+        if isinstance(expr, LogGamma) and (factorial := self._factorial(expr)) != expr:
+            return factorial
+        if expr.is_Mul and not expr.is_Matrix:
+            for log in expr.args:
+                if (
+                    isinstance(log, sp.log)
+                    and _may_vanish(log.args[0])
+                    and not (expr / log).is_number
+                ):
+                    return primitive("xlogy", self.value(expr / log), log.args[0])
+        if isinstance(expr, sp.log):
+            return self._log(expr.args[0])
+        if expr.is_Add and len(expr.args) == 2 and expr.args[0] in (1, -1):
+            if (exponent := _exponent_of(-expr.args[1] / expr.args[0])) is not None:
+                return -expr.args[0] * primitive("expm1", self.value(exponent))
+        args = tuple(map(self.value, expr.args))
+        return expr if args == expr.args else expr.func(*args)
+
+    def _log(self, argument: Expr) -> Expr:
+        for p, q in self.complements.items():
+            if argument in (p, 1 - p):
+                return primitive("log_share", *((p, q) if argument == p else (q, p)))
+        if isinstance(argument, sp.besseli | sp.besselk):
+            return primitive(f"log_{type(argument).__name__}", *map(self.value, argument.args))
+        if not (argument.is_Add and argument.as_coeff_Add()[0] == 1):
+            return sp.log(self.value(argument))
+        for name, change in ("softplus", argument - 1), ("log1mexp", 1 - argument):
+            if (exponent := _exponent_of(change)) is not None:
+                return primitive(name, self.value(exponent))
+        return primitive("log1p", self.value(argument - 1))
+
+    def _factorial(self, basis: Expr) -> Expr:
+        """log Gamma(k + 1) as log k!, which the runtime looks up."""
+        if isinstance(basis, LogGamma) and symbols_of(
+            count := basis.args[0] - 1
+        ) <= self.whole | self._sizes(count):
+            terms = [term.as_coeff_Mul() for term in sp.Add.make_args(count)]
+            if all(c.is_Integer and (x.is_Atom or isinstance(x, Part)) for c, x in terms):
+                return primitive("log_factorial", count)
+        return basis
+
+    @staticmethod
+    def _sizes(expr: Expr) -> Targets:
+        return frozenset(s for v in symbols_of(expr) if v.is_Matrix for s in v.shape)
+
+    def _paired(self, terms: list[Term]) -> list[Term]:
+        """Pair off terms, first those whose arguments differ least."""
+        offers = []
+        for j, k in itertools.permutations(range(len(terms)), 2):
+            same = terms[j].components == terms[k].components
+            if same and (offer := self._pair(terms[j], terms[k])):
+                change, replacement = offer
+                offers.append(
+                    (len(symbols_of(change) - self.modest), size(change), j, k, replacement)
+                )
+        kept: dict[int, list[Term]] = {}
+        for *_, j, k, replacement in sorted(offers, key=lambda offer: offer[:4]):
+            if j not in kept and k not in kept:
+                kept[j], kept[k] = replacement, []
+        return [new for k, term in enumerate(terms) for new in kept.get(k, [term])]
+
+    def _pair(self, first: Term, second: Term) -> tuple[Expr, list[Term]] | None:
+        """Rewrite f(u) and f(u + change) together, if that is what the two terms hold."""
+        head = type(first.basis)
+        if head is not type(second.basis) or head not in (LogGamma, LogMultiGamma, sp.log, LogDet):
+            return None
+        start, end, flip = first.basis.args[0], self._written_out(second.basis.args[0]), 1
+        if head is LogDet and isinstance(end, sp.Inverse):
+            start, end, flip = m.inverse(start), end.arg, -1
+        if start.is_number or m.shape(start) != m.shape(end):
+            return None
+        before = self._written_out(start)
+        change = m.minus(end, before)
+        if not set(_summands(before)) - {m.ONE} <= set(_summands(end)) and not change.is_Number:
+            return None
+        net = tidy(self._written_out(first.coefficient + second.coefficient))
+        if head in (LogGamma, LogMultiGamma):
+            name = "log_rising" if head is LogGamma else "log_multirising"
+            rising = primitive(name, start, change, *first.basis.args[1:])
+            return (change, [second._replace(basis=rising)]) if net == 0 else None
+        if not symbols_of(self._written_out(first.coefficient)) - symbols_of(net) - self.modest:
+            return None
+        if head is LogDet:
+            ratio = flip * primitive("log_det_ratio", start, change)
+        else:
+            ratio = primitive("log1p", change / start)
+        return change, [
+            Term(-first.coefficient, ratio, first.components),
+            second._replace(coefficient=net),
+        ]
+
+    def _written_out(self, expr: Expr) -> Expr:
+        return substitute(expr, self.updates) if symbols_of(expr) & self.updates.keys() else expr
+
+
+def _summands(value: Expr) -> tuple[Expr, ...]:
+    return value.args if value.is_Add or isinstance(value, sp.MatAdd) else (value,)
+
+
+def _opened(term: Term) -> list[Term]:
+    """A total as its summand's terms, so that they can be paired."""
+    if not isinstance(term.basis, Total) or has_parts(term.coefficient):
+        return [term]
+    summand, components = term.basis.args
+    return [Term(term.coefficient * c, basis, components) for basis, c in log_terms(summand)]
+
+
+def _absorb_numbers(terms: list[Term]) -> list[Term]:
+    """c log x - c log 2 as c log(x / 2): a rounded log 2 would spoil the sum for a huge c."""
+    for number, other in itertools.permutations(terms, 2):
+        logs = isinstance(number.basis, sp.log) and isinstance(other.basis, sp.log)
+        if (
+            logs
+            and number.basis.is_number
+            and not number.coefficient.is_number
+            and not other.basis.is_number
+        ):
+            if (power := number.coefficient / other.coefficient) in (1, -1):
+                merged = sp.log(other.basis.args[0] * number.basis.args[0] ** power)
+                return [
+                    other._replace(basis=merged) if t is other else t
+                    for t in terms
+                    if t is not number
+                ]
+    return terms
+
+
+def _may_vanish(value: Expr) -> bool:
+    return isinstance(value, Part) or bool(value.is_Symbol and not value.is_positive)
+
+
+def _exponent_of(value: Expr) -> Expr | None:
+    """u, if the value is exp(u) or a power with an exponent that is no number."""
+    if isinstance(value, sp.exp):
+        return value.args[0]
+    return value.exp * sp.log(value.base) if value.is_Pow and not value.exp.is_number else None
