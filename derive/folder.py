@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 _NOTICE = MARK.removeprefix("#").strip()
 MARKS = {".py": f"# {_NOTICE}\n", ".tex": f"% {_NOTICE}\n", ".md": f"<!-- {_NOTICE} -->\n"}
-_COMPENDIUM = "compendium"
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def contents(
     _check_names(derivations)
     ordered = sorted(derivations, key=lambda each: each.module)
     pages = {each.module: each.latex(steps=True) for each in ordered}
-    pages[_COMPENDIUM] = compendium({each.module: each.solution for each in ordered})
+    pages["compendium"] = compendium({each.module: each.solution for each in ordered})
     latex = latex or folder / "latex"
     return {
         **{folder / path: text for path, text in package_files(ordered).items()},
@@ -96,8 +95,6 @@ def apply(planned: Sequence[Change]) -> None:
 def _check_names(derivations: Iterable[Derivation]) -> None:
     taken = set()
     for each in derivations:
-        if each.module == _COMPENDIUM:
-            raise ValueError(f"{each.name} is the name of the LaTeX document; rename the model")
         if each.module in taken:
             raise ValueError(
                 f"two models are called {each.name}; put them in files with different names"

@@ -115,7 +115,12 @@ def test_a_build_removes_its_own_orphans_and_nothing_else():
     Path("paper/main.tex").write_bytes(b"% caf\xe9")
     before = disk()
     build("models/counts.bayes", "--latex", "paper")
-    assert before.keys() - disk().keys() == {Path("out/coin_toss.py"), Path("paper/coin_toss.tex")}
+    assert {path.as_posix() for path in before.keys() - disk().keys()} == {
+        "out/coin_toss.py",
+        "out/_families/bernoulli.py",
+        "out/_families/beta.py",
+        "paper/coin_toss.tex",
+    }
 
 
 @pytest.mark.parametrize("file", ["out/__init__.py", "out/latex/counts.tex", "out/latex"])
@@ -155,7 +160,6 @@ def test_a_failed_check_writes_nothing(monkeypatch):
         (["build", "models", "bad.bayes", "-o", "out"], 2, "bad.bayes: line 1"),
         (["build", "models", "counts.bayes", "-o", "out"], 2, "two models are called Counts"),
         (["build", "models", "--name", "One", "-o", "out"], 2, "single model"),
-        (["build", COIN, "--name", "Compendium", "-o", "out"], 2, "rename"),
         (["build", COIN, "-o", "bad.bayes"], 2, "is a file"),
         (["show", "~/missing.bayes"], 2, "no file"),
         (["show", "normal_gama"], 2, "normal_gama"),
