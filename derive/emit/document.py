@@ -12,7 +12,7 @@ from sympy.core.symbol import Str
 
 from ..expressions import RowSum
 from ..families.family import Family
-from ..model import Blend, Call, Draw, Improper, Model
+from ..model import Improper, Model
 from ..solution import Distribution, Mixture, Probability, Solution, Step
 from .logarithms import Normaliser
 from .order import is_count
@@ -29,9 +29,9 @@ from .statements import (
     drawn,
     stated,
 )
+from .unevaluated import product
 
 PARTS = ("model", "posterior", "predictive", "evidence")
-COLUMNS = ("Model", "Likelihood", "Prior", "Posterior", "Predictive")
 _ROLES = {
     "latent": "Latent",
     "observed": "Observed",
@@ -51,7 +51,7 @@ class Paragraph:
 
     sentence: tuple[Any, ...]
     lines: tuple[Line, ...] = ()
-    title: str = ""
+    title: tuple[Any, ...] = ()
     row: str | None = None
     continued: bool = False
 
@@ -86,23 +86,10 @@ def sections(solution: Solution, steps: bool, parts: Collection[str] = PARTS) ->
     return [section for section in written if section.paragraphs]
 
 
-def summary(solution: Solution) -> list[str]:
-    """The families in a model's row of the table: one cell for each of `COLUMNS` but the first."""
-    model = solution.model
-    cells = (
-        map(_source_name, model.draws_of("observed")),
-        map(_source_name, model.draws_of("latent")),
-        map(_family_name, reversed(list(solution.chain.values()))),
-        map(_family_name, solution.predictives.values()),
-    )
-    missing = "", "", "unnamed", "none"
-    return [", ".join(names) or blank for names, blank in zip(cells, missing, strict=True)]
-
-
 def _model(solution: Solution) -> Iterator[Paragraph]:
     model = solution.model
     shorts = [defined(short.symbol, short.value) for short in model.abbreviations.values()]
-    lines = [*map(drawn, model.draws), *shorts]
+    lines = [*_priors(solution), *map(drawn, model.draws_of("observed")), *shorts]
     rows = {value.args[1:] for value in _statistics(solution).values() if is_count(value)}
     ranges = [Rows(*row) for row in sorted(rows, key=str)]
     opening = ("For ", *_between(ranges), ", the model is") if rows else ("The model is",)
@@ -113,6 +100,15 @@ def _model(solution: Solution) -> Iterator[Paragraph]:
         normalisers = (_normaliser(*item) for item in solution.families.items())
         yield Paragraph(("The normalising constant is found numerically:",), tuple(normalisers))
     yield Paragraph(tuple(_roles(model)))
+
+
+def _priors(solution: Solution) -> list[Line]:
+    """A line for each latent, or one for all if each is given only by a kernel."""
+    draws = solution.model.draws_of("latent")
+    kernels = [draw.source.kernel for draw in draws if isinstance(draw.source, Improper)]
+    if len(kernels) < len(draws):
+        return list(map(drawn, draws))
+    return [Line(Probability(tuple(d.variable.symbol for d in draws)), "propto", product(kernels))]
 
 
 def _family(family: Family) -> Paragraph:
@@ -141,14 +137,16 @@ def _roles(model: Model) -> Iterator[Any]:
 
 
 def _steps(solution: Solution) -> Iterator[Paragraph]:
-    return map(_step, solution.steps)
+    return (_step(step, solution.model) for step in solution.steps)
 
 
-def _step(step: Step) -> Paragraph:
+def _step(step: Step, model: Model) -> Paragraph:
     lines = tuple(replace(stated(equation), label=None) for equation in step.equations)
     row = NEW if any(line.row == NEW for line in lines) else None
     lines = tuple(replace(line, row=row) for line in lines)
-    return Paragraph(step.sentence, lines, step.title, row)
+    *words, last = step.title.split(" ")
+    latents = {variable.name: variable.symbol for variable in model.having("latent")}
+    return Paragraph(step.sentence, lines, (" ".join([*words, ""]), latents.get(last, last)), row)
 
 
 def _posterior(solution: Solution) -> Iterator[Paragraph]:
@@ -236,24 +234,3 @@ def _requirement(need: sp.Basic) -> tuple[Any, ...]:
 
 def _between(items: Iterable[Any]) -> list[Any]:
     return [piece for item in items for piece in (", ", item)][1:]
-
-
-def _source_name(draw: Draw) -> str:
-    source = draw.source
-    if isinstance(source, Improper):
-        return "flat" if source.kernel == 1 else "improper"
-    if isinstance(source, Blend):
-        return "mixture"
-    assert isinstance(source, Call)
-    cut = "truncated " if (source.lower, source.upper) != (None, None) else ""
-    return ("" if source.event is None else "censored ") + cut + (source.family.name or "unnamed")
-
-
-def _family_name(dist: Distribution | Mixture) -> str:
-    if isinstance(dist, Mixture):
-        return "mixture"
-    if dist.untruncated:
-        return "truncated " + _family_name(dist.untruncated)
-    if dist.image:
-        return "transformed " + _family_name(dist.image[1])
-    return dist.family.name or "unnamed"

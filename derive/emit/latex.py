@@ -7,11 +7,12 @@ from collections.abc import Callable, Collection, Mapping
 
 from ..solution import Solution
 from .breaking import broken, unbroken
-from .document import COLUMNS, PARTS, Paragraph, Section, sections, summary
+from .document import PARTS, Paragraph, Section, sections
 from .latex_escape import escaped
-from .latex_formulas import Typeset
+from .latex_statements import Typeset
 from .latex_width import width
 from .statements import Line
+from .summary import COLUMNS, summary
 from .templating import render
 
 LINE_WIDTH = 345  # points: that of the article class, the narrowest in common use
@@ -57,15 +58,18 @@ def compendium(solutions: Mapping[str, Solution]) -> str:
         {
             "file": name,
             "label": _label("model", name),
-            "name": escaped(name).replace(r"\_", r"\_\allowbreak{}"),
-            "cells": [
-                escaped(re.sub("(?<=[a-z])(?=[A-Z])", " ", cell)) for cell in summary(solution)
-            ],
+            "name": _breakable(name),
+            "cells": [_breakable(cell) for cell in summary(solution)],
             **_heading(solution, escaped),
         }
         for name, solution in solutions.items()
     ]
     return render("latex/compendium.tex.jinja2", columns=COLUMNS, entries=entries)
+
+
+def _breakable(name: str) -> str:
+    """A name that may break between its words, to fit a narrow column."""
+    return r"\allowbreak{}".join(map(escaped, re.split("(?<=[a-z])(?=[A-Z])|(?<=_)", name)))
 
 
 def _heading(solution: Solution, escape: Callable[[str], str]) -> dict[str, str]:
@@ -88,13 +92,17 @@ def _content(
     def paragraph(part: Paragraph, section: Section) -> dict[str, object]:
         here = typeset.but(written_out=section.written_out)
         inline = here.but(row=part.row, small=True)
-        pieces = (
-            escape(p) if isinstance(p, str) else f"${unbroken(inline(p))}$" for p in part.sentence
-        )
+
+        def words(pieces: tuple[object, ...]) -> str:
+            printed = (
+                escape(p) if isinstance(p, str) else f"${unbroken(inline(p))}$" for p in pieces
+            )
+            return "".join(printed).strip()
+
         numbered = prefix is not None and any(line.label for line in part.lines)
         return {
-            "title": escape(part.title),
-            "words": "".join(pieces).strip(),
+            "title": words(part.title),
+            "words": words(part.sentence),
             "rows": _rows(part.lines, here, prefix if numbered else None, part.continued),
             "numbered": numbered,
         }

@@ -12,12 +12,12 @@ from sympy import Expr
 from ..expressions import Dot, OneHot, Square
 from ..solution import Solution
 from .breaking import BETWEEN_FACTORS, BETWEEN_TERMS, joined, unbroken
-from .latex_names import Names, Symbol, word
+from .latex_names import Names, Symbol
 from .latex_width import width
 from .order import OPERATORS, Order
-from .printer import Formulas
-from .statements import NEW, Definition, Member, Named, Weighted, component
-from .unevaluated import power, product
+from .printer import WORDS, Formulas
+from .statements import NEW, component
+from .unevaluated import product
 
 _WIDEST = 210  # points: a fraction, root or exponent cannot break, so a wider one is set otherwise
 _FENCES = {"abs": (r"\lvert ", r"\rvert "), "norm": (r"\lVert ", r"\rVert ")}
@@ -28,12 +28,13 @@ _FUNCTIONS = {
     **dict.fromkeys(("beta", "betafunction"), r"\mathrm{B}"),
 }
 _OPEN_ENDED = (sp.log, *OPERATORS)  # these would swallow a factor or an exponent after them
-_VARIANCE_POWERS = {"var": 1, "cov": 1, "sd": 2, "precision": -1}
 
 
-class Typeset(Formulas):
-    """Attributes:
-    small: inside a fraction, a script or a sentence, where a fraction takes a slash.
+class Mathematics(Formulas):
+    """Prints expressions as LaTeX.
+
+    Attributes:
+        small: inside a fraction, a script or a sentence, where a fraction takes a slash.
     """
 
     small = False
@@ -59,7 +60,7 @@ class Typeset(Formulas):
 
     def bracket(self, inside: str, left: str = "(", right: str = ")") -> str:
         """Brackets of a fixed size, since a line cannot break between \\left and \\right."""
-        tall = not self.small and re.search(r"\\(frac|sum|int)\b|\\sum_|\\bigg", inside)
+        tall = not self.small and re.search(r"\\(frac|binom|sum|int_|bigg)", inside)
         size = "bigg" if tall else "big" if "(" in inside else ""
         return rf"\{size}l{left}{inside}\{size}r{right}" if size else left + inside + right
 
@@ -84,7 +85,7 @@ class Typeset(Formulas):
         small = self.but(small=True)
         top, bottom = (unbroken(small._whole(factors)) for factors in (above, below))
         if self.small or max(width(top), width(bottom)) > _WIDEST:
-            bare = len(below) == 1 and not isinstance(below[0], _OPEN_ENDED)
+            bare = len(below) == 1 and not isinstance(below[0], _OPEN_ENDED + WORDS)
             under = self._product(below) if bare else self.bracket(self._whole(below))
             factors = [*above, *after]
             over = self._product(factors)
@@ -108,7 +109,7 @@ class Typeset(Formulas):
     def base(self, expr: Expr) -> str:
         printed = super().base(expr)
         scripted = expr.is_symbol and "^" in printed
-        loose = scripted or isinstance(expr, (sp.log, Dot, Square, sp.factorial))
+        loose = scripted or isinstance(expr, (sp.log, sp.factorial))
         return self.bracket(printed) if loose else printed
 
     def over(self, operator: str, body: Expr, index: str, first: Expr, last: Expr) -> str:
@@ -129,13 +130,17 @@ class Typeset(Formulas):
         for place, factor in enumerate(factors[:-1]):
             if isinstance(factor, _OPEN_ENDED):
                 printed[place] = self.bracket(printed[place])
-            elif re.search(r"\\(mathrm|text|Gamma)|!", printed[place] + printed[place + 1][:7]):
+            elif re.search(r"\\(mathrm|text|Gamma)|!", printed[place] + printed[place + 1][:16]):
                 printed[place] += r"\,"
         return joined(f"{BETWEEN_FACTORS} ", printed) or "1"
 
     def _stands_aside(self, factor: Expr, above: list[Expr]) -> bool:
         """Whether a factor reads better after a fraction than on top of it."""
-        if factor.is_Matrix or isinstance(factor, (*_OPEN_ENDED, sp.exp, Square)):
+        if factor.is_Matrix:
+            return above != [factor] or not factor.is_symbol
+        if isinstance(factor, sp.exp):
+            return width(self._print(factor)) > _WIDEST / 2 or r"\frac" in self._print(factor)
+        if isinstance(factor, (*_OPEN_ENDED, Square, sp.binomial)):
             return True
         bracketed = (factor.base if factor.is_Pow else factor).is_Add
         tall = re.search(r"\\frac|\\sum", self._print(factor)) if bracketed else None
@@ -157,7 +162,10 @@ class Typeset(Formulas):
         (value,) = expr.args
         inside = self.one_plus(value)
         one_fraction = inside.startswith(r"\frac") and inside == unbroken(inside)
-        if isinstance(value, (sp.Add, sp.Mul, sp.Pow, *_OPEN_ENDED)) and not one_fraction:
+        loose = isinstance(value, (sp.Add, sp.Mul, sp.Pow, *_OPEN_ENDED)) or (
+            value.is_Rational and value.q > 1
+        )
+        if loose and not one_fraction:
             return r"\log" + self.bracket(inside)
         return rf"\log {inside}"
 
@@ -218,53 +226,9 @@ class Typeset(Formulas):
 
     def _print_RowStack(self, expr: Expr) -> str:
         body, _, count = expr.args
-        body = body.T if body.is_Matrix else body
-        first, last = (self.but(row=row)._print(body) for row in ("1", self._print(count)))
+        blocks = body.is_Matrix and body.rows != 1
+        entry = body.T if body.is_Matrix and not blocks else body
+        first, last = (self.but(row=row)._print(entry) for row in ("1", self._print(count)))
+        if blocks:
+            return self.bracket(joined(f";{BETWEEN_TERMS} ", [first, r"\dots", last]), "[", "]")
         return self.bracket(self.listed([first, r"\dots", last])) + r"^\top"
-
-    def _print_Named(self, call: Named) -> str:
-        if call.name in ("Normal", "MvNormal"):
-            (_, mean), (keyword, spread) = call.args
-            variance = _variance(spread, _VARIANCE_POWERS[str(keyword)])
-            return r"\mathcal{N}" + self.bracket(self.listed([self(mean), self(variance)]))
-        args = [f"{word(key)} = {self(value)}" if key else self(value) for key, value in call.args]
-        return word(call.name) + (self.bracket(self.listed(args)) if args else "")
-
-    def _print_Weighted(self, mixture: Weighted) -> str:
-        parts = (rf"{self.factor(weight)}\, {self(part)}" for weight, part in mixture.parts)
-        return joined(f"{BETWEEN_TERMS} + ", parts)
-
-    def _print_Definition(self, left: Definition) -> str:
-        params = ", ".join(map(self, left.family.params))
-        return rf"{word(str(left.family.name))}({self(left.family.variable)} \mid {params})"
-
-    def _print_Member(self, member: Member) -> str:
-        symbol, domain = member.symbol, member.domain
-        shape = symbol.shape if symbol.is_Matrix else ()
-        sizes = r" \times ".join(self(size) for size in shape if size != 1)
-        if domain.structure == "definite":
-            return rf"{self(symbol)} \succ 0 \ ({sizes})"
-        if domain.structure == "simplex":
-            return rf"{self(symbol)} \in \Delta^{self._script(symbol.rows - 1)}"
-        if not domain.whole and not shape and (bounds := self.bounds(member)):
-            return bounds
-        return rf"{self(symbol)} \in {self._set(member)}" + (f"^{{{sizes}}}" if sizes else "")
-
-    def _set(self, member: Member) -> str:
-        domain = member.domain
-        lower, upper, (has_lower, has_upper) = domain.lower, domain.upper, domain.closed
-        if lower.is_infinite and upper.is_infinite:
-            return r"\mathbb{Z}" if domain.whole else r"\mathbb{R}"
-        if not domain.whole:
-            return f"{'(['[has_lower]}{self(lower)}, {self(upper)}{')]'[has_upper]}"
-        first, last = lower + (0 if has_lower else 1), upper - (0 if has_upper else 1)
-        start = [] if lower.is_infinite else [self(first), self(first + 1)]
-        rest = [r"\dots"] if upper.is_infinite else [r"\dots", self(last)]
-        return rf"\{{{', '.join(start if last == first + 1 else start + rest)}\}}"
-
-
-def _variance(spread: Expr, exponent: int) -> Expr:
-    """A Normal is always written with its variance."""
-    if spread.is_Matrix:
-        return spread if exponent == 1 else spread.inv()
-    return power(spread, exponent) if spread.is_Symbol and exponent == 2 else spread**exponent

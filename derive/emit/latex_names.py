@@ -10,7 +10,6 @@ from sympy import Expr, pi
 
 from ..solution import Solution
 from .latex_escape import GREEK, escaped
-from .order import calls
 
 _LETTERS = {name: name for name in GREEK.values()} | GREEK
 _LETTERS |= {"lam": "lambda", "lamda": "lambda", "Lam": "Lambda", "eps": "epsilon", "ell": "ell"}
@@ -29,6 +28,8 @@ class Symbol:
         return replace(self, subscripts=(*self.subscripts, subscript))
 
     def accented(self, accent: str) -> Symbol:
+        if self.letter.startswith((r"\mathrm", r"\text", r"\log")):
+            accent = "overline" if accent == "bar" else f"wide{accent}"
         return replace(self, letter=rf"\{accent}{{{self.letter}}}")
 
     def unbold(self) -> Symbol:
@@ -65,7 +66,8 @@ class Names:
         self._variables = model.variables
         self._statistics = {symbol.name for symbol in statistics}
         self._owners: dict[str, str] = {}
-        if any(call.family.density.has(pi) for draw in model.draws for call in calls(draw)):
+        sides = (equation.right for step in solution.steps for equation in step.equations)
+        if any(isinstance(side, Expr) and side.has(pi) for side in sides):
             self._owners[r"\pi"] = ""
         for symbol in sorted(symbols, key=lambda symbol: symbol.name not in chosen):
             self[symbol]
@@ -87,13 +89,13 @@ class Names:
         if symbol.name not in self._statistics:
             return None
         if not variable:
-            letter = {"counts": "n", "w_sum": "W"}.get(symbol.name)
+            letter = {"counts": "n", "w_sum": "W", "ones": "1"}.get(symbol.name)
             return Symbol(_letter(letter, symbol.is_Matrix)) if letter else None
         of = self[variable.symbol]
         if variable.name != stem:
             of = Symbol(rf"\log {of}")
         if kind == "mean":
-            return of.accented("bar" if variable.name == stem else "overline")
+            return of.accented("bar")
         if kind in ("max", "min") and variable.name == stem:
             return of.indexed("\\" + kind)
         letter = {"scatter": "S", "sum": "T"}.get(kind)
@@ -119,6 +121,9 @@ def _read(name: str, bold: bool, others: Collection[str]) -> Symbol:
     if not found:
         return Symbol(word(name))
     stem, digits, tail = found.groups()
+    if len(stem) > 2 and stem not in _LETTERS and not digits:
+        words, tail = re.split(r"(?=(?:_n|_[0-9]+)*$)", tail, maxsplit=1)
+        stem += words
     squared = stem in _SPREADS and digits in ("2", "02", "20") and not bold
     squared = squared and stem not in others and stem + "1" not in others
     digits = digits.replace("2", "") if squared else digits
@@ -135,5 +140,5 @@ def _letter(stem: str, bold: bool = False) -> str:
     if stem in _LETTERS:
         return rf"\boldsymbol{{\{_LETTERS[stem]}}}" if bold else "\\" + _LETTERS[stem]
     if bold and stem.isascii():
-        return rf"\mathbf{{{stem}}}"
+        return rf"\mathbf{{{escaped(stem)}}}"
     return stem if len(stem) == 1 and stem.isascii() else word(stem)

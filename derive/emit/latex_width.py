@@ -18,9 +18,13 @@ _WIDTHS = {
     **dict.fromkeys([r"\exp", r"\max", r"\min", r"\qquad"], 20.5),
     **dict.fromkeys([r"\quad", r"\sqrt", r"\infty"], 10.0),
     ",": 4.5,
+    r"\allowbreak": 0.0,
 }
+_STACKS = {r"\frac": 2.4, r"\binom": 15.0}
 _SPACED = re.compile(r"[-+=<>]|\\(times|sim|propto|le|ge|ne|in|succ|mid)")
-_DRESSED = re.compile(r"\\(mathrm|text|texttt|operatorname|bar|tilde|hat|overline)")
+_DRESSED = re.compile(
+    r"\\(mathrm|text|texttt|operatorname|bar|tilde|widetilde|widehat|hat|overline)"
+)
 _BOLD = re.compile(r"\\(mathbf|boldsymbol|mathcal|mathbb)")
 
 
@@ -50,8 +54,8 @@ def _atom(tokens: deque[str], script: bool) -> float:
         if tokens:
             tokens.popleft()
         return inside
-    if token == r"\frac":
-        return max(_atom(tokens, script), _atom(tokens, script)) + 2.4
+    if token in _STACKS:
+        return max(_atom(tokens, script), _atom(tokens, script)) + _STACKS[token]
     if _DRESSED.fullmatch(token):
         return _atom(tokens, script)
     if _BOLD.fullmatch(token):

@@ -47,22 +47,18 @@ def antilog(logarithm: Expr, order: Order) -> Expr:
     return head(*logarithm.args) if head else logarithm.args[0]
 
 
-def as_powers(exponent: Expr, order: Order) -> Expr | None:
-    """The exponential of a sum as a product of powers, if the sum has logarithms."""
-    above, below, powers, rest = [], [], [], []
+def as_powers(exponent: Expr) -> list[Expr]:
+    """The factors of the exponential of a tidied sum: a power for each logarithm, then the rest."""
+    powers, rest = [], []
     for term in sp.Add.make_args(exponent):
-        if not (found := _multiple_of_log(term)):
-            rest.append(term)
-        elif found[0] == 1:
-            above.append(antilog(found[1], order))
-        elif found[0] == -1:
-            below.append(antilog(found[1], order))
+        *multiple, last = sorted(flat_factors(term), key=_is_sum_of_logs)
+        if found := _multiple_of_log(term):
+            powers += flat_factors(power(found[1].args[0], found[0]))
+        elif _is_sum_of_logs(last):
+            powers.append(power(product(as_powers(last)), product(multiple)))
         else:
-            powers.append(power(antilog(found[1], order), found[0]))
-    if not (above or below or powers):
-        return None
-    exponential = [sp.exp(total(rest), evaluate=False)] if rest else []
-    return product([_fraction(*_cancelled(above, below)), *powers, *exponential])
+            rest.append(term)
+    return [*powers, sp.exp(total(rest), evaluate=False)] if rest else powers
 
 
 def gathered(terms: Sequence[Expr], order: Order) -> list[Expr]:
@@ -108,6 +104,10 @@ def _multiple_of_log(term: Expr) -> tuple[Expr, Expr] | None:
     return (product(others), logs[0]) if len(logs) == 1 else None
 
 
+def _is_sum_of_logs(expr: Expr) -> bool:
+    return expr.is_Add and all(map(_multiple_of_log, expr.args))
+
+
 def _fraction(above: list[Expr], below: list[Expr]) -> Expr:
     return product([*above, *(power(value, -1) for value in below)])
 
@@ -123,15 +123,15 @@ def _cancelled(above: list[Expr], below: list[Expr]) -> tuple[list[Expr], list[E
     return above, below
 
 
-def _arguments(head: type, factors: list[Expr]) -> list[Expr]:
+def _arguments(head: type[Expr], factors: list[Expr]) -> list[Expr]:
     return [f.args[0] for f in factors if isinstance(f, head) and len(f.args) == 1]
 
 
-def _take(head: type, argument: Expr, factors: list[Expr]) -> None:
+def _take(head: type[Expr], argument: Expr, factors: list[Expr]) -> None:
     factors.remove(next(f for f in factors if isinstance(f, head) and f.args == (argument,)))
 
 
-def _pair_and_sum(head: type, pairs: list[Expr], sums: list[Expr]) -> tuple[Expr, ...]:
+def _pair_and_sum(head: type[Expr], pairs: list[Expr], sums: list[Expr]) -> tuple[Expr, ...]:
     """Take f(a) f(b) from one side and f(a + b) from the other, and return a, b and a + b."""
     for pair in combinations(_arguments(head, pairs), 2):
         for both in _arguments(head, sums):

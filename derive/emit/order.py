@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import IntEnum
 
 import sympy as sp
@@ -57,7 +58,7 @@ class Order:
         self._in_prior = {
             symbol.name
             for draw in self.model.draws_of("latent")
-            for call in calls(draw)
+            for call in _calls(draw)
             for value in call.args.values()
             for symbol in value.free_symbols
         }
@@ -78,7 +79,7 @@ class Order:
         A number goes last beside plain names, as in x - 1, unless `number_first` asks for the
         1 + x of a logarithm. A log density has its kernel first and its sums over rows last.
         """
-        if sum(map(_has_log, add.args)) > 1:
+        if self._is_log_density(add.args):
             return sorted(add.args, key=self._log_density_key)
         others = [term for term in add.args if not term.is_Number]
         number_first |= not any(map(self._is_plain, others))
@@ -129,10 +130,10 @@ class Order:
     def _kind(self, factor: Expr) -> int:
         """What could swallow the factors after it, as log and a sum sign can, comes last."""
         base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
-        latent = bool(self.latents_in(base))
+        latent, rank = bool(self.latents_in(base)), self.rank(base)
         kinds = [
-            base.is_Atom and exponent.is_Number and not latent,
-            factor.is_Add and not latent and self.rank(factor) < Rank.COVARIATE,
+            base.is_Atom and exponent.is_Number and not latent and rank < Rank.STATISTIC,
+            factor.is_Add and not latent and rank < Rank.COVARIATE,
             base.is_Atom and exponent.is_Number,
             base.is_Atom,
             base.is_Add,
@@ -142,16 +143,23 @@ class Order:
         ]
         return kinds.index(True)
 
+    def _is_log_density(self, terms: Sequence[Expr]) -> bool:
+        logs = sum(map(_has_log, terms))
+        updates_a_constant = any(
+            term.is_Symbol and self.rank(term) == Rank.CONSTANT for term in terms
+        )
+        return not updates_a_constant and logs > (0 if all(map(self.latents_in, terms)) else 1)
+
     def _is_plain(self, term: Expr) -> bool:
         """Whether a term is a multiple of one name, and that name no statistic."""
         name = term.as_coeff_Mul()[1]
-        return name.is_Symbol and self.rank(name) not in (Rank.COUNT, Rank.STATISTIC)
+        return name.is_Symbol and self.rank(name) != Rank.STATISTIC
 
     def _is_foreign(self, expr: Expr) -> bool:
         return not any(symbol.name in self._in_prior for symbol in expr.free_symbols)
 
 
-def calls(draw: Draw) -> tuple[Call, ...]:
+def _calls(draw: Draw) -> tuple[Call, ...]:
     """The families that a draw calls: one, a mixture's several, or none."""
     if isinstance(draw.source, Blend):
         return draw.source.components
@@ -181,7 +189,11 @@ def size(expr: Expr) -> int:
 
 
 def _has_log(term: Expr) -> bool:
-    return any(isinstance(factor, LOGARITHMS) for factor in flat_factors(term))
+    """Whether a term is a multiple of a logarithm, or of a sum of them over components."""
+    factors = flat_factors(term)
+    return any(
+        isinstance(f, LOGARITHMS) or (isinstance(f, Total) and f.has(*LOGARITHMS)) for f in factors
+    )
 
 
 def _spelling(expr: sp.Basic) -> tuple[str, ...]:

@@ -11,13 +11,15 @@ import sympy as sp
 from sympy import Expr
 from sympy.printing.printer import Printer
 
-from ..expressions import OneHot, RowMax, RowMin
+from ..expressions import Dot, OneHot, RowMax, RowMin, RowStack, Square
 from ..solution import Probability
 from .breaking import BETWEEN_TERMS, joined, unbroken
 from .order import OPERATORS, Order, flat_factors, has_minus
 from .statements import NEW, Line, Member, Rows
 from .tidying import tidied
 from .unevaluated import negated, power, product, replaced
+
+WORDS = (Dot, Square)  # scalars that are written as products of matrices
 
 
 class Formulas(Printer, ABC):
@@ -128,7 +130,7 @@ class Formulas(Printer, ABC):
 
     def base(self, expr: Expr) -> str:
         """Print what is raised to a power or transposed."""
-        compound = (sp.Add, sp.Mul, sp.Pow, sp.MatPow, sp.Transpose, *OPERATORS)
+        compound = (sp.Add, sp.Mul, sp.Pow, sp.MatPow, sp.Transpose, RowStack, *WORDS, *OPERATORS)
         loose = isinstance(expr, compound) or (expr.is_Number and not expr.is_Integer)
         return self.bracket(self._print(expr)) if loose else self.factor(expr)
 
@@ -200,9 +202,6 @@ class Formulas(Printer, ABC):
 
     def _print_MatPow(self, expr: Expr) -> str:
         return self.raised(expr.base, expr.exp)
-
-    def _print_Whitener(self, expr: Expr) -> str:
-        return self.raised(expr.args[0], sp.S.Half)
 
     def _print_Diagonal(self, expr: Expr) -> str:
         return self.apply("diag", *expr.args)

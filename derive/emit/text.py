@@ -9,9 +9,10 @@ from sympy import Expr
 
 from ..solution import Distribution, Mixture, Solution
 from .breaking import broken, unbroken
-from .document import COLUMNS, Paragraph, sections, summary
+from .document import Paragraph, sections
 from .order import Order
 from .statements import NEW, Line, named
+from .summary import COLUMNS, summary
 from .text_formulas import Plain
 
 WIDTH = 80
@@ -50,9 +51,11 @@ def table(solutions: Mapping[str, Solution]) -> str:
 def _paragraph(paragraph: Paragraph, plain: Plain) -> Iterator[str]:
     if paragraph.title:
         yield ""
-    words = f"{paragraph.title}. " if paragraph.title else ""
-    for piece in paragraph.sentence:
-        words += piece if isinstance(piece, str) else _inline(plain.but(row=paragraph.row)(piece))
+    pieces = (
+        (*paragraph.title, ". ", *paragraph.sentence) if paragraph.title else paragraph.sentence
+    )
+    inline = plain.but(row=paragraph.row)
+    words = "".join(piece if isinstance(piece, str) else _inline(inline(piece)) for piece in pieces)
     for sentence in words.splitlines():
         yield from _wrap(sentence, "  ")
     yield from _aligned(paragraph.lines, plain)

@@ -12,7 +12,7 @@ from ..expressions import Dot, OneHot
 from ..families.family import Domain
 from .breaking import BETWEEN_FACTORS, BETWEEN_TERMS, joined
 from .logarithms import GammaFunction
-from .printer import Formulas
+from .printer import WORDS, Formulas
 from .statements import Definition, Member, Named, Weighted, component
 
 
@@ -36,7 +36,8 @@ class Plain(Formulas):
     def quotient(self, above: list[Expr], below: list[Expr]) -> str:
         if not below:
             return self._product(above)
-        under = self._product(below) if len(below) == 1 else self.bracket(self._product(below))
+        bare = len(below) == 1 and not isinstance(below[0], WORDS)
+        under = self._product(below) if bare else self.bracket(self._product(below))
         if len(above) > 1 and isinstance(above[-1], sp.log):
             scale = self.quotient(above[:-1], below)
             return joined(self._times(" * "), [self.bracket(scale), self._print(above[-1])])
@@ -54,7 +55,11 @@ class Plain(Formulas):
         return BETWEEN_FACTORS + (sign if self.explicit else " ")
 
     def _product(self, factors: list[Expr]) -> str:
-        scalars = [self.factor(f) for f in factors if not f.is_Matrix]
+        scalars = [
+            self.base(f) if isinstance(f, Dot) and len(factors) > 1 else self.factor(f)
+            for f in factors
+            if not f.is_Matrix
+        ]
         matrices = [self.factor(f) for f in factors if f.is_Matrix]
         word = [joined(self._times(" @ "), matrices)] if matrices else []
         word = [re.sub(r"'\W (?=[A-Za-z(])", "'", piece) for piece in word]  # X'X

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy import Expr
 
-from ..expressions import RowSum, Square, Total
+from ..expressions import LogGamma, RowSum, Square, Total, Whitener
 from .logarithms import antilog, as_powers, gathered
 from .order import LOGARITHMS, Order, flat_factors, has_minus, size
 from .unevaluated import negated, power, product, rebuilt, scaled, total
@@ -17,13 +17,16 @@ def tidied(expr: Expr, order: Order) -> Expr:
         return expr
     if isinstance(expr, LOGARITHMS):
         return sp.log(tidied(antilog(expr, order), order), evaluate=False)
-    if isinstance(expr, sp.exp) and (powers := as_powers(expr.exp, order)) is not None:
-        return tidied(powers, order)
+    if isinstance(expr, sp.exp):
+        return _product(as_powers(tidied(expr.exp, order)), order)
     if isinstance(expr, sp.Add):
         return _sum(expr, order)
     args = [tidied(arg, order) for arg in expr.args]
     if isinstance(expr, sp.Mul):
         return _product(flat_factors(product(args)), order)
+    if isinstance(expr, Whitener):
+        matrix, exponent = args[0].args if isinstance(args[0], sp.MatPow) else (args[0], 1)
+        return sp.MatPow(matrix, exponent * sp.S.Half)
     if isinstance(expr, Square):
         return _square(_oriented(args[0], order), *args[1:])
     if isinstance(expr, sp.Abs) or (expr.is_Pow and expr.exp == 2):
@@ -36,11 +39,15 @@ def tidied(expr: Expr, order: Order) -> Expr:
 def _sum(expr: Expr, order: Order) -> Expr:
     """Logarithms that hold no latent are gathered, and (n + 1) / 2 gets one denominator."""
     free, held = sp.sift(expr.args, lambda term: not order.latents_in(term), binary=True)
+    if all(isinstance(_unsigned(term), LogGamma) for term in held):
+        free, held = free + held, []
     terms = [tidied(term, order) for term in held + gathered(_one_total(free), order)]
     numbers, names = zip(*(term.as_coeff_Mul() for term in terms), strict=True)
     denominators = {sp.denom(number) for number in numbers}
     common = max(denominators)
-    if denominators == {common} != {1} and all(name.is_Atom for name in names):
+    if denominators == {common} != {1} and all(
+        f.is_Atom for name in names for f in flat_factors(name)
+    ):
         return _product([1 / common, scaled(total(terms), common)], order)
     return total(terms)
 
