@@ -1,0 +1,60 @@
+"""Pass values between the raw densities' layout and generated code's public methods."""
+
+from __future__ import annotations
+
+import keyword
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sympy import Expr
+
+from ..model import Blend, Call, Draw, Improper, Model, Variable
+from .evaluate import Values
+from .report import Report
+
+_OPTIONS = ("self", "weights", "by", "groups")
+
+
+def plain(symbol: Expr, value: Any) -> Any:
+    """A value as generated code takes it: a vector has one axis."""
+    return value[..., 0] if symbol.is_Matrix and symbol.cols == 1 else value
+
+
+def boxed(symbol: Expr, value: Any) -> np.ndarray:
+    """The reverse of `plain`."""
+    array = np.asarray(value, dtype=float)
+    return array[..., None] if symbol.is_Matrix and symbol.cols == 1 else array
+
+
+def keyword_of(variable: Variable) -> str:
+    return variable.name + "_" * (keyword.iskeyword(variable.name) or variable.name in _OPTIONS)
+
+
+def arguments(variables: Iterable[Variable], values: Values) -> dict[str, Any]:
+    """Keyword arguments for generated code."""
+    return {keyword_of(v): plain(v.symbol, values[v.symbol]) for v in variables}
+
+
+def with_values(report: Report, model: Model, values: Values) -> Report:
+    """The report with the constants and data that would reproduce it."""
+    constants, data = arguments(model.having("constant"), values), arguments(columns(model), values)
+    return replace(report, constants=constants, data=data)
+
+
+def columns(model: Model) -> tuple[Variable, ...]:
+    """The observed names, and the covariates that some draw uses."""
+    used = set().union(*map(names_in, model.draws))
+    return tuple(v for v in model.having("observed", "covariate") if v.symbol in used)
+
+
+def names_in(draw: Draw) -> set[Expr]:
+    """The symbols of a statement, on either side."""
+    parts: list[Expr | None] = [draw.variable.symbol]
+    for source in draw.source.components if isinstance(draw.source, Blend) else [draw.source]:
+        if isinstance(source, Call):
+            parts += [*source.args.values(), source.lower, source.upper, source.event]
+        elif isinstance(source, Improper):
+            parts.append(source.kernel)
+    return set().union(*(part.free_symbols for part in parts if part is not None))

@@ -1,0 +1,128 @@
+"""The raw log density of each statement, straight from its family's declaration."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sympy import Expr
+
+from ..families.family import Domain, Family
+from ..model import Blend, Call, Draw, Improper
+from .charts import Interval
+from .evaluate import Values, evaluate, evaluate_log, holds
+from .quadrature import log_total
+
+
+@dataclass(frozen=True)
+class Density:
+    """A family with numbers for its parameters and sizes."""
+
+    family: Family
+    values: Values
+
+    @classmethod
+    def of(cls, call: Call, values: Values) -> Density:
+        own = {param: evaluate(call.args[param.name], values) for param in call.family.params}
+        for param in [param for param in own if param.is_Matrix]:
+            sides = zip(param.shape, own[param].shape[-2:], strict=True)
+            own |= {size: length for size, length in sides if size.is_Symbol}
+        return cls(call.family, own)
+
+    @property
+    def batch(self) -> tuple[int, ...]:
+        return np.broadcast_shapes(*(batch_of(*item) for item in self.values.items()))
+
+    @functools.cached_property
+    def support(self) -> Interval:
+        return interval_of(self.family.support, self.values)
+
+    def log(self, x: Any) -> np.ndarray:
+        """The declared formula, and -inf outside the support or where floats can't hold it."""
+        family, (lower, upper, _) = self.family, self.support
+        values = self.values | {family.variable: x}
+        inside = (x >= lower) & (x <= upper)
+        if family.variable.is_Matrix:
+            inside = inside.all((-2, -1))
+        for condition in family.conditions:
+            inside = inside & holds(condition, values)
+        log = evaluate_log(family.density, values)
+        return np.where(inside & (log < np.inf), log, -np.inf)
+
+    def log_total(self, interval: Interval) -> np.ndarray:
+        batch = np.broadcast_shapes(self.batch, np.shape(interval.lower), np.shape(interval.upper))
+        return log_total(self.log, interval, batch)
+
+    def where(self, chosen: np.ndarray) -> Density:
+        """The members of the batch that a mask picks, in a row. What they share is kept once."""
+        picked = {}
+        for symbol, value in self.values.items():
+            if batch := batch_of(symbol, value):
+                picked[symbol] = np.broadcast_to(value, chosen.shape + value.shape[len(batch) :])[
+                    chosen
+                ]
+        return replace(self, values=self.values | picked)
+
+
+def batch_of(symbol: Expr, value: Any) -> tuple[int, ...]:
+    return np.shape(value)[:-2] if symbol.is_Matrix else np.shape(value)
+
+
+def interval_of(domain: Domain, values: Values) -> Interval:
+    lower, upper = evaluate(domain.lower, values), evaluate(domain.upper, values)
+    if domain.whole:
+        lower = np.ceil(lower) if domain.closed[0] else np.floor(lower) + 1
+        upper = np.floor(upper) if domain.closed[1] else np.ceil(upper) - 1
+    return Interval(lower, upper, domain.whole)
+
+
+def support(draw: Draw, values: Values) -> Interval:
+    """The bounds of a drawn name, given those that it depends on."""
+    own, source = interval_of(draw.variable.domain, values), draw.source
+    if not isinstance(source, Call | Blend):
+        return own
+    calls = source.components if isinstance(source, Blend) else (source,)
+    each = (_truncated(call, Density.of(call, values), values) for call in calls)
+    return functools.reduce(Interval.join, each).meet(own)
+
+
+def log_density(draw: Draw, values: Values) -> np.ndarray:
+    """The log density of one statement, for each row and each value of the latents."""
+    x, source = values[draw.variable.symbol], draw.source
+    if isinstance(source, Improper):
+        return evaluate_log(source.kernel, values)
+    if isinstance(source, Blend):
+        parts = zip(source.weights, source.components, strict=True)
+        logs = (np.log(evaluate(w, values)) + _log_call(call, x, values) for w, call in parts)
+        return functools.reduce(np.logaddexp, logs)
+    assert isinstance(source, Call), "a solved model has no prior left to the engine"
+    return _log_call(source, x, values)
+
+
+def _log_call(call: Call, x: Any, values: Values) -> np.ndarray:
+    density = Density.of(call, values)
+    log = density.log(x)
+    if call.event is not None:
+        return _censored(density, x, log, evaluate(call.event, values))
+    if call.family.normalised and call.lower is None and call.upper is None:
+        return log
+    kept = _truncated(call, density, values)
+    return np.where((x >= kept.lower) & (x <= kept.upper), log - density.log_total(kept), -np.inf)
+
+
+def _truncated(call: Call, density: Density, values: Values) -> Interval:
+    lower = -np.inf if call.lower is None else evaluate(call.lower, values)
+    upper = np.inf if call.upper is None else evaluate(call.upper, values)
+    return density.support.meet(Interval(lower, upper))
+
+
+def _censored(density: Density, x: Any, log: np.ndarray, event: Any) -> np.ndarray:
+    """Where there was no event, the density gives way to its integral above x."""
+    x, log, event = np.broadcast_arrays(x, log, event)
+    censored, log = event == 0, log.copy()
+    rest = density.where(censored)
+    above = Interval(x[censored], np.inf)
+    log[censored] = rest.log_total(rest.support.meet(above))
+    return log

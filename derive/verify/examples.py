@@ -1,0 +1,155 @@
+"""Invent whichever constants and data the user left out: lopsided, moderate and legal."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+import sympy as sp
+
+from ..expressions import LogNormaliser
+from ..families.numeric import scatter
+from ..model import Model, Variable
+from . import charts
+from .arguments import boxed, columns, keyword_of
+from .densities import interval_of, log_density
+from .evaluate import Values, evaluate, holds, shape_of
+from .joint import Joint
+from .report import Undecided
+
+Given = Mapping[str, Any] | None
+Built = TypeVar("Built")
+
+_SIZES = (3, 2, 4)
+_ROWS = 8
+_ATTEMPTS = np.geomspace(0.4, 3, 400)  # decades either side of a typical value
+_CANDIDATES = np.geomspace(0.4, 6, 3000)
+_PLAUSIBLE = 8  # how far a row's log likelihood may be below the best candidate's
+
+
+def find_example(
+    model: Model,
+    constants: Given,
+    data: Given,
+    build: Callable[[Values], Built],
+    random: np.random.Generator,
+) -> tuple[Values, Built]:
+    """Sizes, constants and columns that `build` accepts, and what it makes of them.
+
+    `build` raises ValueError to refuse. If it refuses all, the user's own values are to blame.
+    """
+    given = _read(model.having("constant"), constants or {}) | _read_columns(model, data)
+    given |= _sizes(model, given)
+    for variable in model.having("covariate"):
+        if variable not in columns(model):
+            given[variable.symbol] = _invent(variable, given, _CANDIDATES[:1], random)
+    missing = [v for v in model.having("constant") if v.symbol not in given]
+    if data and not missing:
+        return given, build(given)
+    refusal = None
+    for decades in _ATTEMPTS:
+        values = given | {v.symbol: _invent(v, given, np.array(decades), random) for v in missing}
+        values |= _balanced(model, missing, values)
+        legal = np.all(_meets(model.conditions, values)) or not missing
+        if legal and (data or _add_rows(model, values, random)):
+            try:
+                return values, build(values)
+            except ValueError as error:
+                refusal = error
+    if refusal and (constants or data):
+        raise refusal
+    raise Undecided("no constants and data were found that meet the model's conditions: give some")
+
+
+def _read(variables: Iterable[Variable], given: Mapping[str, Any]) -> Values:
+    known = {name: v for v in variables for name in (v.name, keyword_of(v))}
+    values = {}
+    for name, raw in given.items():
+        if name not in known:
+            raise ValueError(f"{name} is not among the names to give here: {', '.join(known)}")
+        variable = known[name]
+        values[variable.symbol] = value = boxed(variable.symbol, raw)
+        if not 0 <= value.ndim - 2 * variable.symbol.is_Matrix <= bool(variable.index):
+            raise ValueError(f"{name} can't have the shape {np.shape(raw)}: check takes one model")
+    return values
+
+
+def _read_columns(model: Model, data: Given) -> Values:
+    """The user's data, with a row axis in every column."""
+    if not data:
+        return {}
+    values = _read(columns(model), data)
+    if absent := [v.name for v in columns(model) if v.symbol not in values]:
+        raise ValueError(f"give all of the data or none: {', '.join(absent)} is missing")
+    for index in {v.index for v in columns(model)}:
+        table = {v.symbol: 2 * v.symbol.is_Matrix for v in columns(model) if v.index == index}
+        counts = {len(values[s]) for s, rank in table.items() if values[s].ndim > rank} or {1}
+        if len(counts) > 1 or 0 in counts:
+            raise ValueError(f"the columns of index {index} need the same rows, and at least one")
+        for symbol, rank in table.items():
+            event = values[symbol].shape[-2:] if rank else ()
+            values[symbol] = np.broadcast_to(values[symbol], (*counts, *event))
+    return values
+
+
+def _sizes(model: Model, given: Values) -> Values:
+    """Those that the given values show. The rest differ, so that a transposition can't hide."""
+    sizes = {size: _SIZES[k % len(_SIZES)] for k, size in enumerate(model.sizes)}
+    for symbol, value in given.items():
+        if symbol.is_Matrix:
+            sides = zip(symbol.shape, value.shape[-2:], strict=True)
+            sizes |= {size: length for size, length in sides if size.is_Symbol}
+    return sizes
+
+
+def _invent(
+    variable: Variable, sizes: Values, decades: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """A value for each of `decades`."""
+    domain, shape = variable.domain, shape_of(variable.symbol, sizes)
+    if domain.structure:
+        u = random.uniform(-0.8, 0.8, (*decades.shape, charts.dimension(domain, shape)))
+        return charts.place(u, domain, shape, interval_of(domain, sizes))[0]
+    wider = 0.7 * (domain.whole and bool(variable.index))  # so that counts of 0 and 1 occur
+    return scatter(domain, np.add.outer(decades + wider, np.zeros(shape)), random)
+
+
+def _balanced(model: Model, missing: list[Variable], values: Values) -> Values:
+    """Where scalars must total 1, as the weights of a mixture do, solve for one of them."""
+    solved = {}
+    for equation in model.conditions:
+        unknowns = [v.symbol for v in missing if v.symbol.is_Symbol and equation.has(v.symbol)]
+        if isinstance(equation, sp.Eq) and equation.rhs == 1 and unknowns:
+            symbol, root = sp.solve_linear(*equation.args, symbols=unknowns)
+            solved[symbol] = evaluate(root, values)
+    return solved
+
+
+def _meets(conditions: Iterable[sp.Rel], values: Values) -> Any:
+    """Where those conditions hold that the values settle. The class judges normalisers."""
+    legal = np.True_
+    for condition in conditions:
+        if not condition.has(LogNormaliser) and condition.free_symbols <= values.keys():
+            legal = legal & holds(condition, values)
+    return legal
+
+
+def _add_rows(model: Model, values: Values, random: np.random.Generator) -> bool:
+    """Of many candidate rows, keep the mildest that are plausible at one value of the latents."""
+    pool = values | {v.symbol: _invent(v, values, _CANDIDATES, random) for v in columns(model)}
+    prior = Joint(model, model.draws_of("latent"), pool)
+    pool |= prior.place(random.uniform(-1, 1, (1, prior.dimension)))[0]
+    for k, index in enumerate(dict.fromkeys(v.index for v in columns(model))):
+        table = {v.symbol for v in columns(model) if v.index == index}
+        logs = (
+            log_density(d, pool) for d in model.draws_of("observed") if d.variable.index == index
+        )
+        legal = _meets((c for c in model.conditions if c.free_symbols & table), pool)
+        scores = np.where(legal, np.fmax(sum(logs), -np.inf), -np.inf).ravel()
+        order = np.argsort(-np.minimum(scores, scores.max() - _PLAUSIBLE), kind="stable")
+        chosen = order[: _ROWS + k]
+        if not np.isfinite(scores[chosen]).all():
+            return False
+        values |= {symbol: pool[symbol][chosen] for symbol in table}
+    return True

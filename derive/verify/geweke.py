@@ -1,0 +1,166 @@
+"""Check a Gibbs sampler by Geweke's joint distribution test.
+
+Many independent chains start at exact draws of the latents and the data. Each then alternates a
+sweep of the sampler with new data from the raw likelihood. If every conditional is right, the joint
+distribution stays as it was, so any function has the same mean before and after.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..model import Model
+from .arguments import arguments, boxed, columns, plain, with_values
+from .densities import log_density
+from .evaluate import Values
+from .examples import Given, find_example
+from .importance import sample
+from .joint import Joint
+from .report import Comparison, Estimate, Report, Undecided, compare
+from .simulate import can_simulate, simulate
+from .summaries import QUANTILES
+
+_CHAINS = 4000
+_ROUNDS = 2
+_ROWS = 4  # with few rows, an error in the prior's terms is not swamped
+_WARMUP = 200
+
+
+@np.errstate(all="ignore")
+def check_sampler(
+    model: Model,
+    sampler_class: Callable[..., Any],
+    constants: Given = None,
+    data: Given = None,
+    random_state: Any = 0,
+) -> Report:
+    """Test that a generated sampler's sweeps keep the model's joint distribution.
+
+    Only the first rows' covariates are used of the data. A model that can't be simulated, such as
+    one with an improper prior, has its draws compared with importance sampling instead.
+    """
+    random = np.random.default_rng(random_state)
+
+    def build(values: Values) -> Any:
+        sampler = sampler_class(**arguments(model.having("constant"), values))
+        _run(sampler, model, values, chains=1, warmup=0, random=random)  # it validates the data
+        return sampler
+
+    simulated = all(map(can_simulate, model.draws))
+    method = "Geweke's joint distribution test" if simulated else "draws beside importance sampling"
+    report = Report(f"{method}, {_CHAINS:,} chains")
+    try:
+        values, sampler = find_example(model, constants, data, build, random)
+        report = with_values(report, model, values)
+        test = _geweke if simulated else _against_importance_sampling
+        return replace(report, comparisons=tuple(test(model, sampler, values, random)))
+    except Undecided as doubt:
+        return replace(report, doubt=str(doubt))
+
+
+def _geweke(
+    model: Model, sampler: Any, known: Values, random: np.random.Generator
+) -> Iterator[Comparison]:
+    values = known | {v.symbol: known[v.symbol][:_ROWS] for v in columns(model)}
+    rows = Joint(model, model.draws, values).rows
+
+    def redraw(role: Any) -> None:
+        for draw in model.draws_of(role):
+            batch = (_CHAINS, rows[draw.variable.index])
+            values[draw.variable.symbol] = simulate(draw, values, batch, random)
+
+    redraw("latent")
+    redraw("observed")
+    before = _features(model, values)
+    for round_ in range(_ROUNDS):
+        if round_:
+            redraw("observed")
+        values |= _sweep(model, sampler, values, random)
+    yield from _compare_features(before, _features(model, values))
+
+
+def _sweep(model: Model, sampler: Any, values: Values, random: np.random.Generator) -> Values:
+    latents, state, data = model.having("latent"), {}, {}
+    for v in latents:
+        state[v.name] = plain(v.symbol, values[v.symbol] if v.index else values[v.symbol][:, 0])
+    for v in columns(model):
+        column = values[v.symbol]
+        by_chain = (
+            column if v.role == "observed" else np.broadcast_to(column, (_CHAINS, *column.shape))
+        )
+        data[v.symbol] = by_chain.swapaxes(0, 1)
+    return _unpack(
+        model, sampler.sweep(state, random_state=random, **arguments(columns(model), data))
+    )
+
+
+def _unpack(model: Model, state: dict[str, Any]) -> Values:
+    """A sampler's state, with a row axis for every latent."""
+    return {
+        v.symbol: boxed(v.symbol, state[v.name] if v.index else state[v.name][:, None])
+        for v in model.having("latent")
+    }
+
+
+def _features(model: Model, values: Values) -> dict[str, np.ndarray]:
+    """Each latent, and each statement's log density, which ties it to the data and the others."""
+    features = {v.name: values[v.symbol].reshape(_CHAINS, -1) for v in model.having("latent")}
+    for draw in model.draws:
+        log = log_density(draw, values).sum(-1, keepdims=True)
+        features[f"log density of {draw.variable.name}"] = log
+    return features
+
+
+def _compare_features(
+    before: dict[str, np.ndarray], after: dict[str, np.ndarray]
+) -> Iterator[Comparison]:
+    """The means of bounded functions of the features: a prior's own moments need not exist."""
+    scores = {name: _squashed(np.stack([after[name], before[name]])) for name in before}
+    for name, score in scores.items():
+        yield from _paired(f"level of {name}", score)
+        yield from _paired(f"spread of {name}", score**2)
+    for (one, left), (other, right) in itertools.combinations(scores.items(), 2):
+        yield from _paired(f"{one} with {other}", left.mean(-1) * right.mean(-1))
+
+
+def _squashed(pair: np.ndarray) -> np.ndarray:
+    """Each value's rank among the values before and after, from -1 to 1."""
+    scores = np.empty_like(pair)
+    for k in range(pair.shape[-1]):
+        pooled = np.sort(pair[..., k], axis=None)
+        ranks = sum(pooled.searchsorted(pair[..., k], side) for side in ("left", "right"))
+        scores[..., k] = ranks / len(pooled) - 1
+    return scores
+
+
+def _paired(quantity: str, pair: np.ndarray) -> Iterator[Comparison]:
+    after, before = pair
+    error = np.hypot((after - before).std(0) / np.sqrt(_CHAINS), 1 / _CHAINS)
+    return compare(quantity, after.mean(0), Estimate(before.mean(0), error))
+
+
+def _against_importance_sampling(
+    model: Model, sampler: Any, known: Values, random: np.random.Generator
+) -> Iterator[Comparison]:
+    """The last states of many chains are independent draws from the posterior."""
+    posterior = sample(Joint(model, model.draws, known), random)
+    states = _run(sampler, model, known, _CHAINS, _WARMUP, random)
+    for symbol, draws in states.items():
+        ends = np.quantile(draws, QUANTILES, axis=0)
+        claimed = (draws[:, None] <= ends).mean(0)
+        value, error = posterior.probability(posterior.latents[symbol][:, None] <= ends)
+        error = np.hypot(error, np.sqrt(claimed * (1 - claimed) / _CHAINS))
+        yield from compare(f"cdf of {symbol.name}", claimed, Estimate(value, error))
+
+
+def _run(
+    sampler: Any, model: Model, known: Values, chains: int, warmup: int, random: np.random.Generator
+) -> Values:
+    data = arguments(columns(model), known)
+    draws = sampler.sample(**data, draws=1, chains=chains, warmup=warmup, random_state=random)
+    return _unpack(model, {name: values[:, -1] for name, values in draws.items()})

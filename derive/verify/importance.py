@@ -1,0 +1,158 @@
+"""Adaptive importance sampling, which knows nothing but the values of a raw log density."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from .evaluate import Values
+from .joint import Joint
+from .report import Estimate, Undecided
+
+FEWEST_DRAWS = 400
+_ROUNDS = 80
+_MOST_DIMENSIONS = 60
+_CAUCHY_SHARE = 8  # one draw in so many has Cauchy tails, so that the weights stay bounded
+_DF = 8
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Independent draws of the latents, weighted towards the posterior."""
+
+    latents: Values
+    log_weights: np.ndarray
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return special.softmax(self.log_weights)
+
+    @property
+    def effective_size(self) -> float:
+        return _effective_size(self.log_weights)
+
+    def log_total(self) -> Estimate:
+        """The log integral of the raw density."""
+        count = len(self.weights)
+        value = special.logsumexp(self.log_weights) - np.log(count)
+        return Estimate(value, np.linalg.norm(self.weights - 1 / count))
+
+    def mean(self, values: np.ndarray) -> Estimate:
+        """A posterior expectation, with the delta method's standard error."""
+        value, influence = self._influence(values)
+        return Estimate(value, np.sqrt((influence**2).sum(0)))
+
+    def log_mean(self, logs: np.ndarray) -> Estimate:
+        """The log of the expectation of exp(logs), which must not rest on a few draws."""
+        shares = np.fmax(self.log_weights + logs, -np.inf)
+        if shares.max() > -np.inf:
+            _require_draws(shares, FEWEST_DRAWS / 4)
+        value = special.logsumexp(shares) - special.logsumexp(self.log_weights)
+        return Estimate(value, np.linalg.norm(special.softmax(shares) - self.weights))
+
+    def probability(self, events: np.ndarray) -> Estimate:
+        """An event that no draw hit may still have a probability of about one draw's."""
+        value, error = self.mean(events)
+        return Estimate(value, np.hypot(error, 1 / self.effective_size))
+
+    def is_steady(self, values: np.ndarray) -> bool:
+        """Whether the standard error of a mean rests on many draws, as it won't in a heavy tail."""
+        squares = self._influence(values)[1] ** 2
+        return bool(np.all(squares.sum(0) ** 2 > FEWEST_DRAWS / 4 * (squares**2).sum(0)))
+
+    def _influence(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        weights = self.weights.reshape(-1, *[1] * (values.ndim - 1))
+        values = np.where(weights > 0, values, 0)
+        mean = (weights * values).sum(0)
+        return mean, weights * (values - mean)
+
+
+class _Proposal(NamedTuple):
+    """A blend of a multivariate t and a Cauchy, with one centre and one scale."""
+
+    centre: np.ndarray
+    factor: np.ndarray
+
+    def draw(self, count: int, random: np.random.Generator) -> np.ndarray:
+        df = np.where(random.integers(_CAUCHY_SHARE, size=count), _DF, 1)
+        normal = random.standard_normal((count, len(self.centre)))
+        return self.centre + normal @ self.factor.T * np.sqrt(df / random.chisquare(df))[:, None]
+
+    def distances(self, u: np.ndarray) -> np.ndarray:
+        """Squared, in units of the scale."""
+        return (((u - self.centre) @ np.linalg.inv(self.factor).T) ** 2).sum(1)
+
+    def log_density(self, u: np.ndarray) -> np.ndarray:
+        size, distances = len(self.centre), self.distances(u)
+        t, cauchy = (
+            special.gammaln((df + size) / 2)
+            - special.gammaln(df / 2)
+            - size / 2 * np.log(df * np.pi)
+            - (df + size) / 2 * np.log1p(distances / df)
+            for df in (_DF, 1)
+        )
+        blend = np.logaddexp(t + np.log(_CAUCHY_SHARE - 1), cauchy) - np.log(_CAUCHY_SHARE)
+        return blend - np.linalg.slogdet(self.factor).logabsdet
+
+
+def sample(joint: Joint, random: np.random.Generator) -> Sample:
+    """Fit a proposal to each peak, then draw afresh, so that the fitting leaves no bias."""
+    if joint.dimension > _MOST_DIMENSIONS:
+        raise Undecided(f"{joint.dimension} dimensions are too many for importance sampling")
+    proposals = [_adapt(component, random) for component in joint.components()]
+    count = min(4000 * (1 + joint.dimension), 30_000)
+    u = random.permutation(np.concatenate([each.draw(count, random) for each in proposals]))
+    log_proposal = np.logaddexp.reduce([each.log_density(u) for each in proposals])
+    log_weights = joint.log_in_coordinates(u) - log_proposal + np.log(len(proposals))
+    _require_draws(log_weights, FEWEST_DRAWS)
+    return Sample(joint.place(u)[0], log_weights)
+
+
+def _adapt(joint: Joint, random: np.random.Generator) -> _Proposal:
+    """Move a proposal towards the density, by steps small enough that many draws inform each."""
+    size = joint.dimension
+    count, settled = 600 + 20 * size * (2 + size // 4), 0
+    proposal = _Proposal(np.zeros(size), 2 * np.eye(size))
+    for _ in range(_ROUNDS):
+        u = proposal.draw(count, random)
+        log_weights = joint.log_in_coordinates(u) - proposal.log_density(u)
+        if log_weights.max() == -np.inf:
+            proposal = proposal._replace(factor=3 * proposal.factor)
+            continue
+        power = _gentle_power(log_weights, count / 10)
+        proposal = _refit(proposal, u, special.softmax(power * log_weights), arrived=power == 1)
+        settled += power == 1
+        if settled == 2:
+            break
+    return proposal
+
+
+def _gentle_power(log_weights: np.ndarray, wanted: float) -> float:
+    """The largest power of the weights, up to 1, that leaves enough effective draws."""
+    inside = log_weights[log_weights > -np.inf]
+    power, wanted = 1.0, min(wanted, len(inside) / 2)
+    while _effective_size(power * inside) < wanted:
+        power /= 2
+    return power
+
+
+def _refit(old: _Proposal, u: np.ndarray, weights: np.ndarray, arrived: bool) -> _Proposal:
+    """The weighted centre and spread. Until it arrives, the proposal stretches along its way."""
+    weights = weights / (1 + old.distances(u) / 1000)  # or a Cauchy draw could set the scale
+    centre = weights @ u / weights.sum()
+    spread = (u - (centre if arrived else old.centre)) * np.sqrt(weights / weights.sum())[:, None]
+    factor = np.linalg.qr(np.vstack([spread, 0.03 * old.factor.T]), mode="r").T
+    return _Proposal(centre, factor)
+
+
+def _effective_size(log_weights: np.ndarray) -> float:
+    return float(np.nan_to_num(1 / (special.softmax(log_weights) ** 2).sum()))
+
+
+def _require_draws(log_weights: np.ndarray, fewest: float) -> None:
+    if (size := _effective_size(log_weights)) < fewest:
+        raise Undecided(f"there are {size:.0f} effective draws, and {fewest:.0f} are needed")
