@@ -218,3 +218,21 @@ def test_summary_goes_into_pandas(regression):
 def test_repr_shows_constants_and_updates(prior):
     assert "a=2.5" in repr(prior)
     assert "a_n=3.5" in repr(prior.update(y=[1, 2]))
+
+
+def test_summary_leaves_out_intervals_that_are_not_known():
+    wishart = compiled("L ~ Wishart(nu, V); y[i] ~ MvNormal(0, precision=L)")(nu=3, V=np.eye(2))
+    table = pd.DataFrame(wishart.summary())
+    assert list(table["mean"]) == [3, 0, 0, 3]
+    assert table["lower"].isna().all()
+
+
+def test_a_joint_unnamed_family_has_its_kernel():
+    model = derive("k ~ ?; r ~ ?; y[i] ~ Gamma(k, rate=r)")
+    prior = model.compile()(**dict.fromkeys(model.constants, 1.0))
+    y, point = np.array([0.5, 2.0, 1.2]), {"k": np.array([2.0, 0.7]), "r": 1.5}
+    gain = prior.update(y=y).posterior.log_kernel(point) - prior.posterior.log_kernel(point)
+    likelihood = stats.gamma.logpdf(y[:, None], point["k"], scale=1 / 1.5).sum(axis=0)
+    assert_allclose(np.diff(gain), np.diff(likelihood))
+    with raises(ValueError, "log_kernel"):
+        prior.posterior.rvs()

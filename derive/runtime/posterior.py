@@ -103,7 +103,11 @@ def summarise(posterior: Posterior, batch: Shape, confidence: float) -> list[dic
     """A record for each scalar of each latent of each model."""
     records = []
     for name, marginal in posterior.items():
-        columns = (marginal.mean(), marginal.std(), *marginal.interval(confidence))
+        try:
+            interval = marginal.interval(confidence)
+        except NotImplementedError:  # a Wishart's entries have moments, but no known quantiles
+            interval = (np.nan, np.nan)
+        columns = (marginal.mean(), marginal.std(), *interval)
         table = np.stack(np.broadcast_arrays(*columns), axis=-1)
         for index in np.ndindex(table.shape[:-1]):
             model, component = index[: len(batch)], index[len(batch) :]

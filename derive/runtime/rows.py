@@ -147,7 +147,9 @@ class Rows:
         if isinstance(value, int | float):
             return float(self._length * value)
         array = self._spread(value, rank)
-        return float(np.add.reduce(array)) if array.ndim == 1 else np.einsum("i...->...", array)
+        if array.ndim == 1:
+            return float(np.add.reduce(array))
+        return array[0] if self._length == 1 else np.einsum("i...->...", array)
 
     def _matrix_total(self, value: linear.Matrix, weight: Value) -> linear.Matrix:
         return linear.Matrix(self._total(times(weight, value).array, 2))

@@ -160,7 +160,7 @@ class Reading:
         models = math.prod(self.batch_shape[1:] if self._groups else self.batch_shape)
         widest = max([1, *map(math.prod, shapes)])
         length = min(_BLOCK // max(models, 1), _WIDE_BLOCK // widest)
-        return max(length, _FEWEST_ROWS * max(self._groups, 1))
+        return max(length, _FEWEST_ROWS * (self._groups or 1))
 
     def _block(self, values: Named, start: int, stop: int, evidence: bool) -> Named:
         table, values = self._table, values.copy()
@@ -174,7 +174,8 @@ class Reading:
         for name in self._varying:
             block, domain = self._arrays[name][start:stop], self._domains[name]
             domain.validate(name.rstrip("="), block, start)
-            values[name] = domain.wrap(np.asarray(block, float))
+            # A lone row may be its own statistic, which must not be a view of the user's array.
+            values[name] = domain.wrap(block.astype(float, copy=len(block) == 1))
         if table.conditions:
             require(table.conditions.evaluate(values), _BROKEN, start)
         depth, weights = len(self.batch_shape), values.get("weights=", 1)
