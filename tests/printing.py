@@ -40,7 +40,7 @@ def value(expr):
 def random_formula(rng, depth=3):
     """Sums, products, powers and functions of the names in `POINT`, with a real value there."""
     if depth == 0:
-        return rng.choice([*POINT, *POINT, sp.Integer(3), sp.Rational(-1, 2)])
+        return rng.choice([*POINT, *POINT, sp.Integer(3), sp.Rational(-1, 2), sp.Rational(3, 10)])
     x, y = (random_formula(rng, rng.choice([depth - 1, depth - 1, 0])) for _ in range(2))
     positive = x if value(x).real > 0 else 1 - x
     forms = [x + y, x - y, x * y, y / positive, x**2, y * sp.sqrt(positive), y * sp.log(positive)]

@@ -68,6 +68,7 @@ def test_a_formula_reads_back_with_its_value():
         (REGRESSION, r"\mathbf{x}_i^\top \boldsymbol{\beta}"),
         (REGRESSION, r"\mathbf{S}_0^{-1} + \frac{1}{s^2} \mathbf{X}^\top \mathbf{X}"),
         ("mu ~ Normal(m, precision=t); y[i] ~ Normal(mu, sd=s)", r"\mathcal{N}(\mu, s^2)"),
+        ("p ~ Beta(0.8, 2e-8); y[i] ~ Bernoulli(p)", r"\mathrm{Beta}(0.8, 2 \times 10^{-8})"),
         ("p ~ Beta(s1, s2); y[i] ~ Bernoulli(p)", r"\mathrm{Beta}(s_1, s_2)"),
         ("p ~ Beta(a0, a_0); y[i] ~ Bernoulli(p)", r"\mathrm{Beta}(a_0, \texttt{a\_0})"),
     ],

@@ -16,6 +16,7 @@ from derive.emit.order import Order
 from derive.emit.tidying import tidied
 from derive.expressions import LogGamma
 from derive.notation import read_model
+from derive.rules.sampler import full_conditionals
 
 NORMAL_GAMMA = (
     "tau ~ Gamma(a, rate=b); mu ~ Normal(mu0, var=c / tau); y[i] ~ Normal(mu, precision=tau)"
@@ -118,6 +119,13 @@ def test_a_distribution_is_in_the_models_notation():
         read_model(f"mu ~ {printed}; y[i] ~ Normal(mu, sd=1)").draws[0].source.family.name
         == "StudentT"
     )
+
+
+def test_full_conditionals_are_given_the_rest():
+    model = "r ~ Gamma(g, rate=d); lam[i] ~ Gamma(k, rate=r); y[i] ~ Poisson(lam[i])"
+    shown = text.show(full_conditionals(read_model(model)))
+    assert "lam[i] | rest ~ Gamma(k + y[i], rate=r + 1)" in shown
+    assert "Evidence" not in shown and "Predictive" not in shown
 
 
 def test_the_catalogue_fits_80_columns():

@@ -170,10 +170,14 @@ def _posterior(solution: Solution) -> Iterator[Paragraph]:
         if symbol not in sums and not is_count(value)
     ]
     if statistics:
-        yield Paragraph(("The data enter through",), tuple(statistics))
+        yield Paragraph(
+            ("The rows enter through" if sampled else "The data enter through",), tuple(statistics)
+        )
     if solution.requirements:
         needs = [piece for need in solution.requirements for piece in _requirement(need)][1:]
-        yield Paragraph(("The posterior is proper if ", *needs, "."))
+        yield Paragraph(
+            ("These are proper if " if sampled else "The posterior is proper if ", *needs, ".")
+        )
     marginals = {k: v for k, v in solution.marginals.items() if v != solution.chain.get(k)}
     if marginals:
         yield Paragraph(("Marginally,",), _laws("marginal", marginals, data))

@@ -158,12 +158,18 @@ class Mathematics(Formulas):
     def _print_Atom(self, atom: Expr) -> str:
         return sp.latex(atom)
 
+    def _print_Float(self, number: Expr) -> str:
+        digits, _, exponent = super()._print_Float(number).partition("e")
+        if not exponent:
+            return digits
+        return ("" if digits == "1" else rf"{digits} \times ") + f"10^{{{int(exponent)}}}"
+
     def _print_log(self, expr: Expr) -> str:
         (value,) = expr.args
         inside = self.one_plus(value)
         one_fraction = inside.startswith(r"\frac") and inside == unbroken(inside)
         loose = isinstance(value, (sp.Add, sp.Mul, sp.Pow, *_OPEN_ENDED)) or (
-            value.is_Rational and value.q > 1
+            value.is_Number and not value.is_Integer
         )
         if loose and not one_fraction:
             return r"\log" + self.bracket(inside)

@@ -48,6 +48,7 @@ class Order:
         self.solution = source if isinstance(source, Solution) else None
         ranks = {size.name: Rank.SIZE for size in self.model.sizes}
         ranks |= {name: Rank[v.role.upper()] for name, v in self.model.variables.items()}
+        ranks |= {v.name: Rank.COVARIATE for v in self.model.having("latent") if v.index}
         if isinstance(source, Solution):
             ranks |= {update.symbol.name: Rank.UPDATE for update in source.updates}
             for reduction in source.reductions:

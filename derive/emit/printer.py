@@ -171,7 +171,7 @@ class Formulas(Printer, ABC):
         return str(number.p)
 
     def _print_Float(self, number: Expr) -> str:
-        return repr(float(number))
+        return f"{float(number):.15g}"
 
     def _print_Add(self, expr: Expr) -> str:
         return self.total(self.ordering.terms(expr))

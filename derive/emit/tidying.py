@@ -13,6 +13,8 @@ from .unevaluated import negated, power, product, rebuilt, scaled, total
 
 def tidied(expr: Expr, order: Order) -> Expr:
     """The expression, ready to print. Each logarithm in the result is a plain `log`."""
+    if expr.is_Rational:
+        return _decimal(expr)
     if not expr.args or expr.is_symbol:
         return expr
     if isinstance(expr, LOGARITHMS):
@@ -34,6 +36,17 @@ def tidied(expr: Expr, order: Order) -> Expr:
     if isinstance(expr, RowSum | Total) and _all_minus(args[0]):
         return negated(expr.func(negated(args[0]), *args[1:]))
     return rebuilt(expr, args)
+
+
+def _decimal(number: Expr) -> Expr:
+    """The notation reads 0.8 and 1e20 exactly. They look as they were typed, and 1/2 stays."""
+    typed = f"{float(number):.15g}"
+    decimal = number.q % 5 == 0 or "e+" in typed
+    return (
+        sp.Float(typed)
+        if decimal and "inf" not in typed and sp.Rational(typed) == number
+        else number
+    )
 
 
 def _sum(expr: Expr, order: Order) -> Expr:
