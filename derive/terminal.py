@@ -51,7 +51,7 @@ def derive_all(models: Sequence[str], gibbs: bool, name: str | None) -> list[Der
 def _derive(source: Path | str, sampled: bool, name: str | None) -> Derivation:
     from . import derive, gibbs
 
-    sampled = sampled or source in map(catalogue.path, catalogue.sampler_names())
+    sampled = sampled or source in [catalogue.path(each) for each in catalogue.sampler_names()]
     with explained(f"{source}: " if isinstance(source, Path) else ""):
         return (gibbs if sampled else derive)(source, name=name)
 
@@ -78,15 +78,17 @@ def check_all(
     derivations: Sequence[Derivation], settings: Mapping[str, Any], advice: str = ""
 ) -> list[str]:
     """The reports, if every check passes."""
-    reports = []
+    reports, failed = [], []
     for each in _progress(derivations, "Checking"):
         with explained(f"{each.name}: "):
-            reports.append(each.check(**settings))
-    failed = [each.name for each, r in zip(derivations, reports, strict=True) if not r.passed]
+            report = each.check(**settings)
+        reports.append(f"Check of {each.name}\n{report}")
+        if not report.passed:
+            failed.append(each.name)
     if failed:
-        say(*map(str, reports))
+        say(*reports)
         raise Refused(f"the check did not pass for {', '.join(failed)}{advice}")
-    return [str(report) for report in reports]
+    return reports
 
 
 @contextmanager
