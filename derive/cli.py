@@ -20,18 +20,18 @@ T = TypeVar("T")
 
 
 def _values(_context: click.Context, _option: click.Option, given: str | None) -> Any:
-    """A JSON object, written out or in a file."""
+    """The numbers in a JSON object, which is written out or in a file."""
     if given is None:
         return None
+    import numpy as np
+
     try:
         values = json.loads(Path(given).read_bytes() if os.path.isfile(given) else given)
-    except (OSError, ValueError):
-        values = None
-    if not isinstance(values, dict):
+        return {name: np.asarray(value, dtype=float) for name, value in dict(values).items()}
+    except (OSError, TypeError, ValueError) as error:
         raise click.BadParameter(
-            """write a JSON object, as in '{"a": 2, "y": [1, 0]}', or name a file that holds one"""
-        )
-    return values
+            """write numbers in a JSON object, as in '{"a": 2, "y": [1, 0]}', or name its file"""
+        ) from error
 
 
 def _symbols(_context: click.Context, _option: click.Option, given: Sequence[str]) -> Any:

@@ -171,6 +171,7 @@ def test_a_failed_check_writes_nothing(monkeypatch):
         (["latex", COIN, "--parts", "prior"], 2, "posterior"),
         (["latex", COIN, "--symbol", "a"], 2, "NAME=LATEX"),
         (["check", COIN, "--constants", "a=2"], 2, "JSON"),
+        (["check", COIN, "--data", '{"y": {"0": 1}}'], 2, "JSON"),
         (["check", COIN, "--constants", '{"a": -1, "b": 1}'], 2, "-1"),
     ],
 )
