@@ -128,6 +128,12 @@ class Univariate(Distribution):
 
         return probability_above(self, other)
 
+    def plot(self, ax: Any = None, **style: Any) -> Any:
+        """Draw the density or mass, and return the axes. `style` goes to matplotlib's `plot`."""
+        from .plots import plot_distribution  # it needs this class
+
+        return plot_distribution(self, ax, style)
+
     def _cdf(self, x: Value) -> Value:
         raise NotImplementedError
 

@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import linear
+from . import linear, plots
 from .belief import Belief
+from .conflict import conflict
 from .distribution import _brief
 from .domains import Sizes, Values
 from .formulas import Named, batch_of, broadcast, check_keywords
@@ -134,6 +135,32 @@ class Model(Belief):
         `pandas.DataFrame` takes the list as it is. In a batch, each record names its model.
         """
         return summarise(self.posterior, self._shape, confidence)
+
+    def conflict(
+        self,
+        *,
+        by: Any = None,
+        groups: int | None = None,
+        replicates: int = 1999,
+        random_state: Any = 0,
+        **data: Any,
+    ) -> Value:
+        """The chance that this belief would give sufficient statistics as unusual as these data's.
+
+        A small value says that the prior and the data disagree. It is found by simulation, and is
+        never less than 1 / (replicates + 1).
+        """
+        return conflict(self, data, by, groups, replicates, random_state)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw each latent's prior and posterior. Takes and returns axes, one for each latent."""
+        return plots.plot_latents(self, ax)
+
+    def plot_curve(
+        self, grid: Any, /, ax: Any = None, confidence: float = 0.95, **covariates: Any
+    ) -> Any:
+        """Draw a regression over `grid`, with a band for the curve and a band for new data."""
+        return plots.plot_curve(self, grid, covariates, ax, confidence)
 
     def discount(self, factor: float) -> Self:
         """Weigh every row seen so far by `factor`, from 0 to 1. The prior keeps its weight."""
