@@ -1,0 +1,44 @@
+"""Split R-hat: whether the halves of all the chains tell the same story."""
+
+import warnings
+
+import numpy as np
+
+from .domains import subscript
+from .stacks import Array
+
+_MIXED = 1.05
+_FEWEST_DRAWS = 4  # each half needs a variance
+
+
+class MixingWarning(RuntimeWarning):
+    """The draws may not represent the posterior."""
+
+
+@np.errstate(all="ignore")
+def split_r_hat(draws: Array) -> Array:
+    """R-hat for each component of draws of shape (chains, draws, ...); 1 if it never moves."""
+    length = draws.shape[1] // 2
+    halves = draws[:, :length], draws[:, -length:]
+    within = np.concatenate([half.var(1, ddof=1) for half in halves]).mean(0)
+    between = np.concatenate([half.mean(1) for half in halves]).var(0, ddof=1)
+    return np.where(between > 0, np.sqrt(1 - 1 / length + between / within), 1)
+
+
+def warn_unless_mixed(draws: dict[str, Array]) -> None:
+    """Name each latent's worst component, if its R-hat is too large."""
+    found = []
+    for name, values in draws.items():
+        if values.shape[1] < _FEWEST_DRAWS or not values.size:
+            continue
+        # On their own scale, a few huge draws of a variance would hide any disagreement.
+        r_hat = split_r_hat(np.log(values) if values.min() > 0 else values)
+        if r_hat.max() > _MIXED:
+            worst = tuple(map(int, np.unravel_index(r_hat.argmax(), r_hat.shape)))
+            found.append(f"{r_hat.max():.2f} for {name}{subscript(worst)}")
+    if found:
+        message = (
+            f"the chains have not mixed: split R-hat is {', '.join(found)}, and should be below "
+            f"{_MIXED}. Ask for more draws and a longer warmup"
+        )
+        warnings.warn(message, MixingWarning, stacklevel=3)
