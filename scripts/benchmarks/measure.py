@@ -1,0 +1,68 @@
+"""Timing, and the Markdown tables that hold its results."""
+
+import math
+import os
+import platform
+import subprocess
+import sys
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+
+def best_times(works, budget, rounds):
+    """Each work's least time a call, over at least `rounds` turns and `budget` seconds.
+
+    The works take turns, so that a spell of load on the machine can't favour one.
+    """
+    best, deadline = [math.inf] * len(works), time.perf_counter() + budget
+    while rounds > 0 or time.perf_counter() < deadline:
+        for k, work in enumerate(works):
+            start = time.perf_counter()
+            work()
+            best[k] = min(best[k], time.perf_counter() - start)
+        rounds -= 1
+    return best
+
+
+def python(*arguments):
+    """Run a new interpreter to its end, and give its exit status."""
+    return subprocess.check_call([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+
+
+def forget_derivations():
+    """Empty sympy's cache and the engine's. The built-in families stay read, as after import."""
+    import sympy
+
+    sympy.core.cache.clear_cache()
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("derive.algebra", "derive.rules", "derive.emit")):
+            for member in vars(module).values():
+                if hasattr(member, "cache_clear") and member.__module__ == name:
+                    member.cache_clear()
+
+
+def duration(seconds):
+    unit, size = next((u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 0)) if seconds >= s)
+    return f"{float(f'{seconds / (size or 1e-6):.3g}'):g} {unit}"
+
+
+def print_table(heads, rows):
+    """Print each row as soon as it is measured."""
+    print(f"| {' | '.join(heads)} |\n|{'---|' * len(heads)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print()
+
+
+def machine():
+    """One sentence on the hardware and the versions."""
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
+    packages = ("numpy", "scipy", "sympy", "conjugate-models", "bayesml")
+    return (
+        f"Measured on {names[0] if names else platform.machine()}, {os.cpu_count()} cores, "
+        f"{platform.system()}, one BLAS thread, Python {platform.python_version()},\n"
+        f"{', '.join(f'{name} {version(name)}' for name in packages)}."
+    )

@@ -1,0 +1,54 @@
+"""The table of speed-ups over the fastest peer."""
+
+import numpy as np
+
+from . import engine_races, races
+from .measure import best_times, duration, print_table
+
+ROWS = [
+    ("500 single observations: predictive `logpdf`, then `update`", 10, races.one_observation),
+    ("Normal-Gamma update from 1e7 values", 2, races.long_update),
+    ("1e6 models updated and scored: Beta-Binomial", 2, races.many_binomials),
+    ("1e6 models updated and scored: Gamma-Poisson", 2, races.many_poissons),
+    ("1e6 models updated and scored: Normal-Gamma", 2, races.many_normals),
+    ("1e6 real points scored under one predictive", 10, races.real_points),
+    ("1e6 counts scored under one predictive", 20, races.count_points),
+    ("regression, 1e5 x 50: fit, evidence, 1e4 predictions", 1.5, races.large_regression),
+    ("regression, d = 20: 500 single rows scored, then updated", 5, races.online_regression),
+    ("Normal-inverse-Wishart, d = 10: update and score 1e5", 2, races.normal_vectors),
+    ("`from conjugates import NormalGamma` in a new process", 4, engine_races.importing),
+    ("deriving Gamma-Poisson", 4, engine_races.gamma_poisson),
+    ("deriving Beta-Binomial", 10, engine_races.beta_binomial),
+    ("deriving a Normal mean", 50, engine_races.normal_mean),
+]
+PEERS = {"conjugate_models": "conjugate-models", "bayesml": "BayesML", "scipy_stats": "scipy.stats"}
+
+
+def run(pattern):
+    heads = ("work", "ours", "fastest peer", "its time", "speed-up", "target")
+    print_table(heads, (measure(*row) for row in ROWS if pattern in row[0]))
+
+
+def measure(work, target, race):
+    contestants = race(np.random.default_rng(0))
+    ours, *theirs = (answer_of(contestant) for contestant in contestants)
+    for answer in theirs:
+        np.testing.assert_allclose(ours, answer, rtol=1e-8, atol=1e-8, err_msg=work)
+    our_time, *their_times = best_times(contestants, budget=2, rounds=3)
+    their_time, name = min(zip(their_times, (c.__name__ for c in contestants[1:]), strict=True))
+    gain = their_time / our_time
+    goal = f"{target}x" if gain >= target else f"{target}x, missed"
+    return (
+        work,
+        duration(our_time),
+        PEERS.get(name, name),
+        duration(their_time),
+        f"{gain:.1f}x",
+        goal,
+    )
+
+
+def answer_of(contestant):
+    """A contestant returns a function if checking its answer is no part of the work."""
+    answer = contestant()
+    return answer() if callable(answer) else answer
