@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import keyword
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -13,8 +12,6 @@ from sympy import Expr
 from ..model import Blend, Call, Draw, Improper, Model, Variable
 from .evaluate import Values
 from .report import Report
-
-_OPTIONS = ("self", "weights", "by", "groups")
 
 
 def plain(symbol: Expr, value: Any) -> Any:
@@ -28,18 +25,18 @@ def boxed(symbol: Expr, value: Any) -> np.ndarray:
     return array[..., None] if symbol.is_Matrix and symbol.cols == 1 else array
 
 
-def keyword_of(variable: Variable) -> str:
-    return variable.name + "_" * (keyword.iskeyword(variable.name) or variable.name in _OPTIONS)
-
-
-def arguments(variables: Iterable[Variable], values: Values) -> dict[str, Any]:
-    """Keyword arguments for generated code."""
-    return {keyword_of(v): plain(v.symbol, values[v.symbol]) for v in variables}
+def arguments(generated: Any, variables: Iterable[Variable], values: Values) -> dict[str, Any]:
+    """Keyword arguments for a generated class, which may spell `lambda` as `lambda_`."""
+    keywords = {name: keyword for keyword, name in generated._spelling.items()}
+    return {keywords.get(v.name, v.name): plain(v.symbol, values[v.symbol]) for v in variables}
 
 
 def with_values(report: Report, model: Model, values: Values) -> Report:
     """The report with the constants and data that would reproduce it."""
-    constants, data = arguments(model.having("constant"), values), arguments(columns(model), values)
+    constants, data = (
+        {v.name: plain(v.symbol, values[v.symbol]) for v in variables}
+        for variables in (model.having("constant"), columns(model))
+    )
     return replace(report, constants=constants, data=data)
 
 

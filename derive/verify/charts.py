@@ -1,4 +1,7 @@
-"""Maps from unconstrained coordinates onto each kind of domain, with their log Jacobians."""
+"""Maps from unconstrained coordinates onto each kind of domain, with their log Jacobians.
+
+Where floats can't tell a value from the edge of its domain, the log Jacobian is -inf.
+"""
 
 from __future__ import annotations
 
@@ -42,14 +45,17 @@ class Interval(NamedTuple):
             return np.floor(x), log_slope
         if self.is_real_line:
             return u, np.zeros_like(u)
-        lost = np.where(abs(u) < _FURTHEST, 0, -np.inf)
-        u = np.clip(u, -_FURTHEST, _FURTHEST)
+        x, log_slope = self._bounded(np.clip(u, -_FURTHEST, _FURTHEST))
+        kept = (abs(u) < _FURTHEST) & (x > self.lower) & (x < self.upper)
+        return x, np.where(kept, log_slope, -np.inf)
+
+    def _bounded(self, u: np.ndarray) -> Placed:
         if np.isinf(self.upper).all():
-            return self.lower + np.exp(u), u + lost
+            return self.lower + np.exp(u), u
         if np.isinf(self.lower).all():
-            return self.upper - np.exp(u), u + lost
+            return self.upper - np.exp(u), u
         width, share = self.upper - self.lower, special.expit(u)
-        return self.lower + width * share, np.log(width) + 2 * np.log(share) - u + lost
+        return self.lower + width * share, np.log(width) + 2 * np.log(share) - u
 
 
 def dimension(domain: Domain, shape: tuple[int, ...]) -> int:
@@ -60,7 +66,7 @@ def dimension(domain: Domain, shape: tuple[int, ...]) -> int:
 
 
 def place(u: np.ndarray, domain: Domain, shape: tuple[int, ...], interval: Interval) -> Placed:
-    """The values at the coordinates along the last axis. The log Jacobian is -inf at lost ones."""
+    """The values at the coordinates along the last axis."""
     if domain.structure == "simplex":
         return _simplex(u)
     if domain.structure == "definite":
@@ -73,7 +79,7 @@ def place(u: np.ndarray, domain: Domain, shape: tuple[int, ...], interval: Inter
 
 def _simplex(u: np.ndarray) -> Placed:
     logs = special.log_softmax(np.insert(u, 0, 0, axis=-1), axis=-1)
-    return np.exp(logs)[..., None], logs.sum(-1)
+    return np.exp(logs)[..., None], np.where(logs.min(-1) > -_FURTHEST, logs.sum(-1), -np.inf)
 
 
 def _definite(u: np.ndarray, size: int) -> Placed:

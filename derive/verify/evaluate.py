@@ -25,9 +25,9 @@ def evaluate(expr: Expr, values: Values) -> Any:
     if expr in values:
         return values[expr]
     if isinstance(expr, heads.Each):
-        return _components(*expr.args, values)[..., None]
+        return _components(expr.args[0], expr.args[1], values)[..., None]
     if isinstance(expr, heads.Total):
-        return _components(*expr.args, values).sum(-1)
+        return _components(expr.args[0], expr.args[1], values).sum(-1)
     if expr.is_Matrix and expr.func in (sp.MatMul, sp.MatAdd):
         return _combine(expr, values)
     if function := _HEADS.get(expr.func):

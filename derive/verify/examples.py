@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ from ..expressions import LogNormaliser
 from ..families.numeric import scatter
 from ..model import Model, Variable
 from . import charts
-from .arguments import boxed, columns, keyword_of
+from .arguments import boxed, columns
 from .densities import interval_of, log_density
 from .evaluate import Values, evaluate, holds, shape_of
 from .joint import Joint
@@ -22,7 +23,9 @@ Given = Mapping[str, Any] | None
 Built = TypeVar("Built")
 
 _SIZES = (3, 2, 4)
+_SHIFTS = (0, -1, *range(1, 60))
 _ROWS = 8
+_REFUSALS = 60
 _ATTEMPTS = np.geomspace(0.4, 3, 400)  # decades either side of a typical value
 _CANDIDATES = np.geomspace(0.4, 6, 3000)
 _PLAUSIBLE = 8  # how far a row's log likelihood may be below the best candidate's
@@ -45,30 +48,34 @@ def find_example(
         if variable not in columns(model):
             given[variable.symbol] = _invent(variable, given, _CANDIDATES[:1], random)
     missing = [v for v in model.having("constant") if v.symbol not in given]
+    open_conditions = [c for c in model.conditions if any(c.has(v.symbol) for v in missing)]
     if data and not missing:
         return given, build(given)
-    refusal = None
+    refusals: list[ValueError] = []
     for decades in _ATTEMPTS:
         values = given | {v.symbol: _invent(v, given, np.array(decades), random) for v in missing}
         values |= _balanced(model, missing, values)
-        legal = np.all(_meets(model.conditions, values)) or not missing
+        legal = np.all(_meets(open_conditions, values))
         if legal and (data or _add_rows(model, values, random)):
             try:
                 return values, build(values)
             except ValueError as error:
-                refusal = error
-    if refusal and (constants or data):
-        raise refusal
-    raise Undecided("no constants and data were found that meet the model's conditions: give some")
+                refusals.append(error)
+        if len(refusals) == _REFUSALS:
+            break
+    if refusals and (constants or data):
+        raise refusals[-1]
+    cause = f" ({refusals[-1]})" if refusals else ""
+    raise Undecided(f"no constants and data were found that the model accepts{cause}: give some")
 
 
 def _read(variables: Iterable[Variable], given: Mapping[str, Any]) -> Values:
-    known = {name: v for v in variables for name in (v.name, keyword_of(v))}
+    known = {variable.name: variable for variable in variables}
     values = {}
     for name, raw in given.items():
-        if name not in known:
+        variable = known.get(name) or known.get(name.removesuffix("_"))
+        if variable is None:
             raise ValueError(f"{name} is not among the names to give here: {', '.join(known)}")
-        variable = known[name]
         values[variable.symbol] = value = boxed(variable.symbol, raw)
         if not 0 <= value.ndim - 2 * variable.symbol.is_Matrix <= bool(variable.index):
             raise ValueError(f"{name} can't have the shape {np.shape(raw)}: check takes one model")
@@ -95,12 +102,15 @@ def _read_columns(model: Model, data: Given) -> Values:
 
 def _sizes(model: Model, given: Values) -> Values:
     """Those that the given values show. The rest differ, so that a transposition can't hide."""
-    sizes = {size: _SIZES[k % len(_SIZES)] for k, size in enumerate(model.sizes)}
+    shown: Values = {}
     for symbol, value in given.items():
         if symbol.is_Matrix:
             sides = zip(symbol.shape, value.shape[-2:], strict=True)
-            sizes |= {size: length for size, length in sides if size.is_Symbol}
-    return sizes
+            shown |= {size: length for size, length in sides if size.is_Symbol}
+    usual = dict(zip(model.sizes, itertools.cycle(_SIZES)))
+    choices = [{size: n + shift for size, n in usual.items()} | shown for shift in _SHIFTS]
+    legal = (sizes for sizes in choices if np.all(_meets(model.conditions, given | sizes)))
+    return next(legal, choices[0])
 
 
 def _invent(
@@ -148,7 +158,7 @@ def _add_rows(model: Model, values: Values, random: np.random.Generator) -> bool
         legal = _meets((c for c in model.conditions if c.free_symbols & table), pool)
         scores = np.where(legal, np.fmax(sum(logs), -np.inf), -np.inf).ravel()
         order = np.argsort(-np.minimum(scores, scores.max() - _PLAUSIBLE), kind="stable")
-        chosen = order[: _ROWS + k]
+        chosen = order[: _ROWS + k + sum(values[size] for size in model.sizes)]
         if not np.isfinite(scores[chosen]).all():
             return False
         values |= {symbol: pool[symbol][chosen] for symbol in table}

@@ -17,13 +17,13 @@ import numpy as np
 from ..model import Model
 from .arguments import arguments, boxed, columns, plain, with_values
 from .densities import log_density
+from .estimates import QUANTILES
 from .evaluate import Values
 from .examples import Given, find_example
 from .importance import sample
 from .joint import Joint
 from .report import Comparison, Estimate, Report, Undecided, compare
 from .simulate import can_simulate, simulate
-from .summaries import QUANTILES
 
 _CHAINS = 4000
 _ROUNDS = 2
@@ -47,7 +47,7 @@ def check_sampler(
     random = np.random.default_rng(random_state)
 
     def build(values: Values) -> Any:
-        sampler = sampler_class(**arguments(model.having("constant"), values))
+        sampler = sampler_class(**arguments(sampler_class, model.having("constant"), values))
         _run(sampler, model, values, chains=1, warmup=0, random=random)  # it validates the data
         return sampler
 
@@ -95,7 +95,7 @@ def _sweep(model: Model, sampler: Any, values: Values, random: np.random.Generat
         )
         data[v.symbol] = by_chain.swapaxes(0, 1)
     return _unpack(
-        model, sampler.sweep(state, random_state=random, **arguments(columns(model), data))
+        model, sampler.sweep(state, random_state=random, **arguments(sampler, columns(model), data))
     )
 
 
@@ -161,6 +161,6 @@ def _against_importance_sampling(
 def _run(
     sampler: Any, model: Model, known: Values, chains: int, warmup: int, random: np.random.Generator
 ) -> Values:
-    data = arguments(columns(model), known)
+    data = arguments(sampler, columns(model), known)
     draws = sampler.sample(**data, draws=1, chains=chains, warmup=warmup, random_state=random)
     return _unpack(model, {name: values[:, -1] for name, values in draws.items()})

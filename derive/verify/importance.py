@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -13,7 +13,7 @@ from .evaluate import Values
 from .joint import Joint
 from .report import Estimate, Undecided
 
-FEWEST_DRAWS = 400
+_FEWEST_DRAWS = 400
 _ROUNDS = 80
 _MOST_DIMENSIONS = 60
 _CAUCHY_SHARE = 8  # one draw in so many has Cauchy tails, so that the weights stay bounded
@@ -46,23 +46,25 @@ class Sample:
         value, influence = self._influence(values)
         return Estimate(value, np.sqrt((influence**2).sum(0)))
 
-    def log_mean(self, logs: np.ndarray) -> Estimate:
-        """The log of the expectation of exp(logs), which must not rest on a few draws."""
+    def log_mean(self, logs: np.ndarray) -> Estimate | None:
+        """The log of the expectation of exp(logs), or None if it would rest on a few draws."""
         shares = np.fmax(self.log_weights + logs, -np.inf)
-        if shares.max() > -np.inf:
-            _require_draws(shares, FEWEST_DRAWS / 4)
+        if _effective_size(shares) < _FEWEST_DRAWS:
+            return None
         value = special.logsumexp(shares) - special.logsumexp(self.log_weights)
-        return Estimate(value, np.linalg.norm(special.softmax(shares) - self.weights))
+        return self._cautious(value, np.linalg.norm(special.softmax(shares) - self.weights))
 
     def probability(self, events: np.ndarray) -> Estimate:
-        """An event that no draw hit may still have a probability of about one draw's."""
-        value, error = self.mean(events)
-        return Estimate(value, np.hypot(error, 1 / self.effective_size))
+        return self._cautious(*self.mean(events))
 
     def is_steady(self, values: np.ndarray) -> bool:
         """Whether the standard error of a mean rests on many draws, as it won't in a heavy tail."""
         squares = self._influence(values)[1] ** 2
-        return bool(np.all(squares.sum(0) ** 2 > FEWEST_DRAWS / 4 * (squares**2).sum(0)))
+        return bool(np.all(squares.sum(0) ** 2 > _FEWEST_DRAWS / 4 * (squares**2).sum(0)))
+
+    def _cautious(self, value: Any, error: Any) -> Estimate:
+        """What no draw hit may still have about one draw's probability."""
+        return Estimate(value, np.hypot(error, 1 / self.effective_size))
 
     def _influence(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         weights = self.weights.reshape(-1, *[1] * (values.ndim - 1))
@@ -108,8 +110,12 @@ def sample(joint: Joint, random: np.random.Generator) -> Sample:
     u = random.permutation(np.concatenate([each.draw(count, random) for each in proposals]))
     log_proposal = np.logaddexp.reduce([each.log_density(u) for each in proposals])
     log_weights = joint.log_in_coordinates(u) - log_proposal + np.log(len(proposals))
-    _require_draws(log_weights, FEWEST_DRAWS)
-    return Sample(joint.place(u)[0], log_weights)
+    result = Sample(joint.place(u)[0], log_weights)
+    if (size := result.effective_size) < _FEWEST_DRAWS:
+        raise Undecided(f"there are {size:.0f} effective draws, and {_FEWEST_DRAWS} are needed")
+    if result.weights[~np.isfinite(joint.place(1.3 * u)[1])].sum() > 1e-4:
+        raise Undecided("the posterior reaches nearer to the edge of its domain than floats can")
+    return result
 
 
 def _adapt(joint: Joint, random: np.random.Generator) -> _Proposal:
@@ -145,14 +151,8 @@ def _refit(old: _Proposal, u: np.ndarray, weights: np.ndarray, arrived: bool) ->
     weights = weights / (1 + old.distances(u) / 1000)  # or a Cauchy draw could set the scale
     centre = weights @ u / weights.sum()
     spread = (u - (centre if arrived else old.centre)) * np.sqrt(weights / weights.sum())[:, None]
-    factor = np.linalg.qr(np.vstack([spread, 0.03 * old.factor.T]), mode="r").T
-    return _Proposal(centre, factor)
+    return _Proposal(centre, np.linalg.qr(np.vstack([spread, 0.03 * old.factor.T])).R.T)
 
 
 def _effective_size(log_weights: np.ndarray) -> float:
     return float(np.nan_to_num(1 / (special.softmax(log_weights) ** 2).sum()))
-
-
-def _require_draws(log_weights: np.ndarray, fewest: float) -> None:
-    if (size := _effective_size(log_weights)) < fewest:
-        raise Undecided(f"there are {size:.0f} effective draws, and {fewest:.0f} are needed")

@@ -38,16 +38,16 @@ class Comparison:
         """In standard errors, or if exact in tolerances. It is infinite if either is NaN."""
         if self.claimed == self.reference:
             return 0.0
-        unit = self.error or TOLERANCE * max(1.0, abs(self.reference))
+        unit = self.error or TOLERANCE * (1 + 1e-4 * abs(self.reference))
         distance = abs(self.claimed - self.reference) / unit
         return np.inf if np.isnan(distance) else distance
 
 
 def compare(quantity: str, claimed: Any, reference: Any) -> Iterator[Comparison]:
     """A comparison for each component. The reference is exact unless it is an `Estimate`."""
-    value, error = reference if isinstance(reference, Estimate) else (reference, None)
-    for numbers in np.broadcast(claimed, value, error):
-        yield Comparison(quantity, *(x if x is None else float(x) for x in numbers))
+    columns = reference if isinstance(reference, Estimate) else (reference,)
+    for numbers in np.broadcast(claimed, *columns):
+        yield Comparison(quantity, *map(float, numbers))
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,8 +91,8 @@ class Report:
             lines.append(f"could not decide: {self.doubt}")
         if any(comparison.error for comparison in self.comparisons):
             lines.append(
-                f"{len(self.comparisons)} comparisons, each within {self.limit:.1f} standard errors "
-                f"to pass (false-alarm rate {FALSE_ALARM_RATE:g})"
+                f"{len(self.comparisons)} comparisons, each within {self.limit:.1f} standard "
+                f"errors to pass (false-alarm rate {FALSE_ALARM_RATE:g})"
             )
         return "\n".join(lines + self._table())
 

@@ -1,0 +1,99 @@
+"""Compare what a generated class says with averages over weighted draws."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from ..model import Draw
+from .arguments import boxed, plain
+from .densities import log_density
+from .evaluate import evaluate
+from .importance import Sample, sample
+from .report import Comparison, Estimate, Undecided, compare
+from .trial import Trial, log_probability, uncensored
+
+QUANTILES = np.array([0.04, 0.3, 0.7, 0.96])
+_TAIL = 12  # below the peak, in logs
+
+
+def marginals(trial: Trial, posterior: Sample, random: np.random.Generator) -> Iterator[Comparison]:
+    for latent, marginal in trial.marginals.items():
+        draws = posterior.latents[latent.symbol][:, 0]
+        values = plain(latent.symbol, draws)
+        yield from _probabilities(latent.name, marginal, values, posterior)
+        if latent.domain.upper != sp.pi:  # an angle's mean() is circular
+            yield from _moments(latent.name, marginal, values, posterior)
+        if len(posterior.latents) > 1:
+            # Far out, the density shows an error in the degrees of freedom that the bulk hides.
+            claimed = log_probability(marginal, values[:400])
+            far = np.argmin(np.fmin(abs(claimed - claimed.max() + _TAIL), np.inf))
+            rest = sample(trial.joint.given({latent.symbol: draws[far]}), random).log_total()
+            whole = posterior.log_total()
+            reference = Estimate(rest.value - whole.value, np.hypot(rest.error, whole.error))
+            yield from compare(f"log density of {latent.name} in a tail", claimed[far], reference)
+
+
+def predictives(trial: Trial, posterior: Sample) -> Iterator[Comparison]:
+    """Each is the mean of the raw likelihood. A probe is left out if few draws explain it."""
+    for draw in map(uncensored, trial.model.draws_of("observed")):
+        if probes := list(_probes(trial, draw, posterior)):
+            judged = [(claimed, reference) for claimed, reference in probes if reference]
+            if not judged:
+                raise Undecided(f"too few draws bear on the predictive of {draw.variable.name}")
+            for claimed, reference in judged:
+                yield from compare(f"log predictive of {draw.variable.name}", claimed, reference)
+
+
+def derived(trial: Trial, posterior: Sample) -> Iterator[Comparison]:
+    row = trial.row(0)
+    for name, quantity in trial.model.abbreviations.items():
+        if distribution := trial.derived(name, row):
+            values = plain(quantity.value, evaluate(quantity.value, row | posterior.latents)[:, 0])
+            yield from _probabilities(name, distribution, values, posterior)
+            yield from _moments(name, distribution, values, posterior)
+
+
+def _probes(trial: Trial, draw: Draw, posterior: Sample) -> Iterator[tuple[Any, Estimate | None]]:
+    """The log predictive and its estimate at some rows' own values, and at quantiles."""
+    symbol = draw.variable.symbol
+    for row in map(trial.row, range(-4 if symbol.is_Matrix else -2, 0)):
+        if predictive := trial.predictive(draw, row):
+            quantiles = [] if symbol.is_Matrix else predictive.ppf([0.1, 0.93])
+            for y in (plain(symbol, row[symbol]), *quantiles):
+                logs = log_density(draw, row | posterior.latents | {symbol: boxed(symbol, y)})
+                yield log_probability(predictive, y), posterior.log_mean(logs.ravel())
+
+
+def _probabilities(
+    name: str, distribution: Any, values: np.ndarray, posterior: Sample
+) -> Iterator[Comparison]:
+    """These are bounded, so that they serve however heavy the tails are."""
+    if values.ndim == 1:
+        ends = distribution.ppf(QUANTILES)
+        below = posterior.probability(values[:, None] <= ends)
+        yield from compare(f"cdf of {name}", distribution.cdf(ends), below)
+    elif hasattr(distribution, "logpdf"):
+        with contextlib.suppress(NotImplementedError):
+            lower, upper = distribution.interval(0.8)
+            outside = np.stack([values < lower, values > upper], axis=1)
+            yield from compare(f"interval of {name}", 0.1, posterior.probability(outside))
+
+
+def _moments(
+    name: str, distribution: Any, values: np.ndarray, posterior: Sample
+) -> Iterator[Comparison]:
+    """Those that the draws can judge."""
+    centred = values - posterior.mean(values).value
+    terms = {"mean": values, "var": centred**2}
+    if values.ndim == 2:
+        terms["cov"] = centred[:, :, None] * centred[:, None, :]
+    for moment, term in terms.items():
+        if posterior.is_steady(term):
+            with contextlib.suppress(NotImplementedError):
+                claimed = getattr(distribution, moment)()
+                yield from compare(f"{moment} of {name}", claimed, posterior.mean(term))

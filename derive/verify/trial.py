@@ -1,0 +1,78 @@
+"""A generated class and the raw density side by side, for the same constants and data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from sympy import Expr
+
+from ..model import Call, Draw, Improper, Model, Variable
+from .arguments import arguments, columns, names_in
+from .evaluate import Values
+from .joint import Joint
+
+
+class Trial:
+    """Building one raises ValueError if the class refuses the values, or stays improper."""
+
+    def __init__(self, model: Model, model_class: Callable[..., Any], known: Values) -> None:
+        self.model, self.joint = model, Joint(model, model.draws, known)
+        self.prior = model_class(**arguments(model_class, model.having("constant"), known))
+        self.data = self.arguments(columns(model), known)
+        self.fit = self.prior.update(**self.data)
+        asked = {v: _if_closed(self.fit.posterior.get, v.name) for v in model.having("latent")}
+        self.marginals = {latent: marginal for latent, marginal in asked.items() if marginal}
+
+    @property
+    def has_evidence(self) -> bool:
+        return not any(isinstance(draw.source, Improper) for draw in self.model.draws)
+
+    def arguments(self, variables: Iterable[Variable], values: Values) -> dict[str, Any]:
+        return arguments(self.prior, variables, values)
+
+    def row(self, position: int) -> Values:
+        """All that is known, with one row in place of each column."""
+        known = self.joint.known
+        tables = (v.symbol for v in self.model.having("observed", "covariate"))
+        return known | {symbol: known[symbol][position % len(known[symbol])] for symbol in tables}
+
+    def predictive(self, draw: Draw, row: Values) -> Any:
+        """That of one observed line at a row's covariates, or None if it has no closed form."""
+        given = self._covariates(names_in(uncensored(draw)) - {draw.variable.symbol}, row)
+        if len(self.model.having("observed")) == 1:
+            return _if_closed(lambda: self.fit.predictive(**given))
+        return _if_closed(self.fit.predictive(**given).get, draw.variable.name)
+
+    def derived(self, name: str, row: Values) -> Any:
+        """The posterior of an abbreviation, or None if the class doesn't offer it."""
+        given = self._covariates(self.model.abbreviations[name].value.free_symbols, row)
+        try:
+            return self.fit.derived(name, **given)
+        except KeyError:
+            return None
+
+    def _covariates(self, names: set[Expr], row: Values) -> dict[str, Any]:
+        tables = self.model.having("observed", "covariate")
+        return self.arguments((v for v in tables if v.symbol in names), row)
+
+
+def uncensored(draw: Draw) -> Draw:
+    """The statement for the full value, which is what a predictive is of."""
+    assert isinstance(draw.source, Call)
+    return replace(draw, source=replace(draw.source, event=None))
+
+
+def log_probability(distribution: Any, x: Any) -> Any:
+    return distribution.logpmf(x) if hasattr(distribution, "logpmf") else distribution.logpdf(x)
+
+
+def _if_closed(ask: Callable[..., Any], *args: Any) -> Any:
+    """What the class answers, or None if it says that this has no closed form."""
+    try:
+        return ask(*args)
+    except ValueError as error:
+        if "no closed form" not in str(error):
+            raise
+        return None
