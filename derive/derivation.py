@@ -176,8 +176,10 @@ class Derivation:
 
 def _class_name(solution: Solution, stem: str | None) -> str:
     """From the file's name, or else from the families of the priors and the likelihood."""
-    families = [call.family.name for draw in solution.model.draws for call in draw.calls]
+    families = []
+    for draws in map(solution.model.draws_of, ("latent", "observed")):
+        families += dict.fromkeys(call.family.name for draw in draws for call in draw.calls)
     name = camel_case(unicodedata.normalize("NFKC", stem or "")) or "".join(
-        dict.fromkeys(map(camel_case, filter(None, families)))
+        map(camel_case, filter(None, families))
     )
     return name if name.isidentifier() and not keyword.iskeyword(name) else f"Model{name}"

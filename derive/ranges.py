@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import sympy as sp
@@ -15,7 +15,11 @@ Range = tuple[float, float]
 REAL: Range = (-math.inf, math.inf)
 POSITIVE: Range = (0.0, math.inf)
 
-_INCREASING = {sp.exp: np.exp, sp.erf: math.erf, sp.log: lambda x: np.log(max(x, 0.0))}
+_INCREASING: dict[type, Callable[[float], float]] = {
+    sp.exp: np.exp,
+    sp.erf: math.erf,
+    sp.log: lambda x: np.log(max(x, 0.0)),
+}
 _FIXED = {
     sp.sin: (-1.0, 1.0),
     sp.cos: (-1.0, 1.0),

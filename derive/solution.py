@@ -130,12 +130,12 @@ class Solution:
     model: Model
     reductions: tuple[Reduction, ...]
     updates: tuple[Update, ...]
-    chain: Mapping[str, Distribution | Mixture]
-    marginals: Mapping[str, Distribution | Mixture]
-    predictives: Mapping[str, Distribution | Mixture]
-    derived: Mapping[str, Distribution | Mixture]
-    log_evidence: Expr | None
     steps: tuple[Step, ...]
+    chain: Mapping[str, Distribution | Mixture] = field(default_factory=dict)
+    marginals: Mapping[str, Distribution | Mixture] = field(default_factory=dict)
+    predictives: Mapping[str, Distribution | Mixture] = field(default_factory=dict)
+    derived: Mapping[str, Distribution | Mixture] = field(default_factory=dict)
+    log_evidence: Expr | None = None
     improper: bool = False
     requirements: tuple[sp.Basic, ...] = ()
     log_kernel: Expr | None = None

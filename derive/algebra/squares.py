@@ -59,6 +59,11 @@ def as_square(expr: Expr) -> tuple[Expr, Expr, Expr] | None:
     """(R, L, C) if the expression is a square."""
     if isinstance(expr, Square):
         return expr.args
+    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(expr)]
+    sums = [base for base, exponent in powers if base.is_Add and exponent == 2]
+    if len(sums) == 1 and all(exponent.is_even for _, exponent in powers):  # (z - c)^2 / z^2 too
+        scale = sp.Mul(*(base ** (exponent / 2) for base, exponent in powers if base != sums[0]))
+        return sp.Add(*(scale * term for term in sums[0].args)), ONE, ONE
     return (expr.base, ONE, ONE) if expr.is_Pow and expr.exp == 2 else None
 
 
@@ -129,17 +134,15 @@ def find_squares(
         carriers = [variable] if first.is_Matrix else list(split(first, target, known).bases)[:1]
     for carrier in carriers:
         read = [_orient(found[basis], carrier, target, known) for basis in found]
-        if None in read or len({m.factored(parts[3])[1] for parts in read if parts}) > 1:
+        if None in read or len({parts[3] for parts in read if parts}) > 1:
             continue
-        pieces, right = [], ONE
-        for basis, parts in zip(found, read, strict=True):
-            assert parts
-            slope, rest, left, right = parts
-            pieces.append(
-                Piece(slope, m.plus(m.times(-ONE, rest)), m.times(-2 * terms.bases[basis], left))
-            )
+        oriented = list(filter(None, read))
+        pieces = [
+            Piece(slope, m.plus(m.times(-ONE, rest)), m.times(-2 * terms.bases[basis], left))
+            for basis, (slope, rest, left, _) in zip(found, oriented, strict=True)
+        ]
         others = {basis: c for basis, c in terms.bases.items() if basis not in found}
-        return _share(carrier, pieces, right, latents), Terms(others, terms.rest)
+        return _share(carrier, pieces, oriented[0][3], latents), Terms(others, terms.rest)
     return None
 
 

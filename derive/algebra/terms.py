@@ -7,12 +7,14 @@ Squares stay whole unless they are asked for expanded, since they carry the cent
 from __future__ import annotations
 
 import itertools
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import sympy as sp
 from sympy import Expr
 
+from ..errors import ModelError
 from ..expressions import Total
 from .components import has_parts
 from .logs import log_of
@@ -21,6 +23,7 @@ from .simplify import shielded
 from .symbols import Known, Targets, holds, separate, sign
 
 _HIGHEST_POWER = 8  # of a sum that is multiplied out
+_MOST_TERMS = 500
 
 
 class Terms(NamedTuple):
@@ -31,6 +34,15 @@ class Terms(NamedTuple):
 
     bases: dict[Expr, Expr]
     rest: Expr
+
+    @property
+    def varying(self) -> Expr:
+        """The sum of the terms that hold a target."""
+        return sp.Add(*(join(*term) for term in self.bases.items()))
+
+    @property
+    def whole(self) -> Expr:
+        return self.varying + self.rest
 
 
 def split(expr: Expr, targets: Targets, known: Known, expand_squares: bool = False) -> Terms:
@@ -153,6 +165,11 @@ class _Splitter:
 
 
 def _multiply(sums: list[list[Expr]]) -> list[Expr]:
+    if math.prod(map(len, sums)) > _MOST_TERMS:
+        raise ModelError(
+            f"multiplying out the log density gives over {_MOST_TERMS} terms, which is past the "
+            "limit; lower its powers, or give a part of it a constant or covariate of its own"
+        )
     return [sp.Mul(*factors) for factors in itertools.product(*sums)]
 
 

@@ -119,6 +119,8 @@ def builtin_source(name: str) -> str:
 
 
 def _base(family: Family, transformed: bool) -> tuple[str, str]:
+    if family.support.structure == "definite":
+        return "_runtime.wishart_laws", "OverDefinite"
     if family.variable.is_Matrix:
         return "_runtime.multivariate", "Counts" if family.support.whole else "Multivariate"
     if family.support.whole:
@@ -209,22 +211,18 @@ def _initialiser(spellings: list[Family], args: list[Expr], python: Python) -> F
         + ("" if name in shared else " | None = None" if symbol.is_Matrix else " = None")
         for name, symbol in symbols.items()
     ]
+    complements = [f"1 - {p} if {q} is None else {q}" for p, q in _complements(first).items()]
     body = []
     for k, family in enumerate([*spellings[1:], first]):
         values = [
             substitute(family.first[1][s.name], {}) if family.first else s for s in first.params
         ]
-        computed = [
-            *map(python, values),
-            *(f"1 - {p} if {q} is None else {q}" for p, q in _complements(first).items()),
-        ]
-        start = f"{self}._start({as_dict({s.name: python(s) for s in family.params})}, {as_tuple(computed)})"
+        given = as_dict({symbol.name: python(symbol) for symbol in family.params})
+        start = f"{self}._start({given}, {as_tuple([*map(python, values), *complements])})"
         if len(spellings) > 1:
             [own] = [symbol.name for symbol in family.params if symbol.name not in shared]
-            body += [
-                "else:" if family is first else f"{'el' * bool(k)}if {own} is not None:",
-                f"    {start}",
-            ]
+            test = "else:" if family is first else f"{'elif' if k else 'if'} {own} is not None:"
+            body += [test, f"    {start}"]
         else:
             body.append(start)
     return Function("__init__", (self, *params), "None", tuple(body), static=False)

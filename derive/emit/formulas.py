@@ -123,13 +123,12 @@ class Formulas:
 
     def _arguments(self, reduction: Reduction) -> list[str]:
         names = [self.name(symbol) for symbol in reduction.statistics]
-        args = [self.value(value) for value in reduction.values]
+        summed = reduction.values[0].args if reduction.method == "counts" else reduction.values
+        args = [self.value(value) for value in summed]
         options = {"weight": reduction.weight, "slope": reduction.slope}
         keywords = [f"{key}={self.value(value)}" for key, value in options.items() if value != 1]
         if reduction.method == "factor":
             return [as_dict(dict(zip(names, args, strict=True))), *keywords]
-        if reduction.method == "counts":
-            args = [self.value(arg) for arg in reduction.values[0].args]
         if reduction.method == "moments" and len(names) == 3:
             keywords.append(f"total={names.pop(0)!r}")
         return [*map(repr, names), *args, *keywords]
@@ -139,31 +138,23 @@ class Formulas:
 
         A minimiser comes from a QR factorisation of its squares, and its precision with it.
         """
-        lines, done, read = [], set(), []  # type: list[str], set[Expr], list[Expr]
-        precisions = {
-            u.symbol: m.plus(*(m.gram(a, w) for a, _, w in u.squares)) for u in updates if u.squares
-        }
+        lines: list[str] = []
+        read: list[Expr] = []
+        waiting = [update for update in updates if update.squares]
         for update in updates:
             name, value = self.name(update.symbol), update.value
-            for other in updates:
-                precision = precisions.get(other.symbol)
-                if other.symbol in done or precision is None:
-                    continue
-                inverted = value.is_Matrix and value == m.inverse(precision)
-                if other is update or inverted or value == precision:
-                    holder = (
-                        "_"
-                        if other is update
-                        else self.scope.aside("precision")
-                        if inverted
-                        else name
-                    )
-                    lines.append(f"{holder}, {self.name(other.symbol)} = {self._minimise(other)}")
-                    lines += [f"{name} = {self.scope.runtime('inverse')}({holder})"] * inverted
-                    done |= {other.symbol, update.symbol}
-                    read += [part for square in other.squares for part in square]
-                    break
-            if update.symbol not in done:
+            centre = next((u for u in waiting if u is update or _is_spread_of(value, u)), None)
+            if centre:
+                waiting.remove(centre)
+                inverted = centre is not update and value != _precision(centre)
+                holder = (
+                    "_" if centre is update else self.scope.aside("precision") if inverted else name
+                )
+                lines.append(f"{holder}, {self.name(centre.symbol)} = {self._minimise(centre)}")
+                if inverted:
+                    lines.append(f"{name} = {self.scope.runtime('inverse')}({holder})")
+                read += [part for square in centre.squares for part in square]
+            elif not update.squares:
                 lines.append(f"{name} = {self.value(value)}")
                 read.append(value)
         return lines, needed_by(read) - {update.symbol for update in updates}
@@ -197,6 +188,16 @@ class Formulas:
         return self.function(
             f"_{kind}_{self.scope.python[name]}", needs, returns, *lines, f"return {call}"
         )
+
+
+def _precision(centre: Update) -> Expr:
+    grams = (m.gram(slope, weight) for slope, _, weight in centre.squares)
+    return m.times(m.plus(*grams), sp.Identity(centre.symbol.rows))
+
+
+def _is_spread_of(value: Expr, centre: Update) -> bool:
+    """Whether a value is the precision of a minimiser's squares, or its inverse."""
+    return value in (_precision(centre), m.inverse(_precision(centre)))
 
 
 def _columns(model: Model) -> dict[str, list[Variable]]:

@@ -39,12 +39,11 @@ class Class:
 
 def source(doc: str, scope: Scope, classes: Iterable[Class], depth: int = 1) -> str:
     """A module's text, before formatting. It lies `depth` packages down."""
-    imports = {
-        "." * depth + module: [
-            name if name == alias else f"{name} as {alias}" for name, alias in sorted(names.items())
-        ]
-        for module, names in sorted(scope.imports.items())
-    }
+    imports: dict[str, list[str]] = {}
+    for module, names in sorted(scope.imports.items()):
+        for name, alias in sorted(names.items()):
+            spelt = name if name == alias else f"{name} as {alias}"
+            imports.setdefault("." * depth + module, []).append(spelt)
     return render(
         "numpy/module.py.jinja2",
         mark=MARK,

@@ -13,7 +13,7 @@ from .. import expressions as heads
 from ..algebra import matrices as m
 from ..algebra.components import has_parts
 from ..runtime import linear
-from .order import Order, has_minus
+from .order import Order, Rank, has_minus
 from .stable import Primitive, primitive
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
@@ -21,7 +21,7 @@ _KEYWORDS_OF_METHODS = {"weights", "by", "groups"}
 _FUNCTIONS = {
     sp.log: "log", sp.exp: "exp", sp.sin: "sin", sp.cos: "cos", sp.atan2: "atan2", sp.erf: "erf",
     sp.Abs: "absolute", sp.gamma: "gamma", sp.loggamma: "log_gamma", sp.zeta: "zeta",
-    sp.floor: "floor", sp.besseli: "besseli", sp.besselk: "besselk", sp.Identity: "identity", sp.Inverse: "inverse",
+    sp.besseli: "besseli", sp.besselk: "besselk", sp.Identity: "identity", sp.Inverse: "inverse",
     sp.OneMatrix: "ones", sp.ZeroMatrix: "zeros", heads.LogGamma: "log_gamma", heads.Dot: "dot",
     heads.LogMultiGamma: "log_multigamma", heads.LogDet: "log_det", heads.OneHot: "one_hot",
     heads.Diagonal: "diagonal", heads.Whitener: "whitener",
@@ -110,8 +110,12 @@ class Python:
         return repr(float(number)), _ATOM
 
     def _sum(self, total: Expr) -> tuple[str, int]:
-        text = ""
-        for term in self.order.terms(total):
+        terms, text = self.order.terms(total), ""
+        seen = [term for term in terms if self.order.rank(term) >= Rank.COUNT]
+        if total.is_Add and 1 < len(seen) < len(terms) and any(map(has_minus, seen)):
+            # b + (n - y_sum): the data cancel first, so that a tiny b is not lost
+            return f"{self(total - sp.Add(*seen))} + ({self(sp.Add(*seen))})", _SUM
+        for term in terms:
             if text and has_minus(term):
                 text += f" - {self(m.times(-m.ONE, term), _PRODUCT)}"
             else:
@@ -119,7 +123,9 @@ class Python:
         return text, _SUM
 
     def _product(self, product: Expr) -> tuple[str, int]:
-        number, above, below, roots = sp.S.One, [], [], []
+        number, roots = sp.S.One, []
+        above: list[str] = []
+        below: list[str] = []
         for factor in self.order.factors(product):
             base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
             if base.is_Add and exponent == 1:  # (df + 1) / 2, not (df / 2 + 1 / 2)
@@ -165,7 +171,8 @@ class Python:
         numerator, denominator = sp.fraction(scalar)
         if numerator == 1:
             return f"{text} / {self(denominator, _POWER)}"
-        return f"{self(scalar, _SUM if scalar.is_Mul else _PRODUCT)} * {text if halves or len(word) < 2 else f'({text})'}"
+        text = text if halves or len(word) < 2 else f"({text})"
+        return f"{self(scalar, _SUM if scalar.is_Mul else _PRODUCT)} * {text}"
 
     def _function(self, expr: Expr) -> str:
         args = expr.args
@@ -188,6 +195,8 @@ class Python:
                 name = "maximum" if isinstance(expr, sp.Max) else "minimum"
                 first, *others = sorted(args, key=lambda arg: (self.order.rank(arg), str(arg)))
                 return self.call(name, first, expr.func(*others))
+            case sp.floor():
+                return f"({self(args[0], _POWER)} // 1)"
             case sp.factorial() | sp.beta() | sp.binomial():
                 return self(expr.rewrite(sp.gamma), _ATOM)
             case sp.Identity() | sp.Inverse() | sp.OneMatrix() | sp.ZeroMatrix():

@@ -57,6 +57,7 @@ def read_model(text: str, families: Iterable[from_sympy.Family] = ()) -> Model:
 
     shapes = _infer_shapes(lines, script)
     given = [name.node for name in names.values() if name.role != "latent"]
+    given += [line.target for line in lines if line.source.kind == "?"]  # by its hyperparameters
     taken = {*names, *(each.target.text for each in script.abbreviations)}
     sizes = shapes.name_sizes(given, taken | {name.index for name in names.values() if name.index})
     symbols = {text: _symbol(name.node, shapes) for text, name in names.items()}

@@ -41,7 +41,7 @@ def log_survival(dist: Distribution, bounds: list[Bound], space: Workspace) -> E
 
 @lru_cache(maxsize=64)
 def _own_log_survival(family: Family) -> Expr | None:
-    """Try each factor S of the density: it serves if -S' is a multiple of the density and S ends at 0."""
+    """Try each factor S of the density: it serves if it ends at 0 and -S' has the same shape."""
     x, domain, known = family.variable, family.support, densities.ranges_in(family)
     if x.is_Matrix or domain.whole:
         return None

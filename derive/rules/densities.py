@@ -13,7 +13,7 @@ from sympy.core.symbol import Str
 from ..algebra.logs import log_of, split_logs
 from ..algebra.substitute import substitute
 from ..algebra.symbols import Known, by_name, symbols_of
-from ..algebra.terms import join, split
+from ..algebra.terms import split
 from ..expressions import Definite, LogNormaliser, Scalar
 from ..families.family import Domain, Family
 from ..ranges import POSITIVE, Range
@@ -118,15 +118,15 @@ def _domain_of(symbol: Expr, known: Known) -> Domain:
 def truncation_of(family: Family) -> tuple[Family, Expr]:
     """A family's kernel between two bounds, and the terms of its log density left out of that."""
     own = family.variable
-    bases, rest = split(own_log_density(family), frozenset([own]), ranges_in(family))
-    kernel = sp.Add(*(join(*term) for term in bases.items()))
+    terms = split(own_log_density(family), frozenset([own]), ranges_in(family))
+    kernel = terms.varying
     params = {symbol: domain for symbol, domain in family.params.items() if kernel.has(symbol)}
     names = {symbol.name for symbol in params}
     ends = [sp.Symbol(name + "_" * (name in names), real=True) for name in ("lower", "upper")]
-    domain = Domain(*ends, closed=(True, True))
+    domain = Domain(ends[0], ends[1], closed=(True, True))
     density = sp.exp(kernel, evaluate=False)
     params |= dict.fromkeys(ends, Domain())
-    return Family(None, own, params, domain, density, normalised=False), rest
+    return Family(None, own, params, domain, density, normalised=False), terms.rest
 
 
 def truncated(dist: Distribution, domain: Domain) -> Distribution:

@@ -1,8 +1,9 @@
-"""Find a prior whose features span the likelihood's: named, named in another variable, or natural."""
+"""Find a prior whose features span the likelihood's: a named one if possible, or else natural."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -12,7 +13,7 @@ from ..algebra import matrices as m
 from ..algebra.kernels import Feature
 from ..algebra.simplify import tidy
 from ..algebra.symbols import by_name, holds, separate, symbols_of
-from ..algebra.terms import join, split
+from ..algebra.terms import split
 from ..expressions import LogGamma
 from ..families.family import Domain
 from ..model import Call, Variable
@@ -55,7 +56,7 @@ def discover(target: Target, bounds: list[Bound]) -> Discovery:
     conditions = [relation.xreplace(values) for relation in relations]
     if not dist.family.normalised:
         conditions.append(sp.Lt(densities.log_normaliser(dist, space), sp.oo, evaluate=False))
-    bases, _ = split(target.expr, frozenset([latent]), space.known)
+    terms = split(target.expr, frozenset([latent]), space.known).varying
     space.record(
         f"Find a prior for {latent.name}",
         (
@@ -64,7 +65,7 @@ def discover(target: Target, bounds: list[Bound]) -> Discovery:
             " that the likelihood has. ",
             *how,
         ),
-        Equation(sp.Symbol("ell"), "=+", sp.Add(*(join(*term) for term in bases.items()))),
+        Equation(sp.Symbol("ell"), "=+", terms),
         Equation(Probability((latent,), dist.given), "~", dist),
     )
     term = PriorTerm(densities.log_density(dist, space), densities.support(dist), Prior.of(dist))
@@ -77,9 +78,9 @@ Found = tuple[Distribution, tuple[str | Expr, ...]]
 def _named(target: Target, bounds: list[Bound], domains: dict[Expr, Domain]) -> Found | None:
     space, latent = target.space, target.variable
     bounded = replace(target, support=narrowed(target.support, bounds))
-    if found := match(bounded, builtin_families()):
-        if dist := _with_hyperparameters(found, latent, space, domains):
-            return dist, (f"The simplest family that does is {dist.family.name}.",)
+    found = match(bounded, builtin_families())
+    if found and (dist := _with_hyperparameters(found, latent, space, domains)):
+        return dist, (f"The simplest family that does is {dist.family.name}.",)
     for image, changed in () if bounds else images(target):
         if not symbols_of(image) <= space.constants | {latent}:
             continue
@@ -148,7 +149,7 @@ def _hyperparameter(
 def natural_prior(
     expr: Expr, latents: tuple[Expr, ...], space: Workspace, domains: dict[Expr, Domain]
 ) -> dict[Expr, tuple[Expr, Expr]]:
-    """For each statistic a hyperparameter, its value in imagined data: {it: (function, statistic)}."""
+    """{hyperparameter: (function, statistic)}, where each is that statistic of imagined data."""
     form = natural_form(expr, frozenset(latents), space)
     if form is None or any(holds(s, space.latents - set(latents)) for s in form.bases.values()):
         raise Obstacle(
@@ -199,11 +200,11 @@ def _natural(target: Target, bounds: list[Bound], domains: dict[Expr, Domain]) -
     return dist, ("No named family does, so give each of them a free coefficient.",)
 
 
-def _can_decay(functions: object, latent: Expr, end: Expr) -> bool:
+def _can_decay(functions: Iterable[Expr], latent: Expr, end: Expr) -> bool:
     """Whether some function grows without bound towards an end, as one must if that is infinite."""
     if not end.is_infinite:
         return True
-    for function in functions:  # type: ignore[attr-defined]
+    for function in functions:
         function = function.replace(LogGamma, sp.loggamma)
         point = dict.fromkeys(symbols_of(function), sp.Float(1.3))
         near, far = (

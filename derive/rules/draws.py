@@ -8,6 +8,7 @@ import sympy as sp
 from sympy import Expr
 
 from ..algebra.logs import log_of
+from ..algebra.simplify import collect_logs
 from ..algebra.substitute import substitute
 from ..algebra.symbols import by_name, symbols_of
 from ..expressions import RowSum
@@ -71,7 +72,7 @@ def row_term(draw: Draw, space: Workspace) -> tuple[Expr, list[Bound]]:
     bounds = bounds_on_latents(symbol, domain, space.latents, space.known)
     if event is not None:
         survival = log_survival(dist, bounds, space)
-        expr = survival + event * (expr - survival)
+        expr = survival + event * collect_logs(expr - survival)
     return expr, bounds
 
 

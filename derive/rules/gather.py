@@ -9,18 +9,16 @@ from sympy import Expr
 
 from ..algebra import matrices as m
 from ..algebra.components import each, has_parts, part
-from ..algebra.kernels import linearise
-from ..algebra.logs import exp_of, split_logs
-from ..algebra.simplify import shielded, size
-from ..algebra.squares import as_square
-from ..algebra.symbols import Targets, by_name, holds, separate, sign, symbols_of
-from ..algebra.terms import Terms, join, split
+from ..algebra.logs import exp_of
+from ..algebra.simplify import tidy
+from ..algebra.symbols import Targets, holds, separate, sign
+from ..algebra.terms import join, split
 from ..expressions import OneHot, RowMax, RowMin, RowSum, RowTotal
 from ..ranges import POSITIVE, REAL, value_range
 from .bounds import Bound
 from .gather_squares import gather_square
+from .parting import parted
 from .table import Table, stem_of
-from .workspace import Obstacle
 
 
 @dataclass
@@ -33,7 +31,7 @@ class Gathered:
 
 def gather(row: Expr, bounds: list[Bound], table: Table, constants: bool = True) -> Gathered:
     """Sum one row's log likelihood over a table, with the terms free of latents if `constants`."""
-    bases, rest = _part_from_data(row, table)
+    bases, rest = split(parted(row, table), table.space.latents, table.space.known)
     terms = []
     for basis, coefficient in bases.items():
         outside, inside = separate(basis, table.data)
@@ -47,65 +45,16 @@ def gather(row: Expr, bounds: list[Bound], table: Table, constants: bool = True)
     return Gathered(sp.Add(*terms), extremes)
 
 
-def _part_from_data(row: Expr, table: Table) -> Terms:
-    """The row's terms, each with its latents apart from its data, or else together in a square."""
-    latents, known = table.space.latents, table.space.known
-    bases, rest = split(row, latents, known)
-    parted = []
-    for basis, coefficient in bases.items():
-        tied = separate(basis, table.data)[1]
-        if tied == 1 or _is_gaussian(tied, table):
-            parted.append(join(basis, coefficient))
-            continue
-        for attempt in _rewrites(coefficient * basis, table):
-            if not any(holds(b, table.data) for b in split(attempt, latents, known, True).bases):
-                parted.append(_expanded(attempt, table))
-                break
-        else:
-            raise Obstacle(by_name(symbols_of(tied) & latents), tied, "statistic")
-    return split(sp.Add(rest, *parted), latents, known)
-
-
-def _expanded(expr: Expr, table: Table) -> Expr:
-    bases, rest = split(expr, table.space.latents, table.space.known, expand_squares=True)
-    return sp.Add(rest, *(join(*term) for term in bases.items()))
-
-
-def _is_gaussian(tied: Expr, table: Table) -> bool:
-    """Whether this is a square whose residual is a sum of (data) * (latents) terms."""
-    if not (square := as_square(tied)):
-        return False
-    if square[0].is_Matrix:
-        return True
-    bases = split(square[0], table.space.latents, table.space.known).bases
-    factors = [factor for basis in bases for factor in sp.Mul.make_args(basis)]
-    return all(f.args[0].is_Matrix for f in factors if holds(f, table.data))
-
-
-def _rewrites(term: Expr, table: Table) -> list[Expr]:
-    """Other ways to write a term, which may part its latents from its data."""
-    line = term
-    for switch in by_name(symbols_of(term) & table.switches):
-        line = linearise(line, switch, sp.Integer(table.space.known[switch][0]))
-    factored = term.replace(
-        lambda e: isinstance(e, sp.log) and e.args[0].is_Add and size(e) < 60,
-        lambda e: sp.log(shielded(lambda x: sp.factor(sp.expand_power_exp(x)), e.args[0])),
-    )
-    return [split_logs(form, table.space.known) for form in (term, line, factored)]
-
-
 def _sum(value: Expr, table: Table, for_evidence: bool = False) -> Expr:
     """The sum of a scalar over the rows: a constant times the count or one statistic."""
+    value = tidy(value) if value.is_Add else value
     if not holds(value, table.data):
         return table.count * value
     constant, value = _constant_factor(value, table.data)
-    if (
-        sign(value, table.space.known) == -1
-        or value.could_extract_minus_sign()
-        and sign(value, table.space.known) != 1
-    ):
+    its_sign = sign(value, table.space.known)
+    if its_sign == -1 or (its_sign is None and value.could_extract_minus_sign()):
         constant, value = -constant, -value
-    values = POSITIVE if sign(value, table.space.known) == 1 else REAL
+    values = POSITIVE if its_sign else REAL
     value = _as_one_log(value)
     if has_parts(value):
         value = each(value, next(v for v in value.atoms(sp.MatrixExpr) if v.cols == 1).rows)

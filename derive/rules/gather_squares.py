@@ -42,30 +42,32 @@ def gather_square(basis: Expr, coefficient: Expr, table: Table) -> Expr:
     if sign(weight, table.space.known) != 1:
         raise _obstacle(basis, table)
     parts = _read_residual(residual, basis, table)
-    if right != 1 or (holds(left, table.data) and holds(left, latents)):
-        raise _obstacle(basis, table)
     scalar_designs = not any(design.is_Matrix for design in parts.effects)
-    if (
-        scalar_designs
-        and len(parts.effects) == 1
-        and not parts.behind
-        and not holds(left, table.data)
-    ):
-        return constant * _moments(parts, left, weight, table)
-    if not residual.is_Matrix:
-        return constant * m.square(_stack(parts.response, parts.effects, weight, table))
-    if not parts.behind and not holds(left, latents):
-        root = Whitener(left) if left != 1 else sp.Identity(residual.rows)
-        whitened = {m.times(root, design): effect for design, effect in parts.effects.items()}
-        return constant * m.square(_stack(m.times(root, parts.response), whitened, weight, table))
-    if not scalar_designs or holds(left, table.data):
+    if holds(right, table.data):
         raise _obstacle(basis, table)
-    rows = {m.transpose(d): m.transpose(e) for d, e in (parts.effects | parts.behind).items()}
-    return constant * m.square(_stack(m.transpose(parts.response), rows, weight, table), ONE, left)
+    if not residual.is_Matrix or residual.cols == 1:
+        single = scalar_designs and len(parts.effects) == 1 and not parts.behind
+        if single and not holds(left, table.data):
+            return constant * _moments(parts, left, weight, table)
+    if not parts.behind and not holds(left, latents):
+        root = Whitener(left) if left != 1 else ONE
+        if residual.is_Matrix:
+            root = m.times(root, sp.Identity(residual.rows))
+        whitened = {m.times(root, design): effect for design, effect in parts.effects.items()}
+        stack = _stack(m.times(root, parts.response), whitened, weight, table)
+        return constant * m.square(stack, ONE, right)
+    if not scalar_designs or holds(left, table.data) or holds(right, latents):
+        raise _obstacle(basis, table)
+    root = Whitener(right) if right != 1 else ONE
+    designs = (parts.effects | parts.behind).items()
+    rows = {m.times(root, m.transpose(d)): m.transpose(effect) for d, effect in designs}
+    stack = _stack(m.times(root, m.transpose(parts.response)), rows, weight, table)
+    return constant * m.square(stack, ONE, left)
 
 
 def _obstacle(basis: Expr, table: Table) -> Obstacle:
-    return Obstacle(by_name(symbols_of(basis) & table.space.latents), basis, "statistic")
+    cause = "its rows' squares can't be stacked into one whose weight and design are apart"
+    return Obstacle(by_name(symbols_of(basis) & table.space.latents), basis, cause)
 
 
 def _read_residual(residual: Expr, basis: Expr, table: Table) -> _Residual:

@@ -13,10 +13,10 @@ from sympy import Expr
 from ..algebra import matrices as m
 from ..algebra.components import part, total
 from ..algebra.equations import Equality, solve
-from ..algebra.kernels import Kernel, linearise, linearise_labels, read_kernel
+from ..algebra.kernels import Feature, Kernel, linearise, linearise_labels, read_kernel
 from ..algebra.logs import split_logs
 from ..algebra.substitute import substitute
-from ..algebra.symbols import Known, holds, symbols_of
+from ..algebra.symbols import Known, symbols_of
 from ..expressions import OneHot
 from ..families import BUILTIN
 from ..families.family import Domain, Family
@@ -64,6 +64,11 @@ class Target:
         return next((h.rows for h in self.expr.atoms(OneHot) if h.args[0] == self.variable), None)
 
     @cached_property
+    def has_squares(self) -> bool:
+        squares = (power for power in self.expr.atoms(sp.Pow) if power.exp == 2)
+        return any(self.variable in symbols_of(square) for square in squares)
+
+    @cached_property
     def centred(self) -> Kernel:
         return self._read(centred=True)
 
@@ -101,7 +106,7 @@ def match(
     for family in dict.fromkeys(families):
         if (sizes := _sizes(family, target, truncating)) is None:
             continue
-        for centred in True, False:
+        for centred in (True,) if target.variable.is_Matrix else (True, False):
             pattern = _pattern(family, sizes, centred)
             kernel = target.centred if centred else target.expanded
             fits = [
@@ -111,11 +116,7 @@ def match(
             ]
             if fits:
                 return max(fits, key=lambda fit: len(fit.params.items() & (like or {}).items()))
-            if (
-                truncating
-                or target.variable.is_Matrix
-                or not (kernel.squares or pattern.kernel.squares)
-            ):
+            if truncating or not (target.has_squares or pattern.kernel.squares):
                 break
     return None
 
@@ -200,11 +201,9 @@ def _solve(
     if len(pattern.identities) != len(target.identities or {}):
         return None
     totals = zip(pattern.identities.values(), (target.identities or {}).values(), strict=True)
-    own_constants = [  # in a family that the engine made, the model's constants stand for themselves
-        (pattern.unknowns[s.name], s)
-        for s in family.params
-        if not family.name and s in target.space.constants - target.space.hyperparameters
-    ]
+    # In a family that the engine made, the likelihood's constants stand for themselves.
+    fixed = frozenset() if family.name else target.space.constants - target.space.hyperparameters
+    own_constants = [(pattern.unknowns[s.name], s) for s in family.params if s in fixed]
     unknowns = frozenset(pattern.unknowns.values())
     solution = solve([*own_constants, *equations, *totals], unknowns, known)
     if solution is None:
@@ -231,12 +230,16 @@ def _is_outside(value: Expr, domain: Domain, known: Known) -> bool:
 def foreign_features(target: Target, family: Family | None) -> list[Expr]:
     """The target's terms that this family lacks, for a message."""
     features = target.centred.features
-    sizes = family and _sizes(family, replace(target, support=family.support), False)
-    own = _pattern(family, sizes, True).kernel.features if family and sizes is not None else ()
-    shapes = {(f.template, tuple(v for v in f.inner if not symbols_of(v))) for f in own}
-    foreign = [
-        f
-        for f in features
-        if not any(f.template == t and set(v) <= set(f.inner) for t, v in shapes)
-    ]
-    return [f.basis for f in foreign or features if holds(f.basis, frozenset([target.variable]))]
+    sizes = _sizes(family, replace(target, support=family.support), False) if family else None
+    if family is None or sizes is None:
+        return [feature.basis for feature in features]
+    readings = (True,) if target.variable.is_Matrix else (True, False)
+    own = [f for centred in readings for f in _pattern(family, sizes, centred).kernel.features]
+
+    def is_own(feature: Feature) -> bool:
+        pairs = (
+            zip(f.inner, feature.inner, strict=True) for f in own if f.template == feature.template
+        )
+        return any(all(a == b or not a.is_number for a, b in inner) for inner in pairs)
+
+    return [f.basis for f in [f for f in features if not is_own(f)] or features]

@@ -2,24 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import sympy as sp
 from sympy import Expr
 
-from ..model import Model
+from ..errors import ModelError
+from ..model import Blend, Model, Unknown
 from ..solution import Equation, Mixture, Probability, Solution, Step, Update
-from .workspace import Obstacle, Workspace
+from .workspace import Workspace
+
+_MOST_COMPONENTS = 32
 
 
-def mix(model: Model, components: list[tuple[Expr, Solution]], space: Workspace) -> Solution:
+def mix(model: Model, solve: Callable[[Model, Workspace], Solution], space: Workspace) -> Solution:
+    """Solve each component in a workspace of its own, and join the solutions."""
+    parts = list(itertools.islice(_components(model), _MOST_COMPONENTS + 1))
+    for draw in model.draws:
+        if isinstance(draw.source, Unknown):
+            raise ModelError(f"line {draw.line}: `?` can't stand beside a Mixture; name a prior")
+        if isinstance(draw.source, Blend) and len(parts) > _MOST_COMPONENTS:
+            limit = f"the mixtures make over {_MOST_COMPONENTS} components in all; use fewer"
+            raise ModelError(f"line {draw.line}: {limit}")
+    components = []
+    for weight, part in parts:
+        solution = solve(part, space.fork())
+        space.taken |= {*solution.families, *(update.symbol.name for update in solution.updates)}
+        space.families |= solution.families
+        components.append((weight, solution))
+    return _reweighted(model, components, space)
+
+
+def _components(model: Model) -> Iterator[tuple[Expr, Model]]:
+    """Each choice of one component from each mixture, with its weight."""
+    choices = []
+    for draw in model.draws:
+        if isinstance(draw.source, Blend):
+            draws = [replace(draw, source=call) for call in draw.calls]
+            choices.append(list(zip(draw.source.weights, draws, strict=True)))
+        else:
+            choices.append([(sp.S.One, draw)])
+    for choice in itertools.product(*choices):
+        weights, chosen = zip(*choice, strict=True)
+        yield sp.Mul(*weights), replace(model, draws=chosen)
+
+
+def _steps(solutions: list[Solution]) -> Iterator[Step]:
+    """The components' steps in turn. The statistics that they share are defined once."""
+    shared = {symbol for reduction in solutions[0].reductions for symbol in reduction.statistics}
+    for k, solution in enumerate(solutions, 1):
+        for step in solution.steps:
+            equations = tuple(e for e in step.equations if k == 1 or e.left not in shared)
+            title = f"Component {k}: {step.title[0].lower()}{step.title[1:]}"
+            yield Step(title, step.sentence, equations)
+
+
+def _reweighted(
+    model: Model, components: list[tuple[Expr, Solution]], space: Workspace
+) -> Solution:
     solutions = [solution for _, solution in components]
-    if any(solution.model.variables.keys() != model.variables.keys() for solution in solutions):
-        raise Obstacle(
-            sorted(space.latents, key=str), None, "a prior can't be left to `?` beside a Mixture"
-        )
     numbers = range(1, len(components) + 1)
     logs = [sp.Symbol(space.fresh(f"L{k}"), real=True) for k in numbers]
     weights = tuple(sp.Symbol(space.fresh(f"w{k}", suffix="_n"), nonnegative=True) for k in numbers)
@@ -30,11 +74,6 @@ def mix(model: Model, components: list[tuple[Expr, Solution]], space: Workspace)
     ]
     evidence = sp.log(sp.Add(*shares))
     data = tuple(v.symbol for v in model.having("observed"))
-    steps = [
-        replace(step, title=f"Component {k}: {step.title[0].lower()}{step.title[1:]}")
-        for k, solution in zip(numbers, solutions, strict=True)
-        for step in solution.steps
-    ]
     equations = [Equation(update.symbol, "=", update.value) for update in reweighting]
     if not space.improper:
         equations.append(Equation(Probability(data, log=True), "=", evidence))
@@ -55,7 +94,7 @@ def mix(model: Model, components: list[tuple[Expr, Solution]], space: Workspace)
         predictives=blend([s.predictives for s in solutions]),
         derived=blend([s.derived for s in solutions]),
         log_evidence=evidence,
-        steps=(*steps, Step("Reweight the components", sentence, tuple(equations))),
+        steps=(*_steps(solutions), Step("Reweight the components", sentence, tuple(equations))),
         improper=space.improper,
         requirements=tuple(dict.fromkeys(r for s in solutions for r in s.requirements)),
         families=space.families,

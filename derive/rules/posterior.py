@@ -1,4 +1,4 @@
-"""Integrate the latents out one by one. Their conditionals are the chain; the rest is the evidence."""
+"""Integrate the latents out one by one. That gives the chain, and leaves the evidence."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from sympy import Expr
 from ..algebra.simplify import collect_logs
 from ..algebra.squares import find_squares
 from ..algebra.symbols import holds
-from ..algebra.terms import join, split
+from ..algebra.terms import split
 from ..families.family import Domain
 from ..solution import Distribution, Equation, Probability
 from .bounds import Bound
@@ -47,19 +47,21 @@ def eliminate_all(progress: Progress, problem: Problem) -> Progress:
     """Take locations before scales, and another order if that one comes to a stop."""
     if not progress.left:
         return progress
-    obstacles, tried = [], set()
+    obstacles: list[Obstacle] = []
+    tried = 0
     for latent in sorted(progress.left, key=lambda z: not _is_location(z, progress)):
         try:
             step = _eliminate(latent, progress, problem)
         except Obstacle as obstacle:
+            obstacle.without = list(progress.chain)
             obstacles.append(obstacle)
             continue
         try:
             return eliminate_all(step, problem)
         except Obstacle as obstacle:
-            obstacles.insert(len(tried), obstacle)
-            tried.add(latent)
-            if len(tried) == 2 or len(progress.left) > 3:  # bounds the search
+            obstacles.insert(tried, obstacle)
+            tried += 1
+            if tried == 2 or len(progress.left) > 3:  # bounds the search
                 break
     raise obstacles[0]
 
@@ -104,7 +106,7 @@ def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
 def record_conditional(target: Target, result: Conditional, of: Probability, first: int) -> None:
     """The step that found a conditional, with the updates from number `first` on."""
     space, latent, dist = target.space, target.variable, result.distribution
-    bases, _ = split(target.expr, frozenset([latent]), space.known)
+    terms = split(target.expr, frozenset([latent]), space.known).varying
     named = dist.untruncated or (dist.image[1] if dist.image else dist)
     family = f"the {named.family.name} family" if named.family.name else "the prior's family"
     if result.completed_square:
@@ -119,7 +121,7 @@ def record_conditional(target: Target, result: Conditional, of: Probability, fir
     space.record(
         f"{title} in {latent.name}",
         ("The terms in ", latent, how + family, *tail),
-        Equation(replace(of, log=True), "=+", sp.Add(*(join(*term) for term in bases.items()))),
+        Equation(replace(of, log=True), "=+", terms),
         *(Equation(update.symbol, "=", update.value) for update in space.updates[first:]),
         Equation(
             of

@@ -23,6 +23,8 @@ from . import complete, densities
 from .bounds import Bound, bounds_on_latents, value_at
 from .eliminate import Prior, condition
 from .match import Target, builtin_families, match
+from .parting import parted
+from .table import Table
 from .transform import change_variable, images, through
 from .workspace import Workspace
 
@@ -39,9 +41,10 @@ def marginal(latent: Expr, chain: Chain, space: Workspace) -> Distribution:
 
 
 def predictive(
-    row: Distribution, chain: Chain, data: tuple[Expr, ...], space: Workspace
+    row: Distribution, chain: Chain, data: tuple[Expr, ...], table: Table
 ) -> Distribution:
     """One more row's likelihood, averaged over the posterior."""
+    space = table.space
     variable, domain = row.variable, densities.support(row)
     bounds = bounds_on_latents(variable, domain, space.latents, space.known)
     for bound in bounds:  # the new row may lie wherever any value of the latent allows
@@ -49,28 +52,31 @@ def predictive(
         far = ends.upper if bound.from_below else ends.lower
         edge = value_at(getattr(domain, bound.end), bound.latent, far, bound.end == "upper")
         domain = replace(domain, **{bound.end: edge})
-    joint, expr = _integrate(densities.log_density(row, space), chain, bounds, space)
+    likelihood = densities.log_density(row, space)
+    joint, expr = _integrate(parted(likelihood, table), chain, bounds, space)
     identities = densities.identities(row)
     expr = collect_logs(shift_gammas(substitute(expr, identities)))
     dist = _recognise(Target(expr, variable, domain, space, identities), row)
     latents = tuple(latent for latent in chain if holds(joint, frozenset([latent])))
-    space.record(
-        "Predictive",
-        ("Multiply the posterior by the likelihood of one more ", variable, ", and integrate out "
-         "the latents as before."),
-        Equation(Probability((variable, *latents), data, log=True, new=True), "=", collect_logs(joint)),
-        Equation(Probability((variable,), data, log=True, new=True), "=", expr),
-        *([Equation(Probability((variable,), data, new=True), "~", dist)] if dist.family.name or dist.image else []),
-    )  # fmt: skip
+    new = Probability((variable,), data, log=True, new=True)
+    equations = [
+        Equation(replace(new, of=(variable, *latents)), "=", collect_logs(joint)),
+        Equation(new, "=", expr),
+    ]
+    if dist.family.name or dist.image:
+        equations.append(Equation(replace(new, log=False), "~", dist))
+    opening = "Multiply the posterior by the likelihood of one more "
+    sentence = opening, variable, ", and integrate out the latents as before."
+    space.record("Predictive", sentence, *equations)
     return dist
 
 
 def derived(quantity: Abbreviation, chain: Chain, space: Workspace) -> Distribution | None:
     """The posterior of a line in Gaussian latents, or of a monotone function of one latent."""
     held = by_name(symbols_of(quantity.value) & space.latents)
-    if held and all(_is_gaussian(chain[latent]) for latent in held):
-        if dist := _line(quantity, chain, space):
-            return dist
+    gaussian = held and all(_is_gaussian(chain[latent]) for latent in held)
+    if gaussian and (dist := _line(quantity, chain, space)):
+        return dist
     if len(held) != 1 or held[0].is_Matrix or quantity.value.is_Matrix:
         return None
     dist = marginal(held[0], chain, space)

@@ -8,72 +8,85 @@ import sympy as sp
 
 from ..emit import text
 from ..emit.order import Order
-from ..errors import NotConjugate
-from ..model import Call, Model, Unknown
-from ..solution import Distribution
+from ..errors import ModelError, NotConjugate
+from ..model import Draw, Model, Unknown
+from ..solution import Distribution, Solution
 from .draws import distribution_of
 from .sampler import full_conditionals
 from .solve import solve
 from .workspace import Obstacle
 
+_CAUSES = {
+    "statistic": "the likelihood's term {term} ties {names} to each row, so no fixed-size "
+    "sufficient statistic exists",
+    "kernel": "its log density has {term}, which the prior lacks, and no known family has all of "
+    "its terms",
+}
+_GIBBS = (
+    "Every full conditional has a closed form, so Gibbs sampling works: use `gibbs` or --gibbs."
+)
+_NOTHING = "Neither another prior nor Gibbs sampling would help: use a general sampler."
+_NO_CONDITIONAL = "Give it a conditionally conjugate prior if it has one, or use a general sampler."
+
 
 def refusal(model: Model, obstacle: Obstacle, sampling: bool) -> NotConjugate:
-    order = Order(model)
     names = " and ".join(latent.name for latent in obstacle.latents)
     terms = obstacle.term.args if isinstance(obstacle.term, sp.Tuple) else [obstacle.term]
-    term = " and ".join(text.formula(t, order) for t in terms if t is not None)
-    subject = f"the full conditional of {names}" if sampling else f"the posterior of {names}"
-    if obstacle.cause == "statistic":
-        cause = f"the likelihood's term {term} ties {names} to each row, so no fixed-size sufficient statistic exists"
-    elif obstacle.cause == "kernel":
-        cause = f"its log density has {term}, which the prior lacks, and no known family has all of its terms"
+    term = " and ".join(text.formula(t, Order(model)) for t in terms if t is not None)
+    if obstacle.cause in _CAUSES:
+        cause = _CAUSES[obstacle.cause].format(term=term, names=names)
     else:
-        cause = obstacle.cause + (f" (the term is {term})" if term else "")
-    cures = [] if sampling else _other_priors(model, obstacle) + _sampler(model)
-    advice = " ".join(cures) or (
-        "No known prior or Gibbs sampler helps here: use a general sampler, such as Stan's or PyMC's."
-        if not sampling
-        else f"Choose a conditionally conjugate prior for {names} if there is one, or use a general sampler."
-    )
-    return NotConjugate(f"No closed form for {subject}: {cause}.\n{advice}")
+        cause = obstacle.cause + f" (the term is {term})" * bool(term)
+    if obstacle.without:
+        gone = " and ".join(latent.name for latent in obstacle.without)
+        cause = f"with {gone} integrated out, {cause}"
+    if sampling:
+        subject, advice = "full conditional", _NO_CONDITIONAL
+    else:
+        cures = [_other_prior(model, obstacle), _GIBBS if _can_sample(model) else None]
+        subject, advice = "posterior", " ".join(filter(None, cures)) or _NOTHING
+    return NotConjugate(f"No closed form for the {subject} of {names}: {cause}.\n{advice}")
 
 
-def _other_priors(model: Model, obstacle: Obstacle) -> list[str]:
+def _other_prior(model: Model, obstacle: Obstacle) -> str | None:
     """Try the engine's own choice for the latents in the way, then for each other, then for all."""
     if obstacle.cause == "statistic":
-        return []
+        return None
     latents = [v.symbol for v in model.having("latent")]
-    choices = [obstacle.latents, *([latent] for latent in latents), latents]
+    choices = [obstacle.latents, *([latent] for latent in obstacle.without[-2:]), latents]
     for chosen in dict.fromkeys(map(frozenset, choices)):
         draws = [
             replace(d, source=Unknown()) if d.variable.symbol in chosen else d for d in model.draws
         ]
         try:
             solution = solve(replace(model, draws=tuple(draws)))
-        except Obstacle:
+        except (Obstacle, ModelError):
             continue
-        lines = []
-        for draw in solution.model.draws:
-            if (
-                draw.variable.symbol in chosen
-                and isinstance(draw.source, Call)
-                and draw.source.family.name
-            ):
-                dist: Distribution = distribution_of(draw.variable.symbol, draw.source)
-                lines.append(f"`{draw.variable.name} ~ {text.distribution(dist, Order(solution))}`")
-            elif draw.variable.symbol in chosen:
-                lines.append(f"`{draw.variable.name} ~ ?`, which finds an unnamed one")
-        return [f"A conjugate prior exists: write {' and '.join(lines)}."]
-    return []
+        found = [_prior(d, solution) for d in solution.model.draws if d.variable.symbol in chosen]
+        return f"A conjugate prior exists: write {' and '.join(found)}."
+    return None
 
 
-def _sampler(model: Model) -> list[str]:
-    if len(model.having("latent")) == 1 and not model.having("latent")[0].index:
-        return []
+def _prior(draw: Draw, solution: Solution) -> str:
+    name, order = draw.variable.name, Order(solution)
+    if draw.calls and draw.calls[0].family.name:
+        prior = distribution_of(draw.variable.symbol, draw.calls[0])
+        return f"`{name} ~ {text.distribution(prior, order)}`"
+    posterior = solution.chain.get(name)
+    if isinstance(posterior, Distribution) and posterior.image:
+        image, named = posterior.image
+        return (
+            f"`{name} ~ ?`, which puts a {named.family.name} prior on {text.formula(image, order)}"
+        )
+    return f"`{name} ~ ?`, which finds an unnamed one"
+
+
+def _can_sample(model: Model) -> bool:
+    latents = model.having("latent")
+    if len(latents) == 1 and not latents[0].index:
+        return False
     try:
         full_conditionals(model)
     except Obstacle:
-        return []
-    return [
-        "Every full conditional has a closed form, so Gibbs sampling works: use `gibbs`, or --gibbs."
-    ]
+        return False
+    return True

@@ -12,8 +12,6 @@ A mixture prior repeats 2 and 3 for each component, and `mix` reweights them.
 from __future__ import annotations
 
 import contextlib
-import itertools
-from collections.abc import Iterable
 from dataclasses import replace
 
 import sympy as sp
@@ -21,15 +19,15 @@ from sympy import Expr
 
 from ..algebra.simplify import collect_logs, size, tidy
 from ..algebra.substitute import substitute
-from ..families.family import Domain
-from ..model import Blend, Call, Improper, Model, Unknown, Variable
+from ..model import Blend, Call, Model, Unknown
 from ..solution import Equation, Probability, Solution, Update
 from . import predict
-from .discover import natural_prior
 from .draws import PriorTerm, distribution_of, likelihood, prior_term
 from .gather import Gathered
+from .joint import joint_family, on_the_circle, with_priors
 from .mix import mix
 from .posterior import Problem, Progress, eliminate_all
+from .table import Table
 from .workspace import Obstacle, Workspace
 
 
@@ -41,32 +39,10 @@ def solve(model: Model) -> Solution:
         )
     space = Workspace.of(model)
     rows, gathered = likelihood(model, model.draws_of("observed"), space)
-    if not any(isinstance(draw.source, Blend) for draw in model.draws):
-        return _solve_one(model, rows, gathered, space)
-    components = []
-    for weight, part in _components(model):
-        solution = _solve_one(part, rows, gathered, space.fork())
-        space.taken |= {update.symbol.name for update in solution.updates}
-        space.taken |= solution.families.keys()
-        space.families |= solution.families
-        components.append((weight, solution))
-    return mix(model, components, space)
-
-
-def _components(model: Model) -> Iterable[tuple[Expr, Model]]:
-    """Each choice of one component from each mixture, with its weight."""
-    choices = [
-        [
-            (w, replace(draw, source=call))
-            for w, call in zip(source.weights, source.components, strict=True)
-        ]
-        if isinstance(source := draw.source, Blend)
-        else [(sp.S.One, draw)]
-        for draw in model.draws
-    ]
-    for choice in itertools.product(*choices):
-        weights, draws = zip(*choice, strict=True)
-        yield sp.Mul(*weights), replace(model, draws=draws)
+    model = on_the_circle(model, gathered.log_likelihood, space)
+    if any(isinstance(draw.source, Blend) for draw in model.draws):
+        return mix(model, lambda part, own: _solve_one(part, rows, gathered, own), space)
+    return _solve_one(model, rows, gathered, space)
 
 
 def _solve_one(model: Model, rows: Expr, gathered: Gathered, space: Workspace) -> Solution:
@@ -87,10 +63,14 @@ def _solve_one(model: Model, rows: Expr, gathered: Gathered, space: Workspace) -
     except Obstacle:
         if known or len(priors) == 1 or gathered.bounds or any(z.is_Matrix for z in priors):
             raise
-        return _joint_family(model, gathered, space)
+        return joint_family(model, gathered.log_likelihood, space)
     for found in done.found:
         sources = {found.distribution.variable: found.call}
-        model = _with_priors(model, sources, found.constants, found.conditions)
+        model = with_priors(model, sources, found.constants, found.conditions)
+    if done.found:  # a prior that was found may hold latents from later lines
+        place = {latent: k for k, latent in enumerate(reversed(list(done.chain)))}
+        found_order = sorted(model.draws, key=lambda d: place.get(d.variable.symbol, len(place)))
+        model = replace(model, draws=tuple(found_order))
     return _solution(model, done, data)
 
 
@@ -136,8 +116,9 @@ def _solution(model: Model, done: Progress, data: tuple[Expr, ...]) -> Solution:
     for draw in model.draws_of("observed"):
         assert isinstance(draw.source, Call)
         row = distribution_of(draw.variable.symbol, draw.source)
+        table = Table.of(model, str(draw.variable.index), after)
         with contextlib.suppress(Obstacle):
-            predictives[draw.variable.name] = predict.predictive(row, chain, data, after)
+            predictives[draw.variable.name] = predict.predictive(row, chain, data, table)
     for name, quantity in model.abbreviations.items():
         with contextlib.suppress(Obstacle):
             if dist := predict.derived(quantity, chain, after):
@@ -162,57 +143,3 @@ def _shortest(coefficient: Expr, updates: list[Update]) -> Expr:
     """A coefficient such as (nu_n - nu) d / 2 as n d / 2."""
     sums = {u.symbol: u.value for u in updates if u.value.is_Add}
     return min(tidy(coefficient), tidy(substitute(coefficient, sums)), key=size)
-
-
-def _with_priors(
-    model: Model,
-    sources: dict[Expr, Call | Improper],
-    constants: Iterable[Variable],
-    conditions: tuple[sp.Rel, ...] = (),
-) -> Model:
-    draws = [replace(d, source=sources.get(d.variable.symbol, d.source)) for d in model.draws]
-    variables = {constant.name: constant for constant in constants} | dict(model.variables)
-    return replace(
-        model, draws=tuple(draws), variables=variables, conditions=model.conditions + conditions
-    )
-
-
-def _joint_family(model: Model, gathered: Gathered, space: Workspace) -> Solution:
-    """Several latents whose conjugate prior has no name: it has updates and a kernel, no more."""
-    latents = tuple(v.symbol for v in model.having("latent"))
-    domains: dict[Expr, Domain] = {}
-    terms = natural_prior(gathered.log_likelihood, latents, space, domains)
-    updates = [
-        Update(sp.Symbol(space.fresh(constant.name, suffix="_n"), real=True), constant + statistic)
-        for constant, (_, statistic) in terms.items()
-    ]
-    prior = sp.Add(*(constant * function for constant, (function, _) in terms.items()))
-    kernel = prior.xreplace({c: update.symbol for c, update in zip(terms, updates, strict=True)})
-    data = tuple(v.symbol for v in model.having("observed"))
-    space.record(
-        "Find a joint prior",
-        ("No named family has the likelihood's functions of the latents, so give each a free "
-         "coefficient. The data add their statistics to the coefficients.",),
-        Equation(Probability(latents, log=True), "=+", prior),
-        *(Equation(update.symbol, "=", update.value) for update in updates),
-        Equation(Probability(latents, data, log=True), "=+", kernel),
-    )  # fmt: skip
-    sources: dict[Expr, Call | Improper] = dict.fromkeys(latents, Improper(sp.S.One))
-    sources[latents[0]] = Improper(sp.exp(prior, evaluate=False))
-    constants = [
-        Variable(symbol.name, symbol, "constant", domain) for symbol, domain in domains.items()
-    ]
-    reductions = tuple(r for r in space.reductions if not r.for_evidence)
-    model = _with_priors(model, sources, constants)
-    return Solution(
-        model,
-        reductions,
-        tuple(updates),
-        {},
-        {},
-        {},
-        {},
-        None,
-        tuple(space.steps),
-        log_kernel=kernel,
-    )

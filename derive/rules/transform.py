@@ -13,7 +13,7 @@ from ..algebra.logs import log_of, split_logs
 from ..algebra.simplify import collect_logs
 from ..algebra.substitute import substitute
 from ..algebra.symbols import Known, sign
-from ..algebra.terms import join, split
+from ..algebra.terms import split
 from ..expressions import Scalar
 from ..families.family import Domain
 from ..solution import Distribution
@@ -65,7 +65,8 @@ def _ends(image: Expr, variable: Expr, domain: Domain, known: Known) -> tuple[in
         return None
     first, last = (domain.lower, domain.upper)[::direction]
     lower, upper = value_at(image, variable, first, False), value_at(image, variable, last, True)
-    return direction, Domain(lower, upper, domain.closed[::direction])
+    closed = domain.closed if direction == 1 else (domain.closed[1], domain.closed[0])
+    return direction, Domain(lower, upper, closed)
 
 
 def log_jacobian(image: Expr, variable: Expr, known: Known) -> Expr:
@@ -83,10 +84,8 @@ def change_variable(target: Target, image: Expr, name: str) -> Target | None:
     new = space.symbol(name, variable, (lowest, highest), strict=True)
     if (inverse := isolate(image, new, variable, space.known)) is None:
         return None
-    bases, rest = split(
-        target.expr - log_jacobian(image, variable, space.known), frozenset([variable]), space.known
-    )
-    expr = sp.Add(rest, *(join(*term) for term in bases.items()))
+    expr = target.expr - log_jacobian(image, variable, space.known)
+    expr = split(expr, frozenset([variable]), space.known).whole
     carriers, shift = split(image, frozenset([variable]), space.known)
     if len(carriers) == 1:  # replace it whole, since sympy won't undo every power of a root
         [(carrier, scale)] = carriers.items()
@@ -100,5 +99,7 @@ def through(image: Expr, dist: Distribution, target: Target, space: Workspace) -
     variable = target.variable
     named = replace(dist, variable=image)
     expr = densities.log_density(named, space) + log_jacobian(image, variable, space.known)
+    if variable in (terms := split(expr, frozenset([variable]), space.known)).bases:
+        expr = terms.whole  # the Jacobian of an exponential joins the density's own term
     result = densities.unnamed(collect_logs(expr), variable, target.support, space.known)
     return replace(result, given=dist.given, image=(image, named))

@@ -58,6 +58,8 @@ class Updater:
             self._require(own, domain)
         if (named := self._after_prior(key, value, values, squares)) is not None:
             return named
+        if held != 1 and symbols_of(own) <= set(space.counts.values()):
+            return value
         stem = (_MATRIX_LETTERS if own.is_Matrix else {}).get(key) or _LETTERS.get(key, key)
         stem = self.latent.name if key in ("mean", "loc", "mu") else stem
         full = f"{self.latent.name}_{key}"

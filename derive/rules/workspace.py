@@ -23,11 +23,12 @@ class Obstacle(Exception):
     """A rule can't go on. `refuse` turns this into advice for the model's author.
 
     The cause is "statistic" if the term ties the latents to each row, "kernel" if no family has
-    the term, and otherwise a sentence.
+    the term, and otherwise a sentence. `without` are the latents integrated out by then.
     """
 
     def __init__(self, latents: list[Expr], term: Expr | None, cause: str) -> None:
         self.latents, self.term, self.cause = latents, term, cause
+        self.without: list[Expr] = []
 
 
 @dataclass

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -188,7 +189,7 @@ class Definite:
     @property
     @np.errstate(all="ignore")
     def array(self) -> Array:
-        """The dense matrix, to show to users; no formula reads it."""
+        """The dense matrix, for users and for sums with a general matrix."""
         dense = Root(self.root.inverse_rows).dense if self.inverted else self.root.dense
         return scaled(dense, self.scale)
 
@@ -216,7 +217,16 @@ class Definite:
         columns = solve(triangle, noise) if self.inverted else product(triangle.mT, noise)
         return weighted(columns, self.scale)
 
-    def __add__(self, other: Definite) -> Definite:
+    def __neg__(self) -> Matrix:
+        return -Matrix(self.array)
+
+    def __sub__(self, other: Matrix) -> Matrix:
+        return Matrix(self.array) - other
+
+    def __add__(self, other: Definite | Matrix) -> Any:
+        """Definite if both are. Beside a general matrix this is one too, as in I - K."""
+        if isinstance(other, Matrix):
+            return other + Matrix(self.array)
         stack = concatenate([self.whitener(), other.whitener()], -2)
         return Definite(Root.triangular(triangulate(stack)))
 

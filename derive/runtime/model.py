@@ -82,7 +82,7 @@ class Model(Belief):
         return self._of(state, seen._shape, seen._informed or bool(new))
 
     def statistics(
-        self, *, weights: Any = None, by: Any = None, groups: int | None = None, **data: Any
+        self, /, *, weights: Any = None, by: Any = None, groups: int | None = None, **data: Any
     ) -> Statistics:
         """The sufficient statistics of these data alone, to merge with + and pass to `update`."""
         options = {"weights": weights, "by": by, "groups": groups}
@@ -107,7 +107,7 @@ class Model(Belief):
         evidence = np.where(rows == 0, np.zeros(seen._shape), seen._evidence(new, self._plan.kinds))
         return evidence if seen._shape else float(evidence)
 
-    def predictive(self, **covariates: Any) -> Any:
+    def predictive(self, /, **covariates: Any) -> Any:
         """The distribution of one more observation; a mapping by name if several are observed.
 
         Covariates with leading axes give each row's marginal, broadcast with the batch.

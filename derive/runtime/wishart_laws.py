@@ -31,14 +31,10 @@ def draw_wishart(rng: np.random.Generator, df: Value, scale: Definite, shape: Sh
     return from_factor(product(T, scale.upper()))
 
 
-class _OverDefinite(Multivariate):
-    """`_args` are (df, scale)."""
+class OverDefinite(Multivariate):
+    """A density over positive definite matrices."""
 
     _rank = 2
-
-    @property
-    def _event_shape(self) -> Shape:
-        return (self._args[1].rows,) * 2
 
     def _contains(self, x: Array) -> Array:
         symmetric = abs(x - x.mT) <= _ASYMMETRY * np.sqrt(_diagonal_products(x))
@@ -46,6 +42,14 @@ class _OverDefinite(Multivariate):
 
     def _wrap(self, x: Array) -> Definite:
         return from_factor(cholesky(x))
+
+
+class _Wisharts(OverDefinite):
+    """`_args` are (df, scale)."""
+
+    @property
+    def _event_shape(self) -> Shape:
+        return (self._args[1].rows,) * 2
 
     def _draw(self, rng: np.random.Generator, shape: Shape) -> Array:
         return self._draw_value(rng, shape).array
@@ -59,7 +63,7 @@ class _OverDefinite(Multivariate):
         return self._each(df), scale.array, scale.rows
 
 
-class Wishart(_OverDefinite):
+class Wishart(_Wisharts):
     def _mean(self) -> Array:
         df, scale, _ = self._dense()
         return df * scale
@@ -77,7 +81,7 @@ class Wishart(_OverDefinite):
         return draw_wishart(rng, df, scale, shape)
 
 
-class InverseWishart(_OverDefinite):
+class InverseWishart(_Wisharts):
     def _mean(self) -> Array:
         df, scale, d = self._dense()
         return np.where(df > d + 1, scale / (df - d - 1), np.where(np.eye(d), np.inf, np.nan))
