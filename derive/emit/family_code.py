@@ -61,7 +61,9 @@ class Families:
         if family not in self.classes:
             key = next((key for key, kernel in self.kernels.items() if kernel is family), None)
             image = dist.image if dist else None
-            base = self.scope.use(*_base(family, transformed=image is not None))
+            uncut = dist.untruncated if dist and _is_cut_from_builtin(dist) else None
+            kind = _base(family, transformed=image is not None)
+            base = self.scope.use(*(("_runtime.truncated", "Truncated") if uncut else kind))
             cls = family_class(
                 [family], self.scope.fresh(family.name or key or wish), base, self.python
             )
@@ -69,6 +71,9 @@ class Families:
                 cls.attributes["family"] = repr("Truncated")
             if dist and image:
                 self._add_image(cls, dist)
+            if uncut:
+                own = {symbol.name: symbol for symbol in uncut.family.params}
+                self._add_named(cls, family, replace(uncut, params=own))
             self.classes[family] = cls
         return self.classes[family].name
 
@@ -91,12 +96,23 @@ class Families:
             cls.functions.append(
                 Function(name, (annotated(first, self.scope), *params), value, body)
             )
+        self._add_named(cls, family, named)
+
+    def _add_named(self, cls: Class, family: Family, named: Distribution) -> None:
+        """The named distribution that a family is made from, in the family's own symbols."""
+        params = tuple(annotated(symbol, self.scope) for symbol in family.params)
         returns = self.scope.use("_runtime.distribution", "Distribution")
-        cls.functions.append(
-            Function(
-                "_named", params, returns, (f"return {self.build(named, cls.name + 'Image')}",)
-            )
-        )
+        body = (f"return {self.build(named, cls.name + 'Image')}",)
+        cls.functions.append(Function("_named", params, returns, body))
+
+
+def _is_cut_from_builtin(dist: Distribution) -> bool:
+    """Whether it is a built-in density between bounds, and has kept all of its parameters."""
+    if not dist.untruncated:
+        return False
+    uncut = dist.untruncated.family
+    kept = uncut.params.keys() <= dist.family.params.keys()
+    return kept and uncut.builtin and not uncut.support.whole
 
 
 @cache

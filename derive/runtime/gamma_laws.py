@@ -10,6 +10,7 @@ from . import areas
 from .bessels import log_besselk
 from .continuous import Continuous
 from .distribution import Shape
+from .rejection import draw_generalized_inverse_gaussian
 from .transforms import GAMMA, Transformed, falling
 from .wide import Value, Wide, rounded
 
@@ -166,6 +167,10 @@ class GeneralizedInverseGaussian(Continuous):
         p, a, b = self._arrays
         root = np.hypot(p - 1, np.sqrt(a * b))
         return np.where(p > 1, (p - 1 + root) / a, b / (root + (1 - p)))
+
+    def _draw(self, rng: np.random.Generator, shape: Shape) -> Value:
+        p, a, b = self._arrays
+        return draw_generalized_inverse_gaussian(rng, p, a, b, shape)
 
     def _log_bessel(self, moment: int) -> Value:
         p, a, b = self._arrays
