@@ -3,82 +3,122 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
+import sympy as sp
 from sympy import Expr
 
-from ..algebra.symbols import symbols_of
+from ..algebra.symbols import Targets, symbols_of
 from ..model import Call
 from ..rules.draws import distribution_of
 from ..solution import Distribution, Reduction, Solution, Update
 from . import text
 from .formulas import Formulas
 from .model_code import Module, finished
-from .module import Class, as_dict, needed_by
+from .module import Class, Function, as_dict, as_tuple, needed_by
 
 _KEYWORDS_OF_SAMPLE = ("draws", "chains", "warmup", "random_state", "progress")
+_WITH_A_SHAPE = ("Gamma", "InverseGamma", "ScaledInverseChiSquared", "StudentT")
 
 
 def sampler_module(solution: Solution, name: str) -> Module:
-    formulas = Formulas(solution, name, reserved=_KEYWORDS_OF_SAMPLE)
-    model = solution.model
-    cls = Class(
-        name, formulas.scope.use("_runtime.sampler", "Sampler"), text.show(solution).strip()
-    )
+    formulas, model = Formulas(solution, name, reserved=_KEYWORDS_OF_SAMPLE), solution.model
+    base = formulas.scope.use("_runtime.sampler", "Sampler")
+    cls = Class(name, base, text.show(solution).strip())
     formulas.declare(cls)
     latents = [model.variables[latent] for latent in solution.chain]
     cls.attributes["_latents"] = formulas.domains(latents)
     if indexed := {formulas.name(v.symbol): repr(v.index) for v in latents if v.index}:
         cls.attributes["_per_row"] = as_dict(indexed)
-    symbols = {variable.symbol for variable in latents}
-    moving = [r for r in solution.reductions if symbols & needed_by((*r.values, r.weight, r.slope))]
-    for index, reductions in _by_index(r for r in solution.reductions if r not in moving).items():
-        cls.functions.append(formulas.gather(f"_gather_{index}", reductions))
-    cls.functions += formulas.rules(
-        "_requirements",
-        [
-            r
-            for r in solution.requirements
-            if not symbols_of(r) & _moving(solution, moving, symbols)
-        ],
-    )
-    for latent, dist in solution.chain.items():
-        assert isinstance(dist, Distribution)
-        updates = _updates_for(dist, solution.updates)
-        needs = needed_by([*dist.params.values(), *(update.value for update in updates)])
-        for index, reductions in _by_index(
-            r for r in moving if needs & r.statistics.keys()
-        ).items():
-            cls.functions.append(
-                formulas.gather(f"_gather_{index}_for_{formulas.scope.python[latent]}", reductions)
-            )
-        cls.functions.append(formulas.distribution("conditional", latent, dist, updates))
+    moving = _moving(solution)
+    if fixed := [dist for dist in _conditionals(solution) if _has_fixed_shape(dist, moving)]:
+        cls.attributes["_fixed_shape"] = as_tuple(repr(formulas.name(d.variable)) for d in fixed)
+    once = [r for r in solution.reductions if not moving & _inputs(r)]
+    cls.functions += _gathers(formulas, once)
+    cls.functions += _sweep(formulas, solution, once)
     for draw in model.draws_of("latent"):
         if isinstance(draw.source, Call):
-            cls.functions.append(
-                formulas.distribution(
-                    "prior", draw.variable.name, distribution_of(draw.variable.symbol, draw.source)
-                )
-            )
+            prior = distribution_of(draw.variable.symbol, draw.source)
+            cls.functions.append(formulas.distribution("prior", draw.variable.name, prior))
     return finished(formulas, [cls])
 
 
-def _moving(solution: Solution, moving: list[Reduction], latents: set[Expr]) -> set[Expr]:
+def _sweep(formulas: Formulas, solution: Solution, summed: list[Reduction]) -> list[Function]:
+    """Each latent's sums, requirements and conditional. A sum serves until a latent in it moves."""
+    functions, unplaced = [], list(solution.requirements)
+    for dist in _conditionals(solution):
+        latent, suffix = dist.variable, formulas.name(dist.variable)
+        updates = _updates_for(dist.params.values(), solution.updates)
+        needs = needed_by([*dist.params.values(), *(update.value for update in updates)])
+        stale = [r for r in solution.reductions if needs & r.statistics.keys() and r not in summed]
+        functions += _gathers(formulas, stale, f"_for_{suffix}")
+        summed = [r for r in summed + stale if latent not in _inputs(r)]
+        own = [r for r in unplaced if symbols_of(r) <= needs | set(solution.model.sizes)]
+        unplaced = [r for r in unplaced if r not in own]
+        for function in formulas.rules(f"_requirements_{suffix}", own):
+            functions.append(_with_updates(formulas, function, own, updates))
+        if dist.family.name == "Bernoulli":
+            dist, updates = _by_log_odds(formulas, dist, updates)
+        functions.append(formulas.distribution("conditional", latent.name, dist, updates))
+    return functions
+
+
+def _gathers(formulas: Formulas, reductions: list[Reduction], suffix: str = "") -> list[Function]:
+    return [
+        formulas.gather(f"_gather_{index}{suffix}", [r for r in reductions if r.index == index])
+        for index in dict.fromkeys(reduction.index for reduction in reductions)
+    ]
+
+
+def _with_updates(
+    formulas: Formulas, function: Function, rules: list[sp.Basic], updates: list[Update]
+) -> Function:
+    """A function that tests rules, after the lines that compute the updates in them."""
+    updates = _updates_for(rules, updates)
+    lines, needs = formulas.assignments(updates)
+    needs |= needed_by(rules) - {update.symbol for update in updates}
+    return formulas.function(function.name, needs, function.returns, *lines, *function.body)
+
+
+def _by_log_odds(
+    formulas: Formulas, dist: Distribution, updates: list[Update]
+) -> tuple[Distribution, list[Update]]:
+    """p = 1 / (1 + exp(-log_odds)), with the log odds on a line of their own."""
+    odds_against = 1 / dist.params["p"] - 1
+    name = formulas.scope.aside("log_odds")
+    formulas.scope.python[name] = name
+    log_odds = Update(sp.Symbol(name, real=True), -odds_against.args[0])
+    return replace(dist, params={"p": 1 / (1 + sp.exp(-log_odds.symbol))}), [*updates, log_odds]
+
+
+def _conditionals(solution: Solution) -> list[Distribution]:
+    return [dist for dist in solution.chain.values() if isinstance(dist, Distribution)]
+
+
+def _inputs(reduction: Reduction) -> Targets:
+    return needed_by((*reduction.values, reduction.weight, reduction.slope))
+
+
+def _moving(solution: Solution) -> set[Expr]:
     """All that changes from sweep to sweep."""
-    return (
-        latents | {u.symbol for u in solution.updates} | {s for r in moving for s in r.statistics}
-    )
+    moving = {variable.symbol for variable in solution.model.having("latent")}
+    moving |= {s for r in solution.reductions if moving & _inputs(r) for s in r.statistics}
+    for update in solution.updates:
+        if moving & symbols_of(update.value):
+            moving.add(update.symbol)
+    return moving
 
 
-def _by_index(reductions: Iterable[Reduction]) -> dict[str, list[Reduction]]:
-    groups: dict[str, list[Reduction]] = {}
-    for reduction in reductions:
-        groups.setdefault(reduction.index, []).append(reduction)
-    return groups
+def _has_fixed_shape(dist: Distribution, moving: set[Expr]) -> bool:
+    """Whether a conditional only moves and scales one law, whose variates can be drawn ahead."""
+    if not dist.family.builtin or dist.family.name not in _WITH_A_SHAPE:
+        return False
+    return not moving & symbols_of(dist.params.get("shape", dist.params.get("df")))
 
 
-def _updates_for(dist: Distribution, updates: Sequence[Update]) -> list[Update]:
-    """The updates that a conditional reads, directly or through others."""
-    needs, chosen = needed_by(dist.params.values()), []
+def _updates_for(values: Iterable[sp.Basic], updates: Sequence[Update]) -> list[Update]:
+    """The updates that some values read, directly or through others."""
+    needs, chosen = needed_by(values), []
     for update in reversed(updates):
         if update.symbol in needs:
             needs |= symbols_of(update.value)

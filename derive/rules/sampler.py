@@ -2,37 +2,43 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
 from sympy import Expr
 
-from ..algebra.symbols import symbols_of
+from ..algebra.logs import shift_gammas, split_logs
+from ..algebra.simplify import collect_logs
+from ..algebra.substitute import substitute
+from ..algebra.symbols import by_name, symbols_of
+from ..families import BUILTIN
+from ..families.family import Domain
 from ..model import Call, Draw, Improper, Model
 from ..solution import Distribution, Equation, Probability, Reduction, Solution
-from .draws import likelihood, prior_term, row_term
-from .eliminate import condition
+from . import densities
+from .bounds import Bound
+from .draws import distribution_of, likelihood, prior_term, row_term
+from .eliminate import Conditional, Prior, condition
 from .gather import Gathered
 from .match import Target
 from .posterior import record_conditional
 from .predict import narrowed
+from .table import Table
+from .transform import change_variable, through
 from .workspace import Obstacle, Workspace, symbols_in
 
 
 def full_conditionals(model: Model) -> Solution:
     """Each latent's distribution given all else. Raises `Obstacle` if one has no known family."""
-    space = Workspace.of(model)
-    latents = [draw.variable.symbol for draw in model.draws_of("latent")]
-    for draw in model.draws_of("latent"):
+    space, draws = Workspace.of(model), model.draws_of("latent")
+    for draw in draws:
         if not isinstance(draw.source, Call | Improper):
-            raise Obstacle(
-                [draw.variable.symbol],
-                None,
-                "a sampler needs its prior to be one family, written out",
-            )
-    chain = {}
-    for draw in reversed(model.draws_of("latent")):
-        chain[draw.variable.name] = _conditional(draw, model, frozenset(latents), space)
+            cause = "a sampler needs its prior to be one family, written out"
+            raise Obstacle([draw.variable.symbol], None, cause)
+    for index in dict.fromkeys(filter(None, (draw.variable.index for draw in model.draws))):
+        Table.of(model, index, space)  # which counts its rows
+    chain = {draw.variable.name: _conditional(draw, model, space) for draw in _sweep_order(model)}
     return Solution(
         model=model,
         reductions=tuple(space.reductions),
@@ -50,39 +56,101 @@ def full_conditionals(model: Model) -> Solution:
     )
 
 
-def _conditional(
-    draw: Draw, model: Model, latents: frozenset[Expr], space: Workspace
-) -> Distribution:
-    latent, index = draw.variable.symbol, draw.variable.index
+def _sweep_order(model: Model) -> list[Draw]:
+    """From the data upwards, but for what the first sweep needs.
+
+    Latents that the data bound go first, since their starts may be out of bounds. Indicators go
+    last: a mixture's components are fitted to a random split before any can be left empty.
+    """
+    supports = [
+        densities.support(distribution_of(draw.variable.symbol, call))
+        for draw in model.draws_of("observed")
+        for call in draw.calls
+    ]
+    bounded = symbols_of(sp.Tuple(*(end for each in supports for end in (each.lower, each.upper))))
+    return sorted(
+        model.draws_of("latent")[::-1],
+        key=lambda draw: (draw.variable.symbol not in bounded, _is_binary(draw.variable.domain)),
+    )
+
+
+def _is_binary(domain: Domain) -> bool:
+    return domain.whole and (domain.lower, domain.upper) == (0, 1)
+
+
+def _conditional(draw: Draw, model: Model, space: Workspace) -> Distribution:
+    latent = draw.variable.symbol
     space.latents, before = frozenset([latent]), len(space.reductions)
     prior = prior_term(draw, space)
-    children = [d for d in model.draws if d is not draw and latent in symbols_in(d)]
-    summed = tuple(child for child in children if child.variable.index != index)
-    if summed and index:
-        raise Obstacle(
-            [latent], None, f"{summed[0].variable.name} uses it but doesn't share its index"
-        )
-    gathered = _gathered(model, summed, latent, space)
-    expr, bounds = prior.expr + gathered.log_likelihood, list(gathered.bounds)
-    for child in children:
-        if child not in summed:
-            term, more = _term(child, space)
-            expr, bounds = expr + term, bounds + more
+    terms, bounds = _terms_of_children(draw, model, space)
     if definitions := _definitions(space.reductions[before:]):
         sentence = ("The rows enter the terms in ", latent, " only through these statistics.")
         space.record(f"Statistics for {latent.name}", sentence, *definitions)
     space.latents, first = frozenset(), len(space.updates)  # updates may hold the other latents
-    space.naming = index is None
+    space.naming = draw.variable.index is None
+    expr = shift_gammas(prior.expr + terms)
     target = Target(expr, latent, narrowed(prior.support, bounds), space)
-    result = condition(target, prior.prior)
+    result = _recognise(target, prior.prior)
     dist = result.distribution
     if not (dist.family.name or dist.image or dist.untruncated):
-        raise Obstacle([latent], None, "its full conditional is in no known family")
+        raise Obstacle([latent], None, "it is in no known family")
     record_conditional(target, result, Probability((latent,), rest=True), first)
-    return replace(
-        dist,
-        given=tuple(z for z in sorted(latents, key=str) if z != latent and z in symbols_of(expr)),
-    )
+    others = {v.symbol for v in model.having("latent")} - {latent}
+    return replace(dist, given=tuple(by_name(symbols_of(expr) & others)))
+
+
+def _terms_of_children(draw: Draw, model: Model, space: Workspace) -> tuple[Expr, list[Bound]]:
+    """The log densities of the draws that use a latent, and the bounds that they put on it."""
+    latent, index = draw.variable.symbol, draw.variable.index
+    children = [d for d in model.draws if d is not draw and latent in symbols_in(d)]
+    summed = tuple(child for child in children if child.variable.index != index)
+    if summed and index:
+        cause = f"{summed[0].variable.name} uses it but doesn't share its index"
+        raise Obstacle([latent], None, cause)
+    gathered = _gathered(model, summed, latent, space)
+    expr, bounds = gathered.log_likelihood, list(gathered.bounds)
+    for child in children:
+        if isinstance(child.source, Improper) and child not in summed:
+            expr += prior_term(child, space).expr
+        elif child not in summed:
+            term, more = row_term(child, space)
+            expr, bounds = expr + term, bounds + more
+    return expr, bounds
+
+
+def _recognise(target: Target, prior: Prior) -> Conditional:
+    latent = target.variable
+    if _is_binary(target.support):
+        return Conditional(_indicator(target), sp.S.Zero)
+    try:
+        return condition(target, prior)
+    except Obstacle:
+        # A standard deviation between bounds may be a truncated family in the variance.
+        if not latent.is_positive or not (changed := change_variable(target, latent**2, "?image")):
+            raise
+        with suppress(Obstacle):
+            result = condition(changed, replace(prior, truncated=True))
+            dist = through(latent**2, result.distribution, target, target.space)
+            return replace(result, distribution=dist)
+        raise
+
+
+def _indicator(target: Target) -> Distribution:
+    """Whatever its terms, a latent that is 0 or 1 is Bernoulli. Its odds stay in logs."""
+    z, log_odds = target.variable, sp.S.Zero
+    expr = split_logs(target.expr, target.space.known)
+    for factor, sign in (z, -1), (1 - z, 1):  # a rate of 0 rules a value out, unless the count is 0
+        switched = sp.Dummy()
+        marked = expr.xreplace({sp.log(factor): switched})
+        if power := marked.diff(switched):
+            log_odds += sign * sp.log(0**power)
+        expr = marked.xreplace({switched: sp.S.Zero})
+    on, off = (split_logs(substitute(expr, {z: sp.S(k)}), target.space.known) for k in (1, 0))
+    log_odds += collect_logs(shift_gammas(on - off))
+    if log_odds.has(sp.zoo, sp.nan):
+        raise Obstacle([z], None, "a density that uses it is not defined at both 0 and 1")
+    odds_against = sp.exp(-log_odds, evaluate=False)
+    return Distribution(z, BUILTIN["Bernoulli"][0], {"p": 1 / (1 + odds_against)})
 
 
 def _gathered(model: Model, draws: tuple[Draw, ...], latent: Expr, space: Workspace) -> Gathered:
@@ -97,12 +165,6 @@ def _gathered(model: Model, draws: tuple[Draw, ...], latent: Expr, space: Worksp
     gathered = likelihood(model, draws, space, constants=False)[1]
     space.latents = frozenset([latent])
     return replace(gathered, bounds=[bound for bound in gathered.bounds if bound.latent == latent])
-
-
-def _term(child: Draw, space: Workspace) -> tuple[Expr, list]:
-    if isinstance(child.source, Improper):
-        return prior_term(child, space).expr, []
-    return row_term(child, space)
 
 
 def _definitions(reductions: list[Reduction]) -> list[Equation]:

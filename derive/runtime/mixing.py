@@ -39,6 +39,7 @@ def warn_unless_mixed(draws: dict[str, Array]) -> None:
     if found:
         message = (
             f"the chains have not mixed: split R-hat is {', '.join(found)}, and should be below "
-            f"{_MIXED}. Ask for more draws and a longer warmup"
+            f"{_MIXED}. Ask for more draws and a longer warmup. If that does not help, "
+            "the posterior may be improper or have several modes"
         )
         warnings.warn(message, MixingWarning, stacklevel=3)

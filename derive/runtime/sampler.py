@@ -64,7 +64,7 @@ class Sampler(metaclass=Portable):
         progress: Callable[[int, int], object] | None = None,
         **data: Any,
     ) -> dict[str, Array]:
-        """Each latent's draws, of shape (chains, draws, ...), after `warmup` sweeps that are dropped.
+        """Each latent's draws, of shape (chains, draws, ...), after `warmup` dropped sweeps.
 
         Axis 0 of each column is the observations. `progress(done, total)` is told of the sweeps
         from time to time. Warns if split R-hat says that the chains have not mixed.

@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from . import linear
 from .distribution import Shape, Univariate
 from .domains import Values
-from .formulas import Formula, Named
+from .formulas import Formula, Named, require
 from .rows import Rows
 from .special import Value
 from .stacks import Array
 from .transforms import Transformed
 
 _BLOCK = 2**13  # standard variates drawn at a time
+_IMPROPER = " is improper: it needs {rule}. Give it more data, or a proper prior"
 
 
 class Latent(NamedTuple):
@@ -25,6 +26,11 @@ class Latent(NamedTuple):
     batch: Shape  # (chains,), or (rows, chains)
     event: Shape
     fixed_shape: bool  # whether its conditional's first parameter is the same in every sweep
+
+    def holds(self, draws: Array) -> Array:
+        """Whether each number is finite and in range. A draw may round to an open end."""
+        low, high = math.nextafter(self.domain.low, -1e308), math.nextafter(self.domain.high, 1e308)
+        return (low <= draws) & (draws <= high)
 
 
 class Step:
@@ -40,6 +46,7 @@ class Step:
     ) -> None:
         self.latent, self._values, self._rng = latent, values, rng
         self._conditional = formulas[f"_conditional_{latent.name}"]
+        self._requirements = formulas.get(f"_requirements_{latent.name}")
         self._gathers = [
             (gather, _ChainRows(length, latent.batch[-1], values))
             for index, length in rows.items()
@@ -52,20 +59,42 @@ class Step:
         values, formula = self._values, self._conditional
         for gather, rows in self._gathers:
             gather.function(rows, *gather.arguments(values))
-        return formula.function(*formula.arguments(values))
+        try:
+            return formula.function(*formula.arguments(values))
+        except (ArithmeticError, ValueError):  # Python's floats raise where NumPy's give inf
+            return formula.evaluate(values)
+
+    def refuse(self) -> NoReturn:
+        """Say why the conditional, as it now stands, gives no valid draw."""
+        law = self.conditional()
+        self._require()
+        raise ValueError(
+            f"the full conditional of {self.latent.label} became {law!r}, which gives no valid "
+            "draw. The posterior may be improper, or beyond the range of floats: use proper "
+            "priors that are less vague, or rescale the data"
+        ) from None
+
+    def _require(self) -> None:
+        if self._requirements:
+            subject = f"the full conditional of {self.latent.label}"
+            require(self._requirements.evaluate(self._values), subject + _IMPROPER)
 
     def _first_draw(self, law: Any) -> Value:
-        """Choose the quickest way to draw, which holds for all later sweeps."""
+        """Check the conditional, and choose the quickest way to draw from it in every sweep."""
+        self._require()
         self.draw = self._any_draw
         if self.latent.domain.structure == "definite":
             self.draw = self._factored_draw
         elif isinstance(law, Transformed) and (self.latent.fixed_shape or not law._shapes()):
+            _check_shapes(law)
             self._standard = self._standard_variates(law)
             self._plain = type(law)._arrays is Univariate._arrays
             self.draw = self._scaled_draw
         return self.draw(law)
 
     def _any_draw(self, law: Any) -> Value:
+        if isinstance(law, Transformed):
+            _check_shapes(law)
         draws = law._draw(self._rng, self.latent.batch)
         return self.latent.domain.wrap(np.asarray(draws, float))
 
@@ -83,6 +112,12 @@ class Step:
         size = (1 + _BLOCK // (1 + math.prod(batch)), *batch)
         while True:
             yield from law._standard.draw(self._rng, *law._shapes(), size=size)
+
+
+def _check_shapes(law: Transformed) -> None:
+    """NumPy draws 0 from a gamma of shape 0, and nothing after it would notice."""
+    if not all((shape > 0).all() for shape in law._shapes()):
+        raise ValueError("a shape is not positive")
 
 
 class _ChainRows(Rows):
