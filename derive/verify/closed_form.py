@@ -32,21 +32,20 @@ def check(
     class refuses those that were given.
     """
     random = np.random.default_rng(random_state)
-    report, found = Report("importance sampling from the raw densities"), list[Comparison]()
+    report = Report("importance sampling from the raw densities")
     try:
-        trial = find_example(model, constants, data, partial(Trial, model, model_class), random)[1]
-        report = with_values(report, model, trial.joint.known)
-        if trial.marginals:
-            posterior = sample(trial.joint, random)
-            method = f"{report.method}, {posterior.effective_size:,.0f} effective draws"
-            report = replace(report, method=method)
-            found.extend(_everything(trial, posterior, random))
-        else:
+        known, trial = find_example(
+            model, constants, data, partial(Trial, model, model_class), random
+        )
+        report = with_values(report, model, known)
+        if not trial.marginals:
             report = replace(report, method="the posterior's kernel beside the raw densities")
-            found.extend(_kernel_alone(trial, random))
+            return report.completed(_kernel_alone(trial, random))
+        posterior = sample(trial.joint, random)
     except Undecided as doubt:
-        report = replace(report, doubt=str(doubt))
-    return replace(report, comparisons=tuple(found))
+        return replace(report, doubt=str(doubt))
+    method = f"{report.method}, {posterior.effective_size:,.0f} effective draws"
+    return replace(report, method=method).completed(_everything(trial, posterior, random))
 
 
 def _everything(
@@ -61,7 +60,7 @@ def _everything(
     for identity in identities.kernel, identities.evidence, identities.further_rows:
         yield from identity(trial, points)
     yield from estimates.marginals(trial, posterior, random)
-    yield from estimates.predictives(trial, posterior)
+    yield from estimates.predictives(trial, posterior, random)
     yield from estimates.derived(trial, posterior)
 
 

@@ -80,12 +80,12 @@ def interval_of(domain: Domain, values: Values) -> Interval:
 
 def support(draw: Draw, values: Values) -> Interval:
     """The bounds of a drawn name, given those that it depends on."""
-    own, source = interval_of(draw.variable.domain, values), draw.source
+    source = draw.source
     if not isinstance(source, Call | Blend):
-        return own
+        return interval_of(draw.variable.domain, values)
     calls = source.components if isinstance(source, Blend) else (source,)
     each = (_truncated(call, Density.of(call, values), values) for call in calls)
-    return functools.reduce(Interval.join, each).meet(own)
+    return functools.reduce(Interval.join, each)
 
 
 def log_density(draw: Draw, values: Values) -> np.ndarray:

@@ -9,15 +9,18 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from ..families.family import Domain
 from ..model import Draw
 from .arguments import boxed, plain
 from .densities import log_density
 from .evaluate import evaluate
 from .importance import Sample, sample
 from .report import Comparison, Estimate, Undecided, compare
+from .simulate import can_simulate, simulate
 from .trial import Trial, log_probability, uncensored
 
 QUANTILES = np.array([0.04, 0.3, 0.7, 0.96])
+_SIMULATED = 6000
 _TAIL = 12  # below the peak, in logs
 
 
@@ -25,9 +28,7 @@ def marginals(trial: Trial, posterior: Sample, random: np.random.Generator) -> I
     for latent, marginal in trial.marginals.items():
         draws = posterior.latents[latent.symbol][:, 0]
         values = plain(latent.symbol, draws)
-        yield from _probabilities(latent.name, marginal, values, posterior)
-        if latent.domain.upper != sp.pi:  # an angle's mean() is circular
-            yield from _moments(latent.name, marginal, values, posterior)
+        yield from _summaries(latent.name, marginal, values, posterior, latent.domain)
         if len(posterior.latents) > 1:
             # Far out, the density shows an error in the degrees of freedom that the bulk hides.
             claimed = log_probability(marginal, values[:400])
@@ -38,15 +39,27 @@ def marginals(trial: Trial, posterior: Sample, random: np.random.Generator) -> I
             yield from compare(f"log density of {latent.name} in a tail", claimed[far], reference)
 
 
-def predictives(trial: Trial, posterior: Sample) -> Iterator[Comparison]:
-    """Each is the mean of the raw likelihood. A probe is left out if few draws explain it."""
+def predictives(
+    trial: Trial, posterior: Sample, random: np.random.Generator
+) -> Iterator[Comparison]:
+    """Each density is the mean of the raw likelihood. The rest is judged by simulated rows."""
+    row = trial.row(0)
     for draw in map(uncensored, trial.model.draws_of("observed")):
-        if probes := list(_probes(trial, draw, posterior)):
-            judged = [(claimed, reference) for claimed, reference in probes if reference]
-            if not judged:
-                raise Undecided(f"too few draws bear on the predictive of {draw.variable.name}")
-            for claimed, reference in judged:
-                yield from compare(f"log predictive of {draw.variable.name}", claimed, reference)
+        variable, predictive = draw.variable, trial.predictive(draw, row)
+        if predictive is None:
+            continue
+        probes = [probe for probe in _probes(trial, draw, posterior) if probe[1]]
+        if not probes:
+            raise Undecided(f"too few draws bear on the predictive of {variable.name}")
+        for claimed, reference in probes:
+            yield from compare(f"log predictive of {variable.name}", claimed, reference)
+        if can_simulate(draw):
+            some = posterior.first(_SIMULATED)
+            new = simulate(draw, row | some.latents, (len(some.weights), 1), random)
+            values = plain(variable.symbol, new[:, 0])
+            yield from _summaries(
+                f"a new {variable.name}", predictive, values, some, variable.domain
+            )
 
 
 def derived(trial: Trial, posterior: Sample) -> Iterator[Comparison]:
@@ -54,8 +67,7 @@ def derived(trial: Trial, posterior: Sample) -> Iterator[Comparison]:
     for name, quantity in trial.model.abbreviations.items():
         if distribution := trial.derived(name, row):
             values = plain(quantity.value, evaluate(quantity.value, row | posterior.latents)[:, 0])
-            yield from _probabilities(name, distribution, values, posterior)
-            yield from _moments(name, distribution, values, posterior)
+            yield from _summaries(name, distribution, values, posterior, Domain())
 
 
 def _probes(trial: Trial, draw: Draw, posterior: Sample) -> Iterator[tuple[Any, Estimate | None]]:
@@ -67,6 +79,14 @@ def _probes(trial: Trial, draw: Draw, posterior: Sample) -> Iterator[tuple[Any, 
             for y in (plain(symbol, row[symbol]), *quantiles):
                 logs = log_density(draw, row | posterior.latents | {symbol: boxed(symbol, y)})
                 yield log_probability(predictive, y), posterior.log_mean(logs.ravel())
+
+
+def _summaries(
+    name: str, distribution: Any, values: np.ndarray, posterior: Sample, domain: Domain
+) -> Iterator[Comparison]:
+    yield from _probabilities(name, distribution, values, posterior)
+    if domain.upper != sp.pi:  # an angle's mean() is circular
+        yield from _moments(name, distribution, values, posterior)
 
 
 def _probabilities(
@@ -87,7 +107,7 @@ def _probabilities(
 def _moments(
     name: str, distribution: Any, values: np.ndarray, posterior: Sample
 ) -> Iterator[Comparison]:
-    """Those that the draws can judge."""
+    """Those that exist, and that the draws can judge."""
     centred = values - posterior.mean(values).value
     terms = {"mean": values, "var": centred**2}
     if values.ndim == 2:
@@ -96,4 +116,5 @@ def _moments(
         if posterior.is_steady(term):
             with contextlib.suppress(NotImplementedError):
                 claimed = getattr(distribution, moment)()
-                yield from compare(f"{moment} of {name}", claimed, posterior.mean(term))
+                if np.isfinite(claimed).all():
+                    yield from compare(f"{moment} of {name}", claimed, posterior.mean(term))

@@ -57,8 +57,8 @@ def shape_of(symbol: Expr, values: Values) -> tuple[int, ...]:
 
 @functools.lru_cache(maxsize=1024)
 def _leaves(expr: Expr) -> frozenset[Expr]:
-    """The names in a scalar expression, and the outermost heads that sympy doesn't know."""
-    if expr.is_Symbol or isinstance(expr, heads.Scalar):
+    """The names in a scalar expression, and the outermost heads that `numeric` doesn't know."""
+    if expr.is_Symbol or isinstance(expr, heads.Scalar | sp.floor):
         return frozenset([expr])
     return frozenset().union(*map(_leaves, expr.args))
 

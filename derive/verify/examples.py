@@ -55,7 +55,9 @@ def find_example(
     for decades in _ATTEMPTS:
         values = given | {v.symbol: _invent(v, given, np.array(decades), random) for v in missing}
         values |= _balanced(model, missing, values)
-        legal = np.all(_meets(open_conditions, values))
+        legal = np.all(_meets(open_conditions, values)) and _has_room(
+            model, open_conditions, values
+        )
         if legal and (data or _add_rows(model, values, random)):
             try:
                 return values, build(values)
@@ -143,6 +145,12 @@ def _meets(conditions: Iterable[sp.Rel], values: Values) -> Any:
         if not condition.has(LogNormaliser) and condition.free_symbols <= values.keys():
             legal = legal & holds(condition, values)
     return legal
+
+
+def _has_room(model: Model, conditions: list[sp.Rel], values: Values) -> bool:
+    """Whether larger sizes would do too: near its least df, a Wishart is all but singular."""
+    scalar = (condition for condition in conditions if not condition.has(sp.MatrixSymbol))
+    return bool(np.all(_meets(scalar, values | {size: values[size] + 2 for size in model.sizes})))
 
 
 def _add_rows(model: Model, values: Values, random: np.random.Generator) -> bool:

@@ -56,11 +56,10 @@ def check_sampler(
     report = Report(f"{method}, {_CHAINS:,} chains")
     try:
         values, sampler = find_example(model, constants, data, build, random)
-        report = with_values(report, model, values)
-        test = _geweke if simulated else _against_importance_sampling
-        return replace(report, comparisons=tuple(test(model, sampler, values, random)))
     except Undecided as doubt:
         return replace(report, doubt=str(doubt))
+    test = _geweke if simulated else _against_importance_sampling
+    return with_values(report, model, values).completed(test(model, sampler, values, random))
 
 
 def _geweke(

@@ -35,6 +35,11 @@ class Sample:
     def effective_size(self) -> float:
         return _effective_size(self.log_weights)
 
+    def first(self, count: int) -> Sample:
+        """A smaller sample, without the extreme draws whose weights count for nothing."""
+        kept = np.flatnonzero(self.weights > 1e-12)[:count]
+        return Sample({z: draws[kept] for z, draws in self.latents.items()}, self.log_weights[kept])
+
     def log_total(self) -> Estimate:
         """The log integral of the raw density."""
         count = len(self.weights)

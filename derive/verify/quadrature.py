@@ -17,7 +17,7 @@ _BUDGET = 2**18  # values on one grid, over the whole batch
 _NODES = (48, 2**15)
 _NEGLIGIBLE = 30  # below the peak, in logs
 _ZOOMS = 12
-_CANDIDATES = 5
+_CANDIDATES = 12
 
 
 class _Grid(NamedTuple):
@@ -43,12 +43,13 @@ def draw(
 ) -> np.ndarray:
     """One draw from each density. The grid proposes, and Metropolis steps remove its error."""
     grid = _zoom(log_density, interval, batch)
-    chances = special.softmax(grid.heights, axis=0) + 1e-3 / len(grid.heights)
+    envelope = np.maximum(grid.heights[:-1], grid.heights[1:])
+    chances = special.softmax(envelope, axis=0) + 1e-3 / len(envelope)
     totals = chances.cumsum(0)
     chosen, standing = np.zeros(batch), np.full(batch, -np.inf)
     for _ in range(_CANDIDATES):
         cell = (totals < totals[-1] * random.random(batch)).sum(0)
-        t = grid.start + grid.step * (cell + random.uniform(-0.5, 0.5, batch))
+        t = grid.start + grid.step * (cell + random.random(batch))
         x, height = _height(log_density, interval, t)
         score = height - np.log(np.take_along_axis(chances, cell[None], 0)[0])
         accepted = score + random.exponential(size=batch) > standing

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -56,7 +56,8 @@ class Report:
 
     Attributes:
         method: where the references came from.
-        doubt: why the check could not finish, if it could not.
+        doubt: why the check could not decide, if it could not.
+        fault: the error that the generated code raised, after it had accepted the values.
     """
 
     method: str
@@ -64,6 +65,19 @@ class Report:
     constants: Mapping[str, Any] = field(default_factory=dict)
     data: Mapping[str, Any] = field(default_factory=dict)
     doubt: str | None = None
+    fault: str | None = None
+
+    def completed(self, comparisons: Iterable[Comparison]) -> Report:
+        """This report with the comparisons, as far as they can be made."""
+        found: list[Comparison] = []
+        doubt = fault = None
+        try:
+            found.extend(comparisons)
+        except (Undecided, np.linalg.LinAlgError) as error:
+            doubt = str(error)
+        except ValueError as error:
+            fault = str(error)
+        return replace(self, comparisons=tuple(found), doubt=doubt, fault=fault)
 
     @property
     def limit(self) -> float:
@@ -78,7 +92,7 @@ class Report:
 
     @property
     def verdict(self) -> Literal["passed", "failed", "undecided"]:
-        return "failed" if self.failures else "undecided" if self.doubt else "passed"
+        return "failed" if self.failures or self.fault else "undecided" if self.doubt else "passed"
 
     @property
     def passed(self) -> bool:
@@ -89,6 +103,8 @@ class Report:
         lines = [f"{self.verdict}: {self.method}"]
         if self.doubt:
             lines.append(f"could not decide: {self.doubt}")
+        if self.fault:
+            lines.append(f"the generated code raised: {self.fault}")
         if any(comparison.error for comparison in self.comparisons):
             lines.append(
                 f"{len(self.comparisons)} comparisons, each within {self.limit:.1f} standard "
