@@ -27,7 +27,8 @@ from .tables import Table
 if TYPE_CHECKING:
     from .model import Model
 
-_BLOCK = 2**20  # numbers simulated at a time
+_BLOCK = 2**16  # numbers simulated at a time
+_FEWEST_ROWS = 64  # in a block, so that merging its statistics costs less than finding them
 _LARGEST = 1e100  # draws from a very vague prior are held to where their squares can be summed
 
 
@@ -39,20 +40,25 @@ def conflict(
     options = {"weights": None, "by": by, "groups": groups}
     prior, _ = model._receive(None, data, options, evidence=False)
     shape, rng = prior.batch_shape, np.random.default_rng(random_state)
-    grouped = int(by is not None)
+    batch = shape if by is None else shape[1:]
     tables = [
-        (table, _columns(table, data, shape[grouped:]))
+        (table, _columns(table, data, batch))
         for table in prior._plan.tables
         if table.observed[0] in data
     ]
     found = np.ones(shape)
     for index in np.ndindex(shape):
-        rows = np.asarray(by) == index[0] if grouped else slice(None)
         own = [
-            (table, {name: x[rows, *index[grouped:]] for name, x in columns.items()})
+            (table, {name: _of_one_model(x, by, index) for name, x in columns.items()})
             for table, columns in tables
         ]
-        found[index] = _tail_probability(prior[index], own, replicates, rng)
+        try:
+            found[index] = _tail_probability(prior[index], own, replicates, rng)
+        except np.linalg.LinAlgError:
+            raise ValueError(
+                "this prior is too vague to simulate: some of the matrices that it gives are "
+                "singular in float64. Give it more degrees of freedom"
+            ) from None
     return found if shape else float(found)
 
 
@@ -88,6 +94,12 @@ def _columns(table: Table, data: Named, batch: tuple[int, ...]) -> dict[str, Arr
     return {name: np.broadcast_to(x, (length, *batch, *events[name])) for name, x in arrays.items()}
 
 
+def _of_one_model(column: Value, by: Any, index: tuple[int, ...]) -> Array:
+    if by is None:
+        return column[:, *index]
+    return column[np.broadcast_to(by, len(column)) == index[0], *index[1:]]
+
+
 @np.errstate(all="ignore")
 def _tail_probability(
     prior: Model, tables: list[tuple[Table, Named]], replicates: int, rng: np.random.Generator
@@ -104,7 +116,7 @@ def _tail_probability(
 def _blocks(columns: Named, replicates: int) -> Iterator[Named]:
     length = min(map(len, columns.values()))
     width = sum(math.prod(x.shape[1:]) for x in columns.values())
-    step = max(_BLOCK // (replicates * width), 1)
+    step = max(_BLOCK // (replicates * width), _FEWEST_ROWS)
     for start in range(0, length, step):
         yield {name: x[start : start + step, None].astype(float) for name, x in columns.items()}
 
@@ -150,17 +162,21 @@ def _estimates(fits: Model) -> Iterator[tuple[str, Any, Array]]:
 def _tail_counts(prior: Model, fits: Model) -> Array:
     """For each measure (axis 0) and each fit, how many of the fits are at least as extreme.
 
-    An estimate is extreme at either end, except that an angle has no ends. The prior's density at
-    the estimates finds those that lie between its modes, or across its correlations. A sample's
-    largest or smallest value counts too, since a bound in the prior can hide it from the estimate.
+    An estimate is extreme at either end. So is a sample's largest or smallest value, which a bound
+    in the prior can hide from the estimate. A low prior density finds estimates that lie between
+    the prior's modes or across its correlations.
     """
     found = list(_estimates(fits))
-    values = [estimate for _, dist, estimate in found if dist.family != "VonMises"]
-    values += [fits._state[kind.name] for kind in fits._plan.kinds if isinstance(kind, Extreme)]
-    series = (row for x in values if np.ndim(x) for row in x.reshape(len(x), -1).T)
-    density = prior._log_joint({name: estimate for name, _, estimate in found})
+    if_low = [prior._log_joint({name: estimate for name, _, estimate in found})]
+    either = [fits._state[kind.name] for kind in fits._plan.kinds if isinstance(kind, Extreme)]
+    for _, dist, estimate in found:
+        if dist.family == "VonMises":  # a circle has no ends, but opposed directions cancel
+            if_low.append(dist.params["kappa"])
+        else:
+            either.append(estimate)
+    series = (row for x in either if np.ndim(x) for row in x.reshape(len(x), -1).T)
     two_sided = (2 * np.minimum(_at_most(row), _at_most(-row)) for row in series)
-    return np.array([_at_most(density), *two_sided])
+    return np.array([*map(_at_most, if_low), *two_sided])
 
 
 def _at_most(values: Array) -> Array:

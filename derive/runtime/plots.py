@@ -10,6 +10,7 @@ import numpy as np
 from .distribution import Univariate
 from .formulas import Named
 from .integrand import Array
+from .special import Value
 
 if TYPE_CHECKING:
     from .model import Model
@@ -20,7 +21,6 @@ _POINTS = 400
 _TAIL = 0.0005  # the probability that is left out at each side
 _MOST_CURVES = 20
 _REACH = 2  # widths of the posterior by which a picture may grow on each side to show the prior
-_PRIOR = {"color": "0.55", "linestyle": "--"}
 
 
 def plot_distribution(dist: Univariate, ax: Axes, style: dict[str, Any]) -> Axes:
@@ -38,7 +38,6 @@ def plot_latents(fit: Model, ax: Axes) -> Axes:
     for panel, (name, posterior) in zip(panels, posteriors.items(), strict=True):
         compare = _compare_densities if isinstance(posterior, Univariate) else _compare_components
         compare(priors.get(name), posterior, panel, name, "posterior" if fit._informed else "prior")
-        panel.legend(frameon=False)
     return panels[0] if len(panels) == 1 else panels
 
 
@@ -65,9 +64,9 @@ def plot_curve(fit: Model, grid: Any, covariates: Named, ax: Axes, confidence: f
     _require_few((len(centres),))
     ax = _panels(ax, 1)[0]
     lines = ax.plot(grid[order], centres.T)
-    for dist, alpha, kind in ((curve, 0.35, "curve"), (predictive, 0.12, "new data")):
+    for dist, alpha, kind in ((curve, 0.35, "the curve"), (predictive, 0.12, "new data")):
         if dist is not None:
-            label = f"{100 * confidence:g}% band for the {kind}"
+            label = f"{100 * confidence:g}% band for {kind}"
             for line, low, high in zip(
                 lines, *map(columns, dist.interval(confidence)), strict=True
             ):
@@ -109,17 +108,38 @@ def _window(dist: Univariate) -> tuple[Array, Array]:
     return np.maximum(low, left - margin), np.minimum(high, right + margin)
 
 
+def _short_of_poles(dist: Any, low: Array, high: Array) -> tuple[Array, Array]:
+    """Stop before an end where the density grows without limit, since it would dwarf the rest."""
+
+    def gap(end: Array, inward: Array) -> Array:
+        is_pole = dist.pdf(end + 1e-10 * inward) > 2 * dist.pdf(end + 1e-5 * inward)
+        return np.where(is_pole, 0.005 * inward, 0)
+
+    (first, last), width = dist.support(), high - low
+    return np.maximum(low, first + gap(first, width)), np.minimum(high, last + gap(last, -width))
+
+
+def _widened(shown: tuple[Array, Array], wanted: tuple[Array, Array]) -> tuple[Value, Value]:
+    """One range for a whole batch: all of `shown`, and as much of `wanted` as is within reach."""
+    low, high = np.min(shown[0]), np.max(shown[1])
+    reach = _REACH * (high - low)
+    return (
+        np.clip(np.min(wanted[0]), low - reach, low),
+        np.clip(np.max(wanted[1]), high, high + reach),
+    )
+
+
 def _draw(dist: Any, ax: Axes, low: Array, high: Array, style: dict[str, Any]) -> None:
     """Even steps show the tails, and quantiles find a peak that is narrower than a step."""
+    if not dist._whole:
+        low, high = _short_of_poles(dist, low, high)
     levels = np.linspace(_TAIL, 1 - _TAIL, _POINTS).reshape(-1, *[1] * len(dist.batch_shape))
     x = np.concatenate([low + (high - low) * levels, np.clip(dist.ppf(levels), low, high)])
     x = np.sort(np.round(x) if dist._whole else x, axis=0)
     heights = dist.pmf(x) if dist._whole else dist.pdf(x)
     curves = np.stack([x, heights]).reshape(2, len(x), -1).transpose(2, 0, 1)
     dots = {"marker": "o", "markersize": 4, "linestyle": "none"} if dist._whole else {}
-    for number, curve in enumerate(curves):
-        if number and np.array_equal(curve, curves[0]):
-            continue
+    for number, curve in enumerate(curves[:1] if (curves == curves[0]).all() else curves):
         points = np.unique(curve, axis=1)
         (line,) = ax.plot(*points, **dots | style | ({"label": ""} if number else {}))
         if dist._whole:
@@ -131,34 +151,37 @@ def _draw(dist: Any, ax: Axes, low: Array, high: Array, style: dict[str, Any]) -
 
 
 def _compare_densities(prior: Any, posterior: Any, ax: Axes, name: str, label: str) -> None:
-    low, high = _window(posterior)
+    window = _window(posterior)
     if prior is not None:
-        left, right = np.min(low), np.max(high)
-        reach, (first, last) = _REACH * (right - left), _window(prior)
-        low = np.full_like(low, np.clip(np.min(first), left - reach, left))
-        high = np.full_like(high, np.clip(np.max(last), right, right + reach))
-        _draw(prior, ax, low, high, {"label": "prior", **_PRIOR})
-    _draw(posterior, ax, low, high, {"label": label})
+        window = _widened(window, _window(prior))
+        _draw(prior, ax, *window, {"label": "prior", "color": "0.55", "linestyle": "--"})
+    _draw(posterior, ax, *window, {"label": label})
     ax.set_xlabel(name)
+    ax.legend(frameon=False)
 
 
 def _compare_components(prior: Any, posterior: Any, ax: Axes, name: str, label: str) -> None:
     """The mean of each component of a vector or matrix, with a bar for its spread."""
     event, models = posterior._event_shape, math.prod(posterior.batch_shape)
     places = np.arange(math.prod(event)) + 0.5 * np.arange(models)[:, None] / models
-    styles = ({"color": "0.8", "linewidth": 6, "label": "prior"}, {"color": "C0", "label": label})
-    for dist, style in zip((prior, posterior), styles, strict=True):
-        if dist is not None:
-            low, high, meaning = _spread(dist)
-            ax.vlines(places.ravel(), low.ravel(), high.ravel(), **style)
+    low, high, meaning = _spread(posterior)
+    if prior is not None:
+        bars = _spread(prior)[:2]
+        bars = np.clip(bars, *_widened((low, high), bars)).reshape(2, -1)
+        ax.vlines(places.ravel(), *bars, color="0.8", linewidth=6, label="prior")
+    ax.vlines(places.ravel(), low.ravel(), high.ravel(), color="C0", label=label)
     ax.plot(places.ravel(), posterior.mean().ravel(), "o", color="C0", markersize=4)
     if places.shape[1] <= _MOST_CURVES:
         ax.set_xticks(places.mean(axis=0), [",".join(map(str, i)) for i in np.ndindex(event)])
     ax.set(xlabel=f"component of {name}", ylabel=meaning)
+    ax.margins(0.15)
+    ax.legend(frameon=False, ncols=2, loc="upper center", borderaxespad=0)
 
 
+@np.errstate(all="ignore")
 def _spread(dist: Any) -> tuple[Array, Array, str]:
     try:
-        return *dist.interval(0.95), "mean and 95% interval"
+        low, high = dist.interval(0.95)
     except NotImplementedError:  # a Wishart's entries have moments, but no known quantiles
         return dist.mean() - 2 * dist.std(), dist.mean() + 2 * dist.std(), "mean ± 2 sd"
+    return low, high, "mean and 95% interval"
