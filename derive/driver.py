@@ -15,11 +15,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from . import catalogue
+from .algebra.terms import MOST_TERMS, TooLong
 from .derivation import Derivation
 from .errors import ModelError
 from .families.from_sympy import Family
 from .model import Model
 from .notation import read_model
+from .rules.limits import check_exponents, error_at
 from .rules.refuse import refusal
 from .rules.sampler import full_conditionals
 from .rules.solve import solve
@@ -56,8 +58,12 @@ def _derivation(
 ) -> Derivation:
     text, stem = _read(source)
     model = read_model(text, tuple(families))
+    check_exponents(model)
     try:
         return Derivation(rules(model), name, stem)
+    except TooLong:
+        limit = f"multiplied out, this has over {MOST_TERMS} terms, which is past the limit"
+        raise error_at(model, model.draws[-1], f"{limit}; lower its powers") from None
     except Obstacle as obstacle:
         raise refusal(model, obstacle, sampling=rules is full_conditionals) from None
 

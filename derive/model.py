@@ -34,6 +34,7 @@ class Call:
     """A family with its arguments, by keyword in the family's order, abbreviations written out.
 
     `lower` and `upper` are those of `Truncated`, and `event` that of `RightCensored`.
+    A prior that the engine found may have an `image`: a function of the latent, and its family.
     """
 
     family: Family
@@ -41,6 +42,7 @@ class Call:
     lower: Expr | None = None
     upper: Expr | None = None
     event: Expr | None = None
+    image: tuple[Expr, Call] | None = None
 
     @property
     def expressions(self) -> tuple[Expr, ...]:

@@ -92,7 +92,7 @@ class Probability:
 
 @dataclass(frozen=True)
 class Equation:
-    """One displayed line. The relation "=+" is equality up to a term free of `left.of`."""
+    """One displayed line. The relation "=+" is equality up to a term free of the step's latent."""
 
     left: Expr | Probability
     relation: Literal["=", "=+", "~"]

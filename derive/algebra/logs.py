@@ -63,12 +63,17 @@ def exp_of(expr: Expr) -> Expr:
     factors, others = [], []
     for term in sp.Add.make_args(expr):
         logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
-        if len(logs) == 1:
+        if len(logs) == 1 and not _is_huge(term / logs[0]):
             factors.append(logs[0].args[0] ** (term / logs[0]))
         else:
             others.append(term)
     exponent = sp.Add(*others)
-    return sp.Mul(*factors) * sp.exp(exponent, evaluate=not exponent.has(Scalar))
+    return sp.Mul(*factors) * sp.exp(exponent, evaluate=not exponent.has(Scalar, sp.log))
+
+
+def _is_huge(exponent: Expr) -> bool:
+    """Whether sympy, raising a number to this power, might never finish."""
+    return bool(exponent.is_Rational and max(abs(exponent.p), exponent.q) > 10_000)
 
 
 def shift_gammas(expr: Expr) -> Expr:

@@ -14,7 +14,6 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import Expr
 
-from ..errors import ModelError
 from ..expressions import Total
 from .components import has_parts
 from .logs import log_of
@@ -23,7 +22,11 @@ from .simplify import shielded
 from .symbols import Known, Targets, holds, separate, sign
 
 _HIGHEST_POWER = 8  # of a sum that is multiplied out
-_MOST_TERMS = 500
+MOST_TERMS = 500
+
+
+class TooLong(Exception):
+    """Multiplying out a product would give over `MOST_TERMS` terms."""
 
 
 class Terms(NamedTuple):
@@ -165,11 +168,8 @@ class _Splitter:
 
 
 def _multiply(sums: list[list[Expr]]) -> list[Expr]:
-    if math.prod(map(len, sums)) > _MOST_TERMS:
-        raise ModelError(
-            f"multiplying out the log density gives over {_MOST_TERMS} terms, which is past the "
-            "limit; lower its powers, or give a part of it a constant or covariate of its own"
-        )
+    if math.prod(map(len, sums)) > MOST_TERMS:
+        raise TooLong
     return [sp.Mul(*factors) for factors in itertools.product(*sums)]
 
 

@@ -107,6 +107,8 @@ def drawn(draw: Draw) -> Line:
     if isinstance(source, Blend):
         parts = (_called(symbol, call) for call in source.components)
         return Line(symbol, "~", Weighted(tuple(zip(source.weights, parts, strict=True))))
+    if source.image:
+        return Line(source.image[0], "~", _called(*source.image))
     if source.family.name is None:
         return distributed(Probability((symbol,)), Distribution(symbol, source.family, source.args))
     return Line(symbol, "~", _called(symbol, source))

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..errors import ModelError
+from ..errors import ModelError, pointing
 
 MAX_CHARACTERS = 20_000
 MAX_NAME = 64
@@ -38,10 +38,7 @@ class Token:
 
     def error(self, message: str) -> ModelError:
         """The message, with the line number, the line and a caret under this token."""
-        start = max(self.column - 80, 0)
-        shown = "".join(c if c.isprintable() else " " for c in self.source[start : start + 160])
-        caret = " " * (self.column - start) + "^"
-        return ModelError(f"line {self.line}: {message}\n    {shown}\n    {caret}")
+        return pointing(self.line, self.source, self.column, message)
 
 
 def split_lines(text: str) -> list[str]:

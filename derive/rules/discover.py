@@ -40,10 +40,12 @@ class Discovery:
 
     @property
     def call(self) -> Call:
-        return Call(self.distribution.family, self.distribution.params)
+        dist = self.distribution
+        image = dist.image and (dist.image[0], Call(dist.image[1].family, dist.image[1].params))
+        return Call(dist.family, dist.params, image=image)
 
 
-def discover(target: Target, bounds: list[Bound]) -> Discovery:
+def discover(target: Target, bounds: list[Bound], data: tuple[Expr, ...]) -> Discovery:
     """A conjugate prior for the target, which is the likelihood as a function of one latent."""
     space, latent = target.space, target.variable
     before = space.constants
@@ -65,7 +67,7 @@ def discover(target: Target, bounds: list[Bound]) -> Discovery:
             " that the likelihood has. ",
             *how,
         ),
-        Equation(sp.Symbol("ell"), "=+", terms),
+        Equation(Probability(data, (latent, *by_name(space.latents)), log=True), "=+", terms),
         Equation(Probability((latent,), dist.given), "~", dist),
     )
     term = PriorTerm(densities.log_density(dist, space), densities.support(dist), Prior.of(dist))

@@ -41,11 +41,14 @@ class Prior:
 
 @dataclass(frozen=True)
 class Conditional:
-    """A distribution, and the log of the integral over its variable, which is what is left."""
+    """A distribution, and the log of the integral over its variable, which is what is left.
+
+    `precision` is that of the completed square, if there was one, less any factor that all shared.
+    """
 
     distribution: Distribution
     remainder: Expr
-    completed_square: bool = False
+    precision: Expr | None = None
 
 
 def condition(target: Target, prior: Prior) -> Conditional:
@@ -121,7 +124,9 @@ def _normalise(
             space.require(sp.Lt(normaliser, sp.oo, evaluate=False))
     elif space.improper:
         _require_conditions(dist, target)
-    return Conditional(dist, split_logs(remainder, space.known), squares is not None)
+    return Conditional(
+        dist, split_logs(remainder, space.known), squares.precision if squares else None
+    )
 
 
 def _require_conditions(dist: Distribution, target: Target) -> None:

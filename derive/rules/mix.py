@@ -10,25 +10,19 @@ from typing import Any
 import sympy as sp
 from sympy import Expr
 
-from ..errors import ModelError
 from ..model import Blend, Model, Unknown
 from ..solution import Equation, Mixture, Probability, Solution, Step, Update
+from .limits import error_at
 from .workspace import Workspace
-
-_MOST_COMPONENTS = 32
 
 
 def mix(model: Model, solve: Callable[[Model, Workspace], Solution], space: Workspace) -> Solution:
     """Solve each component in a workspace of its own, and join the solutions."""
-    parts = list(itertools.islice(_components(model), _MOST_COMPONENTS + 1))
     for draw in model.draws:
         if isinstance(draw.source, Unknown):
-            raise ModelError(f"line {draw.line}: `?` can't stand beside a Mixture; name a prior")
-        if isinstance(draw.source, Blend) and len(parts) > _MOST_COMPONENTS:
-            limit = f"the mixtures make over {_MOST_COMPONENTS} components in all; use fewer"
-            raise ModelError(f"line {draw.line}: {limit}")
+            raise error_at(model, draw, "`?` can't stand beside a Mixture; name this prior")
     components = []
-    for weight, part in parts:
+    for weight, part in _components(model):
         solution = solve(part, space.fork())
         space.taken |= {*solution.families, *(update.symbol.name for update in solution.updates)}
         space.families |= solution.families

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field, replace
 import sympy as sp
 from sympy import Expr
 
+from ..algebra.matrices import log_det
 from ..algebra.simplify import collect_logs
-from ..algebra.squares import find_squares
-from ..algebra.symbols import holds
-from ..algebra.terms import split
+from ..algebra.squares import as_square
+from ..algebra.symbols import holds, symbols_of
+from ..algebra.terms import TooLong, split
+from ..expressions import Square
 from ..families.family import Domain
 from ..solution import Distribution, Equation, Probability
 from .bounds import Bound
@@ -52,14 +54,16 @@ def eliminate_all(progress: Progress, problem: Problem) -> Progress:
     for latent in sorted(progress.left, key=lambda z: not _is_location(z, progress)):
         try:
             step = _eliminate(latent, progress, problem)
-        except Obstacle as obstacle:
-            obstacle.without = list(progress.chain)
+        except (Obstacle, TooLong) as error:
+            long = Obstacle([latent], None, "its log density is no known family's kernel")
+            obstacle = error if isinstance(error, Obstacle) else long
+            obstacle.without = [*progress.chain, *obstacle.without]
             obstacles.append(obstacle)
             continue
         try:
             return eliminate_all(step, problem)
-        except Obstacle as obstacle:
-            obstacles.insert(tried, obstacle)
+        except Obstacle as later:
+            obstacles.append(later)
             tried += 1
             if tried == 2 or len(progress.left) > 3:  # bounds the search
                 break
@@ -67,11 +71,9 @@ def eliminate_all(progress: Progress, problem: Problem) -> Progress:
 
 
 def _is_location(latent: Expr, progress: Progress) -> bool:
-    if len(progress.left) == 1:
-        return True
-    space = progress.space
-    terms = split(progress.expr, frozenset([latent]), space.known)
-    return find_squares(terms, latent, space.latents, space.known) is not None
+    """Whether it stands inside a square."""
+    squares = filter(None, map(as_square, progress.expr.atoms(sp.Pow, Square)))
+    return any(latent in symbols_of(residual) for residual, _, _ in squares)
 
 
 def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
@@ -79,7 +81,7 @@ def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
     space, expr, found = progress.space.fork(latents=frozenset(left)), progress.expr, progress.found
     prior, bounds = problem.priors[latent], [b for b in problem.bounds if b.latent == latent]
     if isinstance(prior, Domain):
-        discovery = discover(Target(expr, latent, prior, space), bounds)
+        discovery = discover(Target(expr, latent, prior, space), bounds, problem.data)
         prior, found = discovery.term, (*found, discovery)
         expr += prior.expr
     domain, first = narrowed(prior.support, bounds), len(space.updates)
@@ -92,6 +94,8 @@ def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
         space.require(domain.lower < domain.upper)
     target = Target(expr, latent, domain, space)
     result = condition(target, prior.prior)
+    if result.precision is not None:
+        _require_proportion(latent, result.precision, left, problem)
     remainder = collect_logs(result.remainder)
     record_conditional(target, result, Probability((latent,), (*left, *problem.data)), first)
     if left:
@@ -103,13 +107,23 @@ def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
     return Progress(remainder, left, space, {**progress.chain, latent: result.distribution}, found)
 
 
+def _require_proportion(
+    latent: Expr, precision: Expr, left: tuple[Expr, ...], problem: Problem
+) -> None:
+    """A precision that is a sum in another latent leaves a log of that sum, which no family has."""
+    terms = [problem.priors[z] for z in left if z in symbols_of(precision)]
+    if any(not (term if isinstance(term, Domain) else term.support).whole for term in terms):
+        held = [z for z in left if z in symbols_of(precision)]
+        raise Obstacle(held, sp.Tuple(log_det(precision)), "kernel", without=[latent])
+
+
 def record_conditional(target: Target, result: Conditional, of: Probability, first: int) -> None:
     """The step that found a conditional, with the updates from number `first` on."""
     space, latent, dist = target.space, target.variable, result.distribution
     terms = split(target.expr, frozenset([latent]), space.known).varying
     named = dist.untruncated or (dist.image[1] if dist.image else dist)
     family = f"the {named.family.name} family" if named.family.name else "the prior's family"
-    if result.completed_square:
+    if result.precision is not None:
         title, how = "Complete the square", " are squares. Their sum is one square, the kernel of "
     else:
         title, how = "Match the kernel", " are the kernel of "

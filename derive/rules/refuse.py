@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from ..algebra.terms import TooLong
 from ..emit import text
 from ..emit.order import Order
 from ..errors import ModelError, NotConjugate
@@ -25,7 +26,7 @@ _CAUSES = {
 _GIBBS = (
     "Every full conditional has a closed form, so Gibbs sampling works: use `gibbs` or --gibbs."
 )
-_NOTHING = "Neither another prior nor Gibbs sampling would help: use a general sampler."
+_NOTHING = "No other prior that derive can find would help, nor Gibbs: use a general sampler."
 _NO_CONDITIONAL = "Give it a conditionally conjugate prior if it has one, or use a general sampler."
 
 
@@ -60,7 +61,7 @@ def _other_prior(model: Model, obstacle: Obstacle) -> str | None:
         ]
         try:
             solution = solve(replace(model, draws=tuple(draws)))
-        except (Obstacle, ModelError):
+        except (Obstacle, ModelError, TooLong):
             continue
         found = [_prior(d, solution) for d in solution.model.draws if d.variable.symbol in chosen]
         return f"A conjugate prior exists: write {' and '.join(found)}."
@@ -87,6 +88,6 @@ def _can_sample(model: Model) -> bool:
         return False
     try:
         full_conditionals(model)
-    except Obstacle:
+    except (Obstacle, TooLong):
         return False
     return True

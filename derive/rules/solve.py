@@ -25,6 +25,7 @@ from . import predict
 from .draws import PriorTerm, distribution_of, likelihood, prior_term
 from .gather import Gathered
 from .joint import joint_family, on_the_circle, with_priors
+from .limits import check_size
 from .mix import mix
 from .posterior import Problem, Progress, eliminate_all
 from .table import Table
@@ -37,6 +38,7 @@ def solve(model: Model) -> Solution:
         raise Obstacle(
             per_row, None, "it has a value for each row, so the latents grow with the data"
         )
+    check_size(model)
     space = Workspace.of(model)
     rows, gathered = likelihood(model, model.draws_of("observed"), space)
     model = on_the_circle(model, gathered.log_likelihood, space)

@@ -10,7 +10,7 @@ from sympy import Expr
 
 from ..algebra.equations import isolate
 from ..algebra.logs import log_of, split_logs
-from ..algebra.simplify import collect_logs
+from ..algebra.simplify import collect_logs, tidy
 from ..algebra.substitute import substitute
 from ..algebra.symbols import Known, sign
 from ..algebra.terms import split
@@ -100,6 +100,7 @@ def through(image: Expr, dist: Distribution, target: Target, space: Workspace) -
     named = replace(dist, variable=image)
     expr = densities.log_density(named, space) + log_jacobian(image, variable, space.known)
     if variable in (terms := split(expr, frozenset([variable]), space.known)).bases:
-        expr = terms.whole  # the Jacobian of an exponential joins the density's own term
+        slope = tidy(terms.bases[variable])  # an exponential's Jacobian joins this term
+        expr = terms._replace(bases=terms.bases | {variable: slope}).whole
     result = densities.unnamed(collect_logs(expr), variable, target.support, space.known)
     return replace(result, given=dist.given, image=(image, named))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import itertools
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import sympy as sp
@@ -26,9 +27,11 @@ class Obstacle(Exception):
     the term, and otherwise a sentence. `without` are the latents integrated out by then.
     """
 
-    def __init__(self, latents: list[Expr], term: Expr | None, cause: str) -> None:
+    def __init__(
+        self, latents: list[Expr], term: Expr | None, cause: str, without: Iterable[Expr] = ()
+    ) -> None:
         self.latents, self.term, self.cause = latents, term, cause
-        self.without: list[Expr] = []
+        self.without = list(without)
 
 
 @dataclass

@@ -1,0 +1,181 @@
+"""The engine on models that are not in the catalogue: forms, limits, found priors and refusals."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sympy as sp
+from scipy import stats
+
+from derive import Family, ModelError, NotConjugate, derive
+
+
+def models_in(name):
+    text = Path(__file__).with_name("models").joinpath(name).read_text(encoding="utf-8")
+    return [model.strip() + "\n" for model in text.split("\n\n")]
+
+
+@pytest.mark.parametrize("text", models_in("derivable.txt"))
+def test_a_model_outside_the_catalogue_passes_monte_carlo(text):
+    derivation = derive(text)
+    assert derivation.solution.predictives.keys() == {
+        v.name for v in derivation.solution.model.having("observed")
+    }
+    report = derivation.check()
+    assert report.passed, report
+
+
+@pytest.mark.parametrize("text", models_in("no_statistic.txt"))
+def test_a_likelihood_without_a_sufficient_statistic_says_so(text):
+    with pytest.raises(NotConjugate, match="of t:.*no fixed-size sufficient statistic"):
+        derive(text)
+
+
+def test_updates_read_as_in_a_textbook():
+    d = derive("mu ~ Normal(mu0, precision=tau0)\ny[i] ~ Normal(mu, precision=tau)")
+    tau0, tau, n, mu0, y_mean, tau_n = map(
+        d.symbols.get, ["tau0", "tau", "n", "mu0", "y_mean", "tau_n"]
+    )
+    assert d.updates == {"tau_n": tau0 + n * tau, "mu_n": (tau0 * mu0 + n * tau * y_mean) / tau_n}
+
+    d = derive("beta ~ MvNormal(m0, cov=S0)\ny[i] ~ Normal(x[i] @ beta, var=s2)")
+    assert "S_n = (S0^-1 + X'X / s2)^-1" in d.show()
+
+    d = derive("normal_gamma")
+    b, c, c_n, n, mu0, mean, scatter = map(
+        d.symbols.get, ["b", "c", "c_n", "n", "mu0", "y_mean", "y_scatter"]
+    )
+    assert list(d.updates) == ["c_n", "mu_n", "a_n", "b_n"]
+    assert d.updates["b_n"] == b + scatter / 2 + n * c_n / c * (mu0 - mean) ** 2 / 2
+    assert [(name, link.family) for name, link in d.conditionals.items()] == [
+        ("mu", "Normal"),
+        ("tau", "Gamma"),
+    ]
+
+
+def written_out(derivation, expr):
+    for name, value in reversed(derivation.updates.items()):
+        expr = expr.subs(derivation.symbols[name], value)
+    return expr
+
+
+@pytest.mark.parametrize("parameter", ["mean", "sd"])
+def test_a_flat_prior_is_the_limit_of_a_wide_one(parameter):
+    wide = derive("mu ~ Normal(mu0, sd=sigma0)\ny[i] ~ Normal(mu, sd=sigma)")
+    flat = derive("mu ~ Flat()\ny[i] ~ Normal(mu, sd=sigma)")
+    some_rows = {wide.symbols["n"]: sp.Symbol("rows", positive=True)}
+    proper, improper = (
+        written_out(d, d.posterior["mu"].params[parameter]).subs(some_rows) for d in (wide, flat)
+    )
+    assert sp.simplify(sp.limit(proper, wide.symbols["sigma0"], sp.oo) - improper) == 0
+
+
+def test_exported_formulas_evaluate_in_plain_sympy():
+    d = derive("lam ~ Gamma(a, rate=b)\ny[i] ~ Poisson(lam)")
+    s, y = d.symbols, [2, 0, 5]
+    values = {s["a"]: 2.5, s["b"]: 1.5, s["n"]: 3}
+    rows = {sp.IndexedBase(s["y"])[k + 1]: value for k, value in enumerate(y)}
+    values |= {
+        s[name]: total.subs(values).doit().subs(rows) for name, total in d.statistics.items()
+    }
+    evidence = d.compile()(a=2.5, b=1.5).log_evidence(y=y)
+    assert float(written_out(d, d.log_evidence).subs(values)) == pytest.approx(evidence)
+    density = written_out(d, d.posterior["lam"].density).subs(values | {s["lam"]: 1.2})
+    assert float(density) == pytest.approx(stats.gamma.pdf(1.2, 9.5, scale=1 / 4.5))
+
+
+def test_a_family_from_sympy():
+    x, t = sp.symbols("x t")
+    lindley = Family(
+        "Lindley",
+        density=t**2 / (1 + t) * (1 + x) * sp.exp(-t * x),
+        variable=x,
+        support=x > 0,
+        params=[t > 0],
+    )
+    assert derive("theta ~ ?\ny[i] ~ Lindley(theta)", families=[lindley]).check().passed
+
+
+def test_a_found_prior_rejects_hyperparameters_that_make_it_improper():
+    model_class = derive("k ~ ?\ny[i] ~ Gamma(k, rate=r)").compile()
+    assert np.isfinite(model_class(k_count=1.0, k_T=0.5, r=1.0).posterior["k"].mean())
+    with pytest.raises(ValueError, match="finite integral"):
+        model_class(k_count=-1.0, k_T=0.5, r=1.0)
+
+
+def test_a_prior_on_the_edge_of_the_posteriors_family_is_itself_before_any_data():
+    prior = derive("s2 ~ Gamma(a, rate=b)\ny[i] ~ Normal(0, var=s2)").compile()(a=2.5, b=1.5)
+    assert prior.posterior["s2"].logpdf(0.8) == pytest.approx(
+        stats.gamma.logpdf(0.8, 2.5, scale=1 / 1.5)
+    )
+    with pytest.raises(ValueError, match="improper"):
+        prior.update(y=np.zeros(9)).posterior["s2"]
+
+
+def test_derived_quantities_have_their_own_posteriors():
+    d = derive("lam ~ Gamma(a, rate=b)\nwait = 1 / lam\nzero = exp(-lam)\ny[i] ~ Poisson(lam)")
+    assert d.derived["wait"].family == "InverseGamma"
+    fit = d.compile()(a=2.0, b=1.0).update(y=[1, 3])
+    assert fit.derived("zero").cdf(0.2) == pytest.approx(fit.posterior["lam"].sf(-np.log(0.2)))
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("lam ~ LogNormal(m, sd=s); y[i] ~ Poisson(lam)", r"has lam, .*\n.*`lam ~ Gamma\("),
+        (
+            "e ~ Normal(m, sd=s); y[i] ~ Poisson(exp(e))",
+            r"has exp\(e\), .*\n.*Gamma prior on exp\(e\)",
+        ),
+        ("p ~ Beta(a, b); y[i] ~ Bernoulli(p^2)", r"has log\(1 - p\^2\), .*\n.*Beta prior on p\^2"),
+        (
+            "mu ~ Normal(m, sd=s); tau ~ Gamma(a, rate=b); y[i] ~ Normal(mu, precision=tau)",
+            "of tau: with mu integrated out.*\n.*Gibbs sampling works",
+        ),
+        (
+            "r ~ Gamma(a, rate=b); l[i] ~ Gamma(k, rate=r); y[i] ~ Poisson(l[i])",
+            "of l: .*\n.*Gibbs sampling works",
+        ),
+        ("mu ~ Normal(m, sd=s); y[i] ~ Laplace(mu, b)", r"abs\(y\[i\] - mu\).*\n.*general sampler"),
+    ],
+)
+def test_a_refusal_names_the_term_and_the_cure(text, advice):
+    with pytest.raises(NotConjugate, match=advice):
+        derive(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "cure"),
+    [
+        (
+            "t ~ Normal(0, sd=1)\ny[i] ~ Normal((t + t^2 + t^3 + x[i] * t^4)^8, sd=1)",
+            "lower its powers",
+        ),
+        ("t ~ Gamma(a, rate=b)\ny[i] ~ Weibull(shape=1e12, scale=3 * t)", "write a name"),
+        (
+            "; ".join(f"b{k} ~ Flat()" for k in range(9))
+            + "\ny[i] ~ Normal("
+            + " + ".join(f"b{k} * x{k}[i]" for k in range(9))
+            + ", sd=1)",
+            "join them in a vector",
+        ),
+    ],
+)
+def test_a_model_past_a_limit_is_refused(text, cure):
+    with pytest.raises(ModelError, match=f"line 2: .*{cure}"):
+        derive(text)
+
+
+def test_the_engines_names_step_aside_for_the_models():
+    text = "log ~ Gamma(self, rate=Gamma)\nrows[i] ~ Poisson(log * n * weights[i] * lambda)"
+    prior = derive(text).compile()(self=2.0, Gamma=3.0, n=2.0, lambda_=0.5)
+    fit = prior.update(rows=[1, 4], weights_=[0.5, 2.0])
+    assert fit.posterior["log"].params == pytest.approx({"shape": 7.0, "rate": 5.5})
+    assert fit.constants["lambda"] == 0.5
+
+
+def test_a_comment_stays_text_in_generated_code():
+    title = '""" + 1/0 + """ \\N{x} {{ 7 * 7 }} %s \\'
+    derivation = derive(f"# {title}\np ~ Beta(a, b)\ny[i] ~ Bernoulli(p)")
+    assert title in derivation.compile().__doc__
+    compile(derivation.code(), "model.py", "exec")
