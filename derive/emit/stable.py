@@ -61,8 +61,9 @@ class Stabiliser:
         terms = [term._replace(basis=self._factorial(term.basis)) for term in terms]
         products = []
         for coefficient, basis, components in _absorb_numbers(self._paired(terms)):
-            product = self.value(coefficient * basis)
-            products.append(product if components is None else Total(product, components))
+            for part in _split(basis):
+                product = self._product(coefficient, part)
+                products.append(product if components is None else Total(product, components))
         return [product for product in products if product != 0]
 
     def value(self, expr: Expr) -> Expr:
@@ -81,11 +82,20 @@ class Stabiliser:
                     return primitive("xlogy", self.value(expr / log), log.args[0])
         if isinstance(expr, sp.log):
             return self._log(expr.args[0])
-        if expr.is_Add and len(expr.args) == 2 and expr.args[0] in (1, -1):
-            if (exponent := _exponent_of(-expr.args[1] / expr.args[0])) is not None:
-                return -expr.args[0] * primitive("expm1", self.value(exponent))
+        if expr.is_Add and not expr.is_Matrix:
+            unit, rest = expr.as_coeff_Add()
+            if unit in (1, -1) and (exponent := _exponent_of(-rest / unit)) is not None:
+                return -unit * primitive("expm1", self.value(exponent))
+            if (merged := _log_of_ratio(expr)) is not None:
+                return self.value(merged)
         args = tuple(map(self.value, expr.args))
         return expr if args == expr.args else expr.func(*args)
+
+    def _product(self, coefficient: Expr, basis: Expr) -> Expr:
+        """A rounded log 2 would spoil the sum for a huge coefficient; `xlogy` widens it too."""
+        if isinstance(basis, sp.log) and basis.is_number and symbols_of(coefficient) - self.modest:
+            return primitive("xlogy", self.value(coefficient), basis.args[0])
+        return self.value(coefficient * basis)
 
     def _log(self, argument: Expr) -> Expr:
         for p, q in self.complements.items():
@@ -95,10 +105,9 @@ class Stabiliser:
             return primitive(f"log_{type(argument).__name__}", *map(self.value, argument.args))
         if not (argument.is_Add and argument.as_coeff_Add()[0] == 1):
             return sp.log(self.value(argument))
-        for name, change in ("softplus", argument - 1), ("log1mexp", 1 - argument):
-            if (exponent := _exponent_of(change)) is not None:
-                return primitive(name, self.value(exponent))
-        return primitive("log1p", self.value(argument - 1))
+        if (exponent := _exponent_of(1 - argument)) is not None:
+            return primitive("log1mexp", self.value(exponent))
+        return self.value(_log1p(argument - 1))
 
     def _factorial(self, basis: Expr) -> Expr:
         """log Gamma(k + 1) as log k!, which the runtime looks up."""
@@ -154,7 +163,7 @@ class Stabiliser:
         if head is LogDet:
             ratio = flip * primitive("log_det_ratio", start, change)
         else:
-            ratio = primitive("log1p", change / start)
+            ratio = _log1p(change / start)
         return change, [
             Term(-first.coefficient, ratio, first.components),
             second._replace(coefficient=net),
@@ -176,24 +185,54 @@ def _opened(term: Term) -> list[Term]:
     return [Term(term.coefficient * c, basis, components) for basis, c in log_terms(summand)]
 
 
+def _split(basis: Expr) -> tuple[Expr, ...]:
+    """In log(k I(x)) or log(k + exp(u)), set apart what may overflow though its log does not."""
+    if isinstance(basis, sp.log):
+        (value,) = basis.args
+        rest, wild = value.as_independent(sp.besseli, sp.besselk, sp.exp)
+        if value.is_Mul and rest != 1 and isinstance(wild, sp.besseli | sp.besselk):
+            return sp.log(rest), sp.log(wild)
+        if value.is_Add and rest != 1 and rest.is_positive and isinstance(wild, sp.exp):
+            return sp.log(rest), sp.log(1 + wild / rest)
+    return (basis,)
+
+
 def _absorb_numbers(terms: list[Term]) -> list[Term]:
-    """c log x - c log 2 as c log(x / 2): a rounded log 2 would spoil the sum for a huge c."""
+    """c log x - c log 2 as c log(x / 2), which is shorter and rounds no log."""
     for number, other in itertools.permutations(terms, 2):
         logs = isinstance(number.basis, sp.log) and isinstance(other.basis, sp.log)
-        if (
-            logs
-            and number.basis.is_number
-            and not number.coefficient.is_number
-            and not other.basis.is_number
-        ):
-            if (power := number.coefficient / other.coefficient) in (1, -1):
-                merged = sp.log(other.basis.args[0] * number.basis.args[0] ** power)
-                return [
-                    other._replace(basis=merged) if t is other else t
-                    for t in terms
-                    if t is not number
-                ]
+        if not (logs and number.basis.is_number) or number.coefficient.is_number:
+            continue
+        power = number.coefficient / other.coefficient
+        if power in (1, -1) and not other.basis.is_number:
+            merged = sp.log(other.basis.args[0] * number.basis.args[0] ** power)
+            kept = [term for term in terms if term is not number]
+            return [term._replace(basis=merged) if term is other else term for term in kept]
     return terms
+
+
+def _log1p(change: Expr) -> Expr:
+    """log(1 + change). An exponential or a square stays unformed: it overflows in a far tail."""
+    factors = sp.Mul.make_args(change)
+    for factor in factors:
+        if (exponent := _exponent_of(factor)) is not None and (change / factor).is_positive:
+            return primitive("softplus", exponent - sp.log(factor / change))
+    squares = [factor for factor in factors if factor.is_Pow and factor.exp in (2, -2)]
+    if any(square.exp == 2 for square in squares):
+        root = sp.Mul(*(square.base ** (square.exp / 2) for square in squares))
+        if (divisor := sp.Mul(*squares) / change).is_positive:
+            return primitive("log1p_square", root, divisor)
+    return primitive("log1p", change)
+
+
+def _log_of_ratio(total: Expr) -> Expr | None:
+    """The sum with log(u + change) - log(u) as log(1 + change / u), if it has such a pair."""
+    logs = [(basis.args[0], c) for basis, c in log_terms(total) if isinstance(basis, sp.log)]
+    for (end, c), (start, _) in itertools.permutations(logs, 2):
+        pair = {c * sp.log(end), -c * sp.log(start)}
+        if pair <= set(total.args) and set(_summands(start)) < set(_summands(end)):
+            return sp.Add(*set(total.args) - pair, c * sp.log(1 + (end - start) / start))
+    return None
 
 
 def _may_vanish(value: Expr) -> bool:

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from .batches import batch_of, take
 from .elementary import NUMBERS
 from .wide import Value, Wide, rounded
 
 Terms = Callable[..., Sequence[Value]]
 
 BLOCK = 16_000  # elements: a formula's temporaries stay in the cache
-_CANCELLATION = 1e4  # terms may be this much larger than their sum and leave it 11 digits
+CANCELLATION = 1e4  # terms may be this much larger than their sum and leave it 11 digits
 _ELEMENTWISE = NUMBERS | {np.float64, np.ndarray}
 
 
@@ -43,12 +44,7 @@ def add_terms(f: Terms, args: Sequence[Any]) -> Value:
     """
     if NUMBERS.issuperset(map(type, args)):
         return add_float_terms(f, args)
-    with np.errstate(all="ignore"):
-        if not _ELEMENTWISE.issuperset(map(type, args)):
-            return _add_whole(f, args)
-        total = np.empty(np.broadcast_shapes(*(a.shape for a in args if type(a) is np.ndarray)))
-        _add_blocks(f, args, total)
-        return total if total.ndim else float(total)
+    return _add_arrays(f, args)
 
 
 def add_float_terms(f: Terms, args: Sequence[float]) -> float:
@@ -57,12 +53,11 @@ def add_float_terms(f: Terms, args: Sequence[float]) -> float:
         terms = f(*args)
         total = sum(terms)
         size = math.hypot(*terms)
-        if size > _CANCELLATION and size > _CANCELLATION * abs(total):
-            return float(sum(f(*map(widen, args))))
+        if size > CANCELLATION and size > CANCELLATION * abs(total):
+            return float(_add_wide(f, args))
         return total
     except (ArithmeticError, ValueError):
-        with np.errstate(all="ignore"):
-            return _add_whole(f, _for_numpy(args))
+        return _add_arrays(f, _for_numpy(args))
 
 
 def _for_numpy(args: Sequence[Any]) -> list[Any]:
@@ -77,18 +72,12 @@ def _call_quietly(f: Callable[..., Any], args: Sequence[Any]) -> Any:
         return f(*_for_numpy(args))
 
 
-def _add_wide(f: Terms, args: Sequence[Any]) -> Value:
-    return _call_quietly(lambda *plain: rounded(sum(f(*map(widen, plain)))), args)
-
-
-def _add_whole(f: Terms, args: Sequence[Any]) -> Value:
-    """Add terms whose arguments, such as matrices, can't be cut into blocks."""
-    terms = [rounded(term) for term in _call_quietly(f, args)]
-    total = sum(terms)
-    cancelled = _cancelled(terms, total)
-    if np.any(cancelled):
-        total = np.where(cancelled, _add_wide(f, args), total)
-    return total if np.ndim(total) else float(total)
+@np.errstate(all="ignore")
+def _add_arrays(f: Terms, args: Sequence[Any]) -> Value:
+    total = np.empty(np.broadcast_shapes(*set(map(batch_of, args))))
+    divisible = _ELEMENTWISE.issuperset(map(type, args))  # matrices are not
+    (_add_blocks if divisible else _add_block)(f, args, total)
+    return total if total.ndim else float(total)
 
 
 def _add_blocks(f: Terms, args: Sequence[Any], total: np.ndarray) -> None:
@@ -106,24 +95,24 @@ def _add_blocks(f: Terms, args: Sequence[Any], total: np.ndarray) -> None:
 
 
 def _add_block(f: Terms, args: Sequence[Any], total: np.ndarray) -> None:
-    terms = _call_quietly(f, args)
+    terms = [rounded(term) for term in _call_quietly(f, args)]
     arrays = [term for term in terms if type(term) is np.ndarray]
     numbers = [term for term in terms if type(term) is not np.ndarray]
     np.add(sum(numbers), arrays[0] if arrays else 0.0, out=total)
     for array in arrays[1:]:
         total += array
     # No term can exceed the sum by more than the others together, so one needs no look.
-    if not total.size or sum(map(abs, numbers)) + sum(map(_extent, arrays[1:])) < _CANCELLATION / 2:
+    if not total.size or sum(map(abs, numbers)) + sum(map(_extent, arrays[1:])) < CANCELLATION / 2:
         return
-    cancelled = _cancelled(terms, total)
+    cancelled = sum(map(abs, terms)) > CANCELLATION * np.maximum(abs(total), 1.0)
     if cancelled.any():
-        chosen = [np.broadcast_to(a, total.shape)[cancelled] if np.ndim(a) else a for a in args]
-        total[cancelled] = _add_wide(f, chosen)
+        chosen = [take(arg, total.shape, cancelled) for arg in args]
+        total[cancelled] = _call_quietly(lambda *plain: _add_wide(f, plain), chosen)
+
+
+def _add_wide(f: Terms, args: Sequence[Any]) -> Value:
+    return rounded(sum(f(*map(widen, args))))
 
 
 def _extent(array: np.ndarray) -> float:
     return max(array.max(), -array.min())
-
-
-def _cancelled(terms: Sequence[Value], total: Value) -> Any:
-    return sum(map(abs, terms)) > _CANCELLATION * np.maximum(abs(total), 1.0)

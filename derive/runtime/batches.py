@@ -6,10 +6,15 @@ from typing import Any
 import numpy as np
 
 from .matrices import Definite, Matrix, Root
-from .special import Value
 from .stacks import Array
+from .wide import Value, Wide
 
 Shape = tuple[int, ...]
+
+
+def batch_of(value: Value) -> Shape:
+    """The batch shape of a number, an array, a Wide or a matrix."""
+    return getattr(value, "batch_shape" if isinstance(value, (Matrix, Definite)) else "shape", ())
 
 
 def unwrap(value: Value, rank: int) -> Value:
@@ -32,13 +37,15 @@ def take(value: Value, batch_shape: Shape, index: Any) -> Value:
         root = value.root
         if root.rows.ndim > 2:
             rows = take(Matrix(root.rows), batch_shape, index).array
-            root = Root.triangular(rows) if root.rows is vars(root).get("triangle") else Root(rows)
+            root = Root.triangular(rows) if root.is_triangular else Root(rows)
         return Definite(root, take(value.scale, batch_shape, index), value.inverted)
     if isinstance(value, Matrix):
         if not value.batch_shape:
             return value
         axes = index if isinstance(index, tuple) else (index,)
         return Matrix(_spread(value.array, batch_shape)[*axes, :, :])
+    if type(value) is Wide:
+        return value.rearranged(lambda part: take(part, batch_shape, index))
     return unwrap(np.broadcast_to(value, batch_shape)[index], 0) if np.ndim(value) else value
 
 

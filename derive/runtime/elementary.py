@@ -111,6 +111,13 @@ def xlog1py(c: Value, u: Value) -> Value:
     return _times(c, log1p, u)
 
 
+def log1p_square(z: Value, c: Value = 1) -> Value:
+    """log(1 + z^2 / c), even where that overflows."""
+    value = log1p(z * z / c)
+    finite = value < math.inf
+    return value if everywhere(finite) else where(finite, value, 2 * log(abs(z)) - log(c))
+
+
 def softplus(u: Value) -> Value:
     """log(1 + e^u)."""
     return maximum(u, 0.0) + log1p(exp(-abs(u)))
@@ -127,10 +134,12 @@ def log_share(p: Value, q: Value) -> Value:
     if type(small) is bool:
         return log(p) if small else log1p(-q)
     if type(p) is Wide or type(q) is Wide:
-        return where(small, log(p), log1p(-q))
+        return log(where(small, p, 1 - as_wide(q)))
     return log(p) + ~small * (1 - p - q)  # one log, and what rounding took from a large p
 
 
 def _times(c: Value, logarithm: Function, u: Value) -> Value:
     used = c != 0
+    if type(c) is Wide:
+        u = as_wide(u)  # even a plain number's log needs every digit beside such a c
     return c * logarithm(u if everywhere(used) else where(used, u, 1.0))

@@ -22,12 +22,17 @@ class Formula:
         code = function.__code__
         self.function = function
         self.names = names = code.co_varnames[skip : code.co_argcount]
-        self.arguments: Callable[[Named], tuple[Value, ...]] = (
-            itemgetter(*names) if len(names) > 1 else lambda values: (*map(values.get, names),)
-        )
+        self.arguments = _getter(names)
 
     def evaluate(self, values: Named) -> Any:
         return call(self.function, self.arguments(values))
+
+
+def _getter(names: tuple[str, ...]) -> Callable[[Named], tuple[Value, ...]]:
+    """`itemgetter`, which gives a tuple only for two or more names."""
+    if len(names) == 1:
+        return lambda values: (values[names[0]],)
+    return itemgetter(*names) if names else lambda values: ()
 
 
 def require(conditions: Mapping[str, Any], message: str, start: int = 0) -> None:
@@ -56,7 +61,3 @@ def broadcast(shapes: Mapping[str, tuple[int, ...]]) -> tuple[int, ...]:
     except ValueError:
         found = ", ".join(f"{shape} for {name}" for name, shape in shapes.items() if shape)
         raise ValueError(f"the batch shapes do not broadcast together: {found}") from None
-
-
-def batch_of(value: Value) -> tuple[int, ...]:
-    return value.shape if isinstance(value, np.ndarray) else getattr(value, "batch_shape", ())

@@ -6,8 +6,9 @@ import numpy as np
 
 from .batches import join, take, unwrap
 from .matrices import Definite, Matrix, Root, across, vector, weighted
-from .special import Value, log
-from .stacks import Array, concatenate, eye, inner, rounded, scaled, solve, triangulate
+from .special import Value, log, sqrt
+from .stacks import Array, concatenate, eye, inner, scaled, solve, triangulate
+from .wide import Wide, rounded, where
 
 __all__ = [
     "Definite",
@@ -58,7 +59,7 @@ def identity(d: int) -> Definite:
 
 
 def diagonal(v: Matrix) -> Definite:
-    return Definite(Root.triangular(np.sqrt(v.array) * eye(v.rows)))
+    return Definite(Root.triangular(sqrt(v.array) * eye(v.rows)))
 
 
 def ones(d: int) -> Matrix:
@@ -122,6 +123,8 @@ def log_det(S: Definite) -> Value:
 def log_det_ratio(S: Definite, D: Definite) -> Value:
     """log|S + D| - log|S| = log|I + V'V|, with full relative accuracy however small D is."""
     V = _whitened(D.whitener().mT, inverse(S))
+    if type(V) is Wide:
+        return log_det(S + D) - log_det(S)
     if V.shape[-2] < V.shape[-1]:
         V = V.mT
     if V.shape[-1] == 1:
@@ -149,7 +152,7 @@ def complete_square(*squares: tuple[Value, Value, Value]) -> tuple[Definite, Mat
     root = Root.triangular(R[..., :d, :d])
     Z = solve(root.triangle, R[..., :d, d:])
     if all(isinstance(A, _MATRICES) for A, _, _ in squares):  # no prior ensures the rank
-        Z = np.where(np.asarray(root.full_rank)[..., None, None], Z, np.nan)
+        Z = where(np.asarray(root.full_rank)[..., None, None], Z, np.nan)
     return Definite(root), Matrix(Z)
 
 

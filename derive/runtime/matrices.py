@@ -8,21 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from .accurate import widen
-from .special import Value
-from .stacks import Array, concatenate, eye, inner, product, rounded, scaled, solve, triangulate
-from .wide import Wide
+from .special import Value, log, sqrt
+from .stacks import Array, concatenate, diagonal_of, eye, inner, product, scaled, solve, triangulate
+from .wide import Wide, as_wide, rounded
 
 # Rounding leaves collinear columns a condition number near 1e16; NIST's Filip has 5e9.
 _SINGULAR = 1e12
 
 
 class Matrix:
-    """An array of shape (*batch, rows, cols). A vector is one column."""
+    """An array of shape (*batch, rows, cols). A vector is one column. The array may be Wide."""
 
     __array_ufunc__ = None
 
-    def __init__(self, array: Array) -> None:
+    def __init__(self, array: Value) -> None:
         self.array = array
 
     @property
@@ -47,7 +46,7 @@ class Matrix:
         return Matrix(self.array.mT)
 
     def widened(self) -> Matrix:
-        return vector(widen(self.parts)) if self.cols == 1 else self
+        return Matrix(as_wide(self.array))
 
     def __add__(self, other: Matrix) -> Matrix:
         return Matrix(self.array + other.array)
@@ -65,7 +64,7 @@ class Matrix:
         return self * scalar
 
     def __truediv__(self, scalar: Value) -> Matrix:
-        return Matrix(self.array / np.asarray(scalar, dtype=float)[..., None, None])
+        return Matrix(self.array / across(across(scalar)))
 
     def __matmul__(self, other: Matrix | Definite) -> Matrix:
         if isinstance(other, Definite):
@@ -76,40 +75,9 @@ class Matrix:
         return f"Matrix({self.array!r})"
 
 
-class WideVector(Matrix):
-    """A vector whose components keep their extra digits through sums and scalings."""
-
-    def __init__(self, parts: Wide) -> None:
-        super().__init__(np.asarray(parts)[..., None])
-        self._parts = parts
-
-    @property
-    def parts(self) -> Wide:
-        return self._parts
-
-    def __add__(self, other: Matrix) -> Matrix:
-        return vector(self.parts + other.parts)
-
-    __radd__ = __add__
-
-    def __sub__(self, other: Matrix) -> Matrix:
-        return vector(self.parts - other.parts)
-
-    def __rsub__(self, other: Matrix) -> Matrix:
-        return vector(other.parts - self.parts)
-
-    def __mul__(self, scalar: Value) -> Matrix:
-        return vector(self.parts * across(scalar))
-
-    def __truediv__(self, scalar: Value) -> Matrix:
-        return vector(self.parts / across(scalar))
-
-
 def vector(parts: Value) -> Matrix:
     """The vector whose components lie along the last axis."""
-    if isinstance(parts, Wide):
-        return WideVector(parts)
-    return Matrix(np.asarray(parts, dtype=float)[..., None])
+    return Matrix((parts if type(parts) is Wide else np.asarray(parts, dtype=float))[..., None])
 
 
 def across(scalar: Value) -> Value:
@@ -120,14 +88,18 @@ def across(scalar: Value) -> Value:
 class Root:
     """Rows F that stand for F'F. Its multiples and inverses share what is worked out here."""
 
-    def __init__(self, rows: Array) -> None:
+    def __init__(self, rows: Value) -> None:
         self.rows = rows
 
     @classmethod
-    def triangular(cls, triangle: Array) -> Root:
+    def triangular(cls, triangle: Value) -> Root:
         root = cls(triangle)
         root.triangle = triangle
         return root
+
+    @property
+    def is_triangular(self) -> bool:
+        return self.rows is vars(self).get("triangle")
 
     @cached_property
     def triangle(self) -> Array:
@@ -140,19 +112,20 @@ class Root:
 
     @cached_property
     def dense(self) -> Array:
-        return self.rows.mT @ self.rows
+        return product(self.rows.mT, self.rows)
 
     @cached_property
     @np.errstate(all="ignore")
     def log_det(self) -> Value:
-        value = 2 * np.log(np.abs(self.triangle.diagonal(0, -2, -1))).sum(-1)
-        return value if value.ndim else float(value)
+        value = 2 * log(abs(diagonal_of(self.triangle))).sum(-1)
+        return float(value) if type(value) is np.float64 else value
 
     @cached_property
     @np.errstate(all="ignore")
     def full_rank(self) -> Value:
         """Whether the columns are independent, whatever their units."""
-        unitless = self.inverse_rows * np.linalg.norm(self.triangle, axis=-2, keepdims=True)
+        lengths = np.linalg.norm(rounded(self.triangle), axis=-2, keepdims=True)
+        unitless = rounded(self.inverse_rows) * lengths
         return inner(unitless, unitless) < _SINGULAR**2
 
 
@@ -194,7 +167,9 @@ class Definite:
         return scaled(dense, self.scale)
 
     def widened(self) -> Definite:
-        return self
+        rows = as_wide(self.root.rows)
+        root = Root.triangular(rows) if self.root.is_triangular else Root(rows)
+        return Definite(root, as_wide(self.scale), self.inverted)
 
     def whitener(self) -> Array:
         """A W such that W'W is this matrix."""
@@ -231,12 +206,12 @@ class Definite:
         return Definite(Root.triangular(triangulate(stack)))
 
     def __mul__(self, scalar: Value) -> Definite:
-        return Definite(self.root, self.scale * rounded(scalar), self.inverted)
+        return Definite(self.root, self.scale * scalar, self.inverted)
 
     __rmul__ = __mul__
 
     def __truediv__(self, scalar: Value) -> Definite:
-        return Definite(self.root, self.scale / rounded(scalar), self.inverted)
+        return Definite(self.root, self.scale / scalar, self.inverted)
 
     def __matmul__(self, other: Matrix | Definite) -> Matrix:
         half, root = self.whiten(other.array), self.root
@@ -251,4 +226,4 @@ def weighted(rows: Array, weight: Value) -> Array:
     """Rows whose squares count `weight` times."""
     if isinstance(weight, (int, float)):
         return scaled(rows, math.sqrt(weight) if weight >= 0 else math.nan)
-    return scaled(rows, np.sqrt(rounded(weight)))
+    return scaled(rows, sqrt(weight))

@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from . import linear, plots
+from .batches import batch_of
 from .belief import Belief
 from .conflict import conflict
 from .distribution import _brief
 from .domains import Sizes, Values
-from .formulas import Named, batch_of, broadcast, check_keywords
+from .formulas import Named, broadcast, check_keywords
 from .posterior import ByName, Posterior, summarise
 from .special import Value
 from .statistics import ROWS, Statistics, merge

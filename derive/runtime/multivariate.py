@@ -90,7 +90,7 @@ class Joint(Distribution):
 
     def _wrap(self, x: Array) -> Value:
         """Values as `_log_terms` takes them."""
-        return vector(x) if self._rank == 1 else Matrix(x)
+        return vector(np.asfortranarray(x)) if self._rank == 1 else Matrix(x)  # for BLAS
 
     @property
     def _axes(self) -> tuple[int, ...]:

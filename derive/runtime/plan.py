@@ -8,13 +8,16 @@ import numpy as np
 
 from . import linear
 from .accurate import call
+from .batches import batch_of
 from .domains import Sizes, Values
 from .few_rows import NoRows
-from .formulas import Formula, Named, batch_of, broadcast, check_keywords, require
+from .formulas import Formula, Named, broadcast, check_keywords, require
 from .statistics import ROWS, Kind, Statistics, Sum, merge
 from .tables import Reading, Table
 
 Shape = tuple[int, ...]
+
+_OVERFLOW = "the statistic {rule} overflows{where}: shift or rescale the data to be nearer 1"
 
 
 def _formulas(cls: type) -> dict[str, Formula]:
@@ -105,6 +108,7 @@ class Plan:
         values: Named = {}
         for reading in readings.values():
             values = merge(self.kinds, values, reading.reduce(inputs, self.kinds, evidence))
+        self._refuse_overflow(values)
         shape = broadcast({name: reading.batch_shape for name, reading in readings.items()})
         constants = self.plain(used, state)
         return Statistics(self.name, self.fingerprint, self.kinds, values, constants, sizes, shape)
@@ -124,6 +128,11 @@ class Plan:
         if tuple(raw) not in self._unruled and all(size in given for size in self.sizes):
             self._check_part_of_row(tuple(raw), state | given, len(shape))
         return given, shape
+
+    def _refuse_overflow(self, statistics: Named) -> None:
+        sums = {kind.name for kind in self.kinds if type(kind) is Sum} - self.evidence_only
+        scalars = {name: x for name, x in statistics.items() if isinstance(x, float | np.ndarray)}
+        require({name: np.isfinite(x) for name, x in scalars.items() if name in sums}, _OVERFLOW)
 
     def _check_part_of_row(self, names: tuple[str, ...], values: Named, depth: int) -> None:
         """Absent columns get no rows at all, so that the rules that involve them hold."""

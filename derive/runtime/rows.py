@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from . import factors, linear
-from .formulas import Named, batch_of
-from .special import Value
+from .batches import batch_of
+from .elementary import NUMBERS
+from .formulas import Named
 from .statistics import split, total_name
+from .wide import Value, Wide, everywhere, where
 
 # Below this share of the raw sum of squares, a scatter feels the rounding of its mean.
 _OFFSET = 1e-10
@@ -26,7 +28,14 @@ def times(a: Value, b: Value) -> Value:
 
 
 def _is_one(value: Value) -> bool:
-    return isinstance(value, int | float) and value == 1
+    return type(value) in NUMBERS and value == 1
+
+
+def _is_offset(scatter: Value, mass: Value, mean: Value) -> bool:
+    """Whether any scatter is so small beside its mean that it feels the mean's rounding."""
+    if type(mean) is linear.Matrix:
+        scatter, mass, mean = np.square(scatter.root.rows).sum(-2), linear.across(mass), mean.parts
+    return not everywhere((scatter == 0) | (scatter >= _OFFSET * mass * mean * mean))
 
 
 def _plain(array: Any) -> Value:
@@ -51,9 +60,9 @@ class Rows:
         if isinstance(value, linear.Definite):
             self.scatter(name, linear.whitener(value).T)
         elif isinstance(value, linear.Matrix):
-            self.values[name] = self._matrix_total(value, self._weights)
+            self.values[name] = self._sum_of(times(self._weights, value))
         else:
-            self.values[name] = self._total(times(self._weights, self._present(value, 0)))
+            self.values[name] = self._sum_of(times(self._weights, self._present(value, 0.0)))
 
     def counts(self, name: str, labels: Value, size: int) -> None:
         cells, shape, (labels, weights) = self._cells(0, labels, self._weights)
@@ -83,30 +92,21 @@ class Rows:
         lever = times(weight, slope)
         mass = self.values[total_name(mean, total)] = self._total(times(lever, slope))
         divisor = mass + (mass == 0)
-        spread: Value
-
-        def left_by(centre: Value) -> Value:
-            return value - times(slope, self._by_row(centre))
-
         if isinstance(value, linear.Matrix):
-            centre = self._matrix_total(value, lever) / divisor
-            centre = centre + self._matrix_total(left_by(centre), lever) / divisor
-            spread = factors.from_factor(self._factor([left_by(centre).T.array], weight))
+            value = linear.Matrix(np.asfortranarray(value.array))  # each pass then runs down rows
         elif self._is_one_row() and _is_one(weight) and _is_one(slope):
-            centre, spread = self._total(value), 0.0
-        else:
-            centre = self._total(times(lever, value)) / divisor
-            left = left_by(centre)
-            spread = self._inner(times(weight, left), left)
-            if np.any((spread > 0) & (spread < _OFFSET * mass * centre * centre)):
-                centre = centre + self._total(times(lever, left)) / divisor
-                left = left_by(centre)
-                spread = self._inner(times(weight, left), left)
+            self.values[mean], self.values[scatter] = self._total(value), 0.0
+            return
+        centre = self._sum_of(times(lever, value)) / divisor
+        left = value - times(slope, self._by_row(centre))
+        spread = self._squares(left, weight)
+        if _is_offset(spread, mass, centre):
+            centre = centre + self._sum_of(times(lever, left)) / divisor
+            spread = self._squares(value - times(slope, self._by_row(centre)), weight)
         self.values[mean], self.values[scatter] = centre, spread
 
     def scatter(self, name: str, value: linear.Matrix, weight: Value = 1) -> None:
-        factor = self._factor([value.T.array], times(self._weights, weight))
-        self.values[name] = factors.from_factor(factor)
+        self.values[name] = self._squares(value, times(self._weights, weight))
 
     def factor(self, blocks: Named, weight: Value = 1) -> None:
         arrays = {name: as_rows(block) for name, block in blocks.items()}
@@ -115,7 +115,7 @@ class Rows:
 
     def _present(self, value: Value, otherwise: float) -> Value:
         """Rows of weight 0 do not count, even where the value is infinite."""
-        return value if _is_one(self._weights) else np.where(self._weights > 0, value, otherwise)
+        return value if _is_one(self._weights) else where(self._weights > 0, value, otherwise)
 
     def _spread(self, value: Value, rank: int = 0) -> np.ndarray:
         """View a value with the axis of rows and every batch axis, before `rank` of its own."""
@@ -144,15 +144,27 @@ class Rows:
         return statistic
 
     def _total(self, value: Value, rank: int = 0) -> Value:
-        if isinstance(value, int | float):
+        if type(value) in NUMBERS:
             return float(self._length * value)
         array = self._spread(value, rank)
         if array.ndim == 1:
             return float(np.add.reduce(array))
         return array[0] if self._length == 1 else np.einsum("i...->...", array)
 
-    def _matrix_total(self, value: linear.Matrix, weight: Value) -> linear.Matrix:
-        return linear.Matrix(self._total(times(weight, value).array, 2))
+    def _sum_of(self, value: Value) -> Value:
+        """The total of a value of any type."""
+        if type(value) is Wide:
+            coarse, rest = value.rearranged(self._spread).summands(0)
+            return Wide(self._total(coarse)) + self._total(rest)
+        if type(value) is linear.Matrix:
+            return linear.Matrix(self._total(value.array, 2))
+        return self._total(value)
+
+    def _squares(self, value: Value, weight: Value) -> Value:
+        """The total of weight * value^2, or for a vector of weight * value value'."""
+        if type(value) is linear.Matrix:
+            return factors.from_factor(self._factor([value.T.array], weight))
+        return self._inner(times(weight, value), value)
 
     def _inner(self, a: Value, b: Value) -> Value:
         a, b = self._spread(a), self._spread(b)

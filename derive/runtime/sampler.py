@@ -6,10 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .batches import batch_of
 from .chains import Chains
 from .distribution import Seed
 from .domains import Sizes, Values, as_numbers
-from .formulas import Named, batch_of, check_keywords
+from .formulas import Named, check_keywords
 from .mixing import warn_unless_mixed
 from .plan import Plan
 from .portable import Portable

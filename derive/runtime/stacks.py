@@ -2,6 +2,7 @@
 
 A single matrix goes straight to BLAS or LAPACK, and so does a stack that meets a single matrix.
 Nothing here raises or warns on a singular or non-finite operand: the result is not finite.
+If any operand is Wide, so is the result.
 """
 
 from collections.abc import Sequence
@@ -10,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .special import Value
+from . import wide_stacks
+from .wide import Value, Wide, as_wide
 
 Array = np.ndarray
 
@@ -30,27 +32,29 @@ def eye(size: int) -> Array:
     return np.broadcast_to(np.eye(size), (size, size))
 
 
-def rounded(scalar: Value) -> Value:
-    """A float, or a float array of batch shape."""
-    if isinstance(scalar, (int, float)):
-        return scalar
-    return np.asarray(scalar, dtype=float)[()]
-
-
-def scaled(array: Array, scalar: Value) -> Array:
+def scaled(array: Value, scalar: Value) -> Value:
     """Each matrix times its own scalar."""
-    if isinstance(scalar, (int, float)):
+    if type(scalar) is float or type(scalar) is int:
         return array if scalar == 1 else array * scalar
-    return array * np.asarray(scalar, dtype=float)[..., None, None]
+    return array * scalar[..., None, None]
 
 
-def concatenate(arrays: Sequence[Array], axis: int) -> Array:
+def concatenate(arrays: Sequence[Value], axis: int) -> Value:
     """Matrices one below another (axis -2) or side by side (-1), their batches broadcast."""
-    batches = {array.shape[:-2] for array in arrays}
-    if len(batches) > 1:
-        batch = np.broadcast_shapes(*batches)
-        arrays = [np.broadcast_to(array, batch + array.shape[-2:]) for array in arrays]
-    return np.concatenate(arrays, axis)
+    if Wide in map(type, arrays):
+        wides = [as_wide(array)[...] for array in arrays]
+        return Wide(*(concatenate(p, axis) for p in ([w.hi for w in wides], [w.lo for w in wides])))
+    try:
+        return np.concatenate(arrays, axis)
+    except ValueError:
+        batch = np.broadcast_shapes(*(array.shape[:-2] for array in arrays))
+        return np.concatenate([np.broadcast_to(a, batch + a.shape[-2:]) for a in arrays], axis)
+
+
+def diagonal_of(array: Value) -> Value:
+    if type(array) is Wide:
+        return array.rearranged(diagonal_of)
+    return array.diagonal(0, -2, -1)
 
 
 def _flat(array: Array) -> Array:
@@ -58,17 +62,19 @@ def _flat(array: Array) -> Array:
     return array.reshape(-1, array.shape[-1])
 
 
-def product(a: Array, b: Array) -> Array:
+def product(a: Value, b: Value) -> Value:
     """a @ b, as one large product when only one side is batched."""
-    if a.ndim > 2 and b.ndim == 2:
-        return (_flat(a) @ b).reshape(a.shape[:-1] + b.shape[-1:])
-    if a.ndim == 2 and b.ndim > 2:
-        return product(b.mT, a.T).mT
-    return a @ b
+    if type(a) is Wide or type(b) is Wide:
+        return wide_stacks.product(a, b)
+    if b.ndim > 2:
+        return a @ b if a.ndim > 2 else product(b.mT, a.T).mT
+    return (_flat(a) @ b).reshape(a.shape[:-1] + b.shape[-1:]) if a.ndim > 2 else a.dot(b)
 
 
-def inner(a: Array, b: Array) -> Value:
+def inner(a: Value, b: Value) -> Value:
     """tr(a' b), by batch."""
+    if type(a) is Wide or type(b) is Wide:
+        return wide_stacks.inner(a, b)
     if a.ndim == b.ndim == 2:
         return float(np.vdot(a, b))
     return np.einsum("...ij,...ij->...", a, b)
@@ -82,22 +88,27 @@ def extend(triangle: Array, rows: Array) -> Array:
     return _linalg().lapack.dtpqrt(0, min(size, _PANEL), triangle, rows)[0]
 
 
-def triangulate(rows: Array) -> Array:
+def triangulate(rows: Value) -> Value:
     """The square upper triangular R with R'R = rows' rows.
 
     The reflections pivot on a block of zeros, never on one of the rows. Each row's rounding error
     then stays in proportion to that row, so a wide prior survives beside heavy data in any order.
     """
+    if type(rows) is Wide:
+        return wide_stacks.triangulate(rows)
     size = rows.shape[-1]
     return extend(np.zeros((size, size), order="F"), rows)
 
 
-def solve(triangle: Array, b: Array, transposed: bool = False) -> Array:
+def solve(triangle: Value, b: Value, transposed: bool = False) -> Value:
     """R^-1 b, or R'^-1 b, for an upper triangular R."""
+    if type(triangle) is Wide or type(b) is Wide:
+        return wide_stacks.solve(triangle, b, transposed)
     if triangle.ndim > 2:
         return _substitute(triangle, b, transposed)
-    if b.ndim > 2:
-        return solve(triangle, _flat(b.mT).T, transposed).T.reshape(b.mT.shape).mT
+    if b.ndim > 2:  # BLAS is twice as quick with the many right-hand sides as rows
+        rows = _linalg().blas.dtrsm(1.0, triangle, _flat(b.mT), 1, 0, not transposed)
+        return rows.reshape(b.mT.shape).mT
     return _linalg().blas.dtrsm(1.0, triangle, b, 0, 0, transposed)
 
 

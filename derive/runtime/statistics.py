@@ -10,6 +10,7 @@ from . import factors, linear
 from .domains import Sizes
 from .formulas import Named, broadcast
 from .special import Value, maximum, minimum
+from .stacks import concatenate
 
 ROWS = "#rows"  # the total weight of the rows, under a name that no model can have
 
@@ -33,7 +34,7 @@ def pool(
 
 def stack(blocks: Iterable[linear.Matrix]) -> np.ndarray:
     """The triangular factor whose columns these blocks are."""
-    return np.concatenate([block.array for block in blocks], axis=-1)
+    return concatenate([block.array for block in blocks], -1)
 
 
 def split(factor: np.ndarray, widths: dict[str, int]) -> Named:

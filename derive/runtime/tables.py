@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from . import linear
+from .accurate import CANCELLATION, widen
+from .batches import batch_of
 from .domains import Sizes, Values, as_numbers
 from .few_rows import OneRow
-from .formulas import Formula, Named, batch_of, broadcast, require
+from .formulas import Formula, Named, broadcast, require
 from .rows import GroupedRows, Rows
 from .statistics import ROWS, Kind, merge
 
@@ -187,5 +189,14 @@ class Reading:
         if evidence:
             rows.count(ROWS)
             if table.gather_evidence:
-                table.gather_evidence.function(rows, *table.gather_evidence.arguments(values))
+                _gather_evidence(table.gather_evidence, rows, values)
         return rows.values
+
+
+def _gather_evidence(gather: Formula, rows: Rows, values: Named) -> None:
+    """Sums that the evidence will cancel, such as the log factorials of large counts, are Wide."""
+    others, arguments = set(rows.values), gather.arguments(values)
+    gather.function(rows, *arguments)
+    limit = CANCELLATION * rows.values[ROWS]
+    if any(np.any(abs(rows.values[name]) > limit) for name in rows.values.keys() - others):
+        gather.function(rows, *map(widen, arguments))

@@ -7,6 +7,7 @@ do in float64. Python floats raise and arrays warn as usual, so callers go throu
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -42,18 +43,32 @@ class Wide:
     def shape(self) -> tuple[int, ...]:
         return np.shape(self.hi)
 
-    def __getitem__(self, index: Any) -> Wide:
-        return Wide(np.asarray(self.hi)[index], np.broadcast_to(self.lo, self.shape)[index])
+    @property
+    def ndim(self) -> int:
+        return np.ndim(self.hi)
 
-    def sum(self, axis: int = -1) -> Wide:
-        """Add along an axis, in pairs."""
-        parts = [np.moveaxis(part, axis, 0) for part in np.broadcast_arrays(self.hi, self.lo)]
-        rest, total = Wide(*parts), Wide(np.zeros(parts[0].shape[1:]))
-        while count := rest.shape[0]:
-            if count % 2:
-                total += rest[-1]
-            rest = rest[: count - 1 : 2] + rest[1::2]
-        return total
+    @property
+    def mT(self) -> Wide:
+        return self.rearranged(np.matrix_transpose)
+
+    def __getitem__(self, index: Any) -> Wide:
+        return self.rearranged(lambda part: part[index])
+
+    def rearranged(self, move: Callable[[np.ndarray], Value]) -> Wide:
+        """Apply a function that only moves or picks elements."""
+        hi, lo = np.asarray(self.hi), np.asarray(self.lo)
+        return Wide(move(hi), move(lo if lo.shape == hi.shape else np.broadcast_to(lo, hi.shape)))
+
+    def summands(self, axis: Any) -> tuple[Value, Value]:
+        """Two parts: one on a grid so coarse that its sums along `axis` are exact, and the rest."""
+        bound = 2 * np.abs(self.hi).sum(axis, keepdims=True)
+        finite = np.isfinite(bound)
+        coarse = np.where(finite, self.hi + bound - bound, self.hi)
+        return coarse, np.where(finite, self.hi - coarse + self.lo, 0.0)
+
+    def sum(self, axis: Any = -1) -> Wide:
+        coarse, rest = self.summands(axis)
+        return Wide(coarse.sum(axis)) + rest.sum(axis)
 
     def __neg__(self) -> Wide:
         return Wide(-self.hi, -self.lo)
