@@ -130,14 +130,20 @@ class Belief(metaclass=Portable):
 
     def _draw(self, size: Shape, rng: np.random.Generator) -> dict[str, Any]:
         draws: dict[str, Any] = {}
-        for name in reversed(self._latents):
+        values: Named = {}  # the same draws, as the formulas take them
+        for name, domain in reversed(self._latents.items()):
             function = self._factor(name)
-            asked = draws.keys() & self._plan.formulas[function].names
-            later = {key: self._latents[key].wrap(np.asarray(draws[key], float)) for key in asked}
-            if later:
-                draws[name] = self._distribution(function, later, size + self._shape).rvs(None, rng)
+            later = {
+                key: values[key] for key in self._plan.formulas[function].names if key in values
+            }
+            link = self._distribution(function, later, size + self._shape if later else self._shape)
+            if hasattr(link, "_draw_value"):  # a dense matrix may round to a singular one
+                with np.errstate(all="ignore"):
+                    values[name] = link._draw_value(rng, size + self._shape)
+                draws[name] = values[name].array
             else:
-                draws[name] = self._distribution(function, None, self._shape).rvs(size, rng)
+                draws[name] = link.rvs(None if later else size, rng)
+                values[name] = domain.wrap(np.asarray(draws[name], float))
         return draws
 
     def _log_unnormalised(self, point: Named) -> Value:

@@ -51,7 +51,7 @@ class Distribution(metaclass=Portable):
         return np.broadcast_shapes(*shapes)
 
     def __repr__(self) -> str:
-        params = ", ".join(f"{name}={_brief(value)}" for name, value in self.params.items())
+        params = ", ".join(f"{name}={brief(value)}" for name, value in self.params.items())
         return f"{self.family or type(self).__name__}({params})"
 
     def rvs(self, size: int | Shape | None = None, random_state: Seed = None) -> Any:
@@ -100,11 +100,7 @@ class Univariate(Distribution):
 
     def interval(self, confidence: ArrayLike) -> tuple[Value, Value]:
         """The central interval that holds this much probability."""
-        tail = (1 - np.asarray(confidence, dtype=float)) / 2
-        if np.any((tail < 0) | (tail > 0.5)):
-            raise ValueError(
-                f"confidence must be between 0 and 1, such as 0.95, not {confidence!r}"
-            )
+        tail = tail_of(confidence)
         return self.ppf(tail), self.isf(tail)
 
     def median(self) -> Value:
@@ -260,7 +256,16 @@ def _through_table(f: Callable[[np.ndarray], Value], x: np.ndarray) -> np.ndarra
     return values.reshape(x.shape)
 
 
-def _brief(value: Any) -> str:
+def tail_of(confidence: ArrayLike) -> np.ndarray:
+    """The probability on each side of a central interval."""
+    tail = (1 - np.asarray(confidence, dtype=float)) / 2
+    if np.any((tail < 0) | (tail > 0.5)):
+        raise ValueError(f"confidence must be between 0 and 1, such as 0.95, not {confidence!r}")
+    return tail
+
+
+def brief(value: Any) -> str:
+    """A number or an array on one short line."""
     formatter: Any = {"float_kind": "{:.6g}".format}
     text = np.array2string(np.asarray(value), separator=", ", threshold=12, formatter=formatter)
     return " ".join(text.split())

@@ -33,7 +33,7 @@ def absorb(R: Array | None, columns: Sequence[Array], weight: Value = None) -> A
 
     Each of the columns has shape (n, *batch, width), and the weight (n, *batch) or none.
     """
-    if weight is None and all(c.ndim == 2 and len(c) == 1 for c in columns):
+    if weight is None and {c.shape[:-1] for c in columns} == {(1,)}:
         row = np.concatenate(columns, 1)
         return triangulate(row) if R is None else extend(R, row)
     with np.errstate(all="ignore"):

@@ -47,7 +47,7 @@ def log_rising(a: Value, k: Value) -> Value:
         if a < _SUBTRACT_BELOW:
             return math.lgamma(a + k) - math.lgamma(a)
         if k >= 0:
-            return _leading_rise(a, k) + (_series(a + k) - _series(a))
+            return _leading_rise(a, k) + (_short_series(a + k) - _short_series(a))
     elif type(a) is not Wide and type(k) is not Wide:
         end = a + k
         least, most = np.min(a, initial=math.inf), np.max(end, initial=0.0)
@@ -117,6 +117,12 @@ def _series(x: Value) -> Value:
     total += 1 / 12
     total *= inverse
     return total
+
+
+def _short_series(x: float) -> float:
+    """`_series` from `_SUBTRACT_BELOW` on, where three terms give every digit."""
+    square = x * x
+    return (1 / 12 - (1 / 360 - 1 / 1260 / square) / square) / x
 
 
 def _remainder(x: Value) -> Value:

@@ -145,22 +145,20 @@ def complete_square(*squares: tuple[Value, Value, Value]) -> tuple[Definite, Mat
 
     A scalar A or L is that multiple of I, and B may be 0. Z is NaN where P is singular.
     """
-    d = max(_unknowns(*terms) for terms in squares)
-    width = max(B.cols if isinstance(B, _MATRICES) else 1 for _, B, _ in squares)
-    stack = [_equations(A, B, L, d, width) for A, B, L in squares]
-    R = triangulate(concatenate(stack, -2))
+    d, width, ranked = 0, 1, False
+    for A, B, L in squares:
+        if isinstance(B, _MATRICES):
+            width = B.cols
+        if isinstance(A, _MATRICES):
+            d = A.cols
+        else:
+            d, ranked = d or getattr(B, "rows", 0) or getattr(L, "rows", 0), True
+    R = triangulate(concatenate([_equations(A, B, L, d, width) for A, B, L in squares], -2))
     root = Root.triangular(R[..., :d, :d])
     Z = solve(root.triangle, R[..., :d, d:])
-    if all(isinstance(A, _MATRICES) for A, _, _ in squares):  # no prior ensures the rank
+    if not ranked:  # no prior ensures the rank
         Z = where(np.asarray(root.full_rank)[..., None, None], Z, np.nan)
     return Definite(root), Matrix(Z)
-
-
-def _unknowns(A: Value, B: Value, L: Value) -> int:
-    """How many rows Z has, or 0 if this square doesn't tell."""
-    if isinstance(A, _MATRICES):
-        return A.cols
-    return getattr(B, "rows", 0) or getattr(L, "rows", 0)
 
 
 def _equations(A: Value, B: Value, L: Value, d: int, width: int) -> Array:

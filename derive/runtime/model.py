@@ -9,7 +9,7 @@ from . import linear, plots
 from .batches import batch_of
 from .belief import Belief
 from .conflict import conflict
-from .distribution import _brief
+from .distribution import brief
 from .domains import Sizes, Values
 from .formulas import Named, broadcast, check_keywords
 from .posterior import ByName, Posterior, summarise
@@ -251,4 +251,4 @@ def _join(values: list[Value], shapes: list[tuple[int, ...]]) -> Value:
 
 
 def _listed(values: dict[str, Value]) -> str:
-    return ", ".join(f"{name}={_brief(value)}" for name, value in values.items())
+    return ", ".join(f"{name}={brief(value)}" for name, value in values.items())

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .accurate import add_terms
-from .distribution import Distribution, Shape
+from .distribution import Distribution, Shape, tail_of
 from .linear import Matrix, vector
 from .special import Value
 from .stacks import Array
@@ -43,11 +43,7 @@ class Joint(Distribution):
 
     def interval(self, confidence: ArrayLike) -> tuple[Array, Array]:
         """For each component, the central interval that holds this much of its probability."""
-        tail = (1 - np.asarray(confidence, dtype=float)) / 2
-        if np.any((tail < 0) | (tail > 0.5)):
-            raise ValueError(
-                f"confidence must be between 0 and 1, such as 0.95, not {confidence!r}"
-            )
+        tail = tail_of(confidence)
         with np.errstate(all="ignore"):
             lower, upper = self._interval(self._each(tail))
         shape = np.broadcast_shapes(tail.shape, self.batch_shape) + self._event_shape

@@ -15,10 +15,11 @@ from .domains import Sizes, Values, as_numbers
 from .few_rows import OneRow
 from .formulas import Formula, Named, broadcast, require
 from .rows import GroupedRows, Rows
-from .statistics import ROWS, Kind, merge
+from .statistics import ROWS, Factor, Kind, merge
 
-_BLOCK = 2**16  # scalars in a block: its temporaries stay in the processor's cache
-_WIDE_BLOCK = 2**21  # numbers in a block of vectors: enough rows for BLAS to reach its speed
+_BLOCK = 100_000  # numbers in a block: its temporaries stay in the processor's cache
+_MOST = 2**23  # numbers in a block of any kind
+_TALL = 64  # rows in a block for each component of a vector, so that a Gram matrix pays
 _FEWEST_ROWS = 16  # rows in a block for each model, so that merging costs less than summing
 _WEIGHTS = Values(at_least=0)
 _BROKEN = "the data must have {rule}, which fails{where}"
@@ -107,7 +108,7 @@ class Reading:
             name: self._domains[name].check(name.rstrip("="), array, {})
             for name, array in fixed.items()
         }
-        step = self._block_length()
+        step = self._block_length(kinds)
 
         def halves(start: int, stop: int) -> Named:
             if stop - start <= step:
@@ -157,11 +158,12 @@ class Reading:
         if len(models) > len(shape) or len(models) == len(shape) and models[0] not in (1, groups):
             raise ValueError(f"these groups make a batch {shape}, but the models are {models}")
 
-    def _block_length(self) -> int:
-        shapes = [self._arrays[name].shape[1:] for name in self._varying]
-        models = math.prod(self.batch_shape[1:] if self._groups else self.batch_shape)
-        widest = max([1, *map(math.prod, shapes)])
-        length = min(_BLOCK // max(models, 1), _WIDE_BLOCK // widest)
+    def _block_length(self, kinds: tuple[Kind, ...]) -> int:
+        models = max(1, math.prod(self.batch_shape[1:] if self._groups else self.batch_shape))
+        events = (self._arrays[name].shape[::-1][: d.rank] for name, d in self._domains.items())
+        width = max(1, *map(math.prod, events))
+        length = _BLOCK if Factor in map(type, kinds) else _BLOCK // width  # a factor cuts its own
+        length = min(max(length, _TALL * width), _MOST // width) // models
         return max(length, _FEWEST_ROWS * (self._groups or 1))
 
     def _block(self, values: Named, start: int, stop: int, evidence: bool) -> Named:
