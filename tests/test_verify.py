@@ -130,10 +130,11 @@ def test_a_sampler_with_an_improper_prior_meets_importance_sampling():
     [
         "mu ~ Flat(); y[i] ~ Uniform(mu - 1, mu + 1)",
         "z ~ Bernoulli(p); y[i] ~ Normal(z * c, sd=s)",
-        "r ~ Gamma(a, rate=b); observe m; m[i] ~ Poisson(r); y[i] ~ Exponential(rate=r * (1 + m[i]))",
-        "lambda ~ Gamma(a, rate=b); y[i] ~ Poisson(lambda * by[i]); z[j] ~ Exponential(rate=lambda)",
+        "r ~ Gamma(a, rate=b); observe m; m[i] ~ Geometric(p); y[i] ~ Gamma(m[i], rate=r)",
+        "lambda ~ Gamma(a, rate=b); y[i] ~ Poisson(lambda * by[i]); z[j] ~ Poisson(lambda)",
         "p ~ Mixture(u * Beta(a, b), v * Beta(c, e), w * Beta(1, 1)); y[i] ~ Binomial(m, p)",
         "x ~ MvNormal(m, cov=g * P); y[i] ~ MvNormal(H[i] @ x, cov=diag(v)); f = G @ x",
+        "k ~ Gamma(a, rate=b); y[i] ~ RightCensored(Lomax(shape=k, scale=s), event=1 - lost[i])",
         "mu ~ ?; s ~ ?; y[i] ~ Normal(mu, var=s)",
         "p ~ Dirichlet(alpha); y[i] ~ Multinomial(m, p)",
         "r ~ Gamma(a, rate=b); y[i] ~ Poisson(r); assume a > 20",

@@ -108,13 +108,12 @@ def _moments(
     name: str, distribution: Any, values: np.ndarray, posterior: Sample
 ) -> Iterator[Comparison]:
     """Those that exist, and that the draws can judge."""
-    centred = values - posterior.mean(values).value
-    terms = {"mean": values, "var": centred**2}
-    if values.ndim == 2:
-        terms["cov"] = centred[:, :, None] * centred[:, None, :]
-    for moment, term in terms.items():
-        if posterior.is_steady(term):
-            with contextlib.suppress(NotImplementedError):
-                claimed = getattr(distribution, moment)()
-                if np.isfinite(claimed).all():
-                    yield from compare(f"{moment} of {name}", claimed, posterior.mean(term))
+    with contextlib.suppress(NotImplementedError):
+        centred = values - distribution.mean()  # not the draws' own mean, which would add a bias
+        terms = {"mean": values, "var": centred**2}
+        if values.ndim == 2:
+            terms["cov"] = centred[:, :, None] * centred[:, None, :]
+        for moment, term in terms.items():
+            claimed = getattr(distribution, moment)()
+            if np.isfinite(claimed).all() and posterior.is_steady(term):
+                yield from compare(f"{moment} of {name}", claimed, posterior.mean(term))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -42,6 +43,7 @@ def find_example(
 
     `build` raises ValueError to refuse. If it refuses all, the user's own values are to blame.
     """
+    model = _with_counts(model)
     given = _read(model.having("constant"), constants or {}) | _read_columns(model, data)
     given |= _sizes(model, given)
     for variable in model.having("covariate"):
@@ -69,6 +71,17 @@ def find_example(
         raise refusals[-1]
     cause = f" ({refusals[-1]})" if refusals else ""
     raise Undecided(f"no constants and data were found that the model accepts{cause}: give some")
+
+
+def _with_counts(model: Model) -> Model:
+    """A name in an expression that must be whole, such as 1 - lost[i], is invented whole."""
+    counts = set().union(*(c.free_symbols for c in model.conditions if c.has(sp.floor)))
+    whole = {
+        name: replace(v, domain=replace(v.domain, whole=True))
+        for name, v in model.variables.items()
+        if v.symbol in counts
+    }
+    return replace(model, variables={**model.variables, **whole})
 
 
 def _read(variables: Iterable[Variable], given: Mapping[str, Any]) -> Values:
