@@ -61,6 +61,8 @@ class Families:
         if family not in self.classes:
             key = next((key for key, kernel in self.kernels.items() if kernel is family), None)
             image = dist.image if dist else None
+            if image and image[1].untruncated:  # before its normaliser asks for a bare kernel
+                self._class_of(image[1].family, wish, image[1])
             uncut = dist.untruncated if dist and _is_cut_from_builtin(dist) else None
             kind = _base(family, transformed=image is not None)
             base = self.scope.use(*(("_runtime.truncated", "Truncated") if uncut else kind))

@@ -35,7 +35,7 @@ def sampler_module(solution: Solution, name: str) -> Module:
         cls.attributes["_fixed_shape"] = as_tuple(repr(formulas.name(d.variable)) for d in fixed)
     once = [r for r in solution.reductions if not moving & _inputs(r)]
     cls.functions += _gathers(formulas, once)
-    cls.functions += _sweep(formulas, solution, once)
+    cls.functions += _sweep(formulas, solution, once, moving)
     for draw in model.draws_of("latent"):
         if isinstance(draw.source, Call):
             prior = distribution_of(draw.variable.symbol, draw.source)
@@ -43,8 +43,10 @@ def sampler_module(solution: Solution, name: str) -> Module:
     return finished(formulas, [cls])
 
 
-def _sweep(formulas: Formulas, solution: Solution, summed: list[Reduction]) -> list[Function]:
-    """Each latent's sums, requirements and conditional. A sum serves until a latent in it moves."""
+def _sweep(
+    formulas: Formulas, solution: Solution, summed: list[Reduction], moving: set[Expr]
+) -> list[Function]:
+    """Each latent's sums, conditional and requirements. A sum serves until a latent in it moves."""
     functions, unplaced = [], list(solution.requirements)
     for dist in _conditionals(solution):
         latent, suffix = dist.variable, formulas.name(dist.variable)
@@ -53,14 +55,23 @@ def _sweep(formulas: Formulas, solution: Solution, summed: list[Reduction]) -> l
         stale = [r for r in solution.reductions if needs & r.statistics.keys() and r not in summed]
         functions += _gathers(formulas, stale, f"_for_{suffix}")
         summed = [r for r in summed + stale if latent not in _inputs(r)]
+        functions += _conditional(formulas, dist, updates, moving)
         own = [r for r in unplaced if symbols_of(r) <= needs | set(solution.model.sizes)]
         unplaced = [r for r in unplaced if r not in own]
-        for function in formulas.rules(f"_requirements_{suffix}", own):
-            functions.append(_with_updates(formulas, function, own, updates))
-        if dist.family.name == "Bernoulli":
-            dist, updates = _by_log_odds(formulas, dist, updates)
-        functions.append(formulas.distribution("conditional", latent.name, dist, updates))
+        functions += _requirements(formulas, f"_requirements_{suffix}", own, updates)
     return functions
+
+
+def _conditional(
+    formulas: Formulas, dist: Distribution, updates: list[Update], moving: set[Expr]
+) -> list[Function]:
+    name = dist.variable.name
+    prepare: list[Function] = []
+    if dist.family.name == "Bernoulli":
+        dist, updates = _by_log_odds(formulas, dist, updates)
+    elif dist.family.builtin and formulas.model.variables[name].index:
+        dist, prepare = _prepared(formulas, dist, moving)
+    return [*prepare, formulas.distribution("conditional", name, dist, updates)]
 
 
 def _gathers(formulas: Formulas, reductions: list[Reduction], suffix: str = "") -> list[Function]:
@@ -70,14 +81,15 @@ def _gathers(formulas: Formulas, reductions: list[Reduction], suffix: str = "") 
     ]
 
 
-def _with_updates(
-    formulas: Formulas, function: Function, rules: list[sp.Basic], updates: list[Update]
-) -> Function:
-    """A function that tests rules, after the lines that compute the updates in them."""
+def _requirements(
+    formulas: Formulas, name: str, rules: list[sp.Basic], updates: list[Update]
+) -> list[Function]:
+    """A function that tests any rules, after the lines that compute the updates in them."""
     updates = _updates_for(rules, updates)
     lines, needs = formulas.assignments(updates)
     needs |= needed_by(rules) - {update.symbol for update in updates}
-    return formulas.function(function.name, needs, function.returns, *lines, *function.body)
+    tests = formulas.rules(name, rules)
+    return [formulas.function(name, needs, test.returns, *lines, *test.body) for test in tests]
 
 
 def _by_log_odds(
@@ -85,10 +97,32 @@ def _by_log_odds(
 ) -> tuple[Distribution, list[Update]]:
     """p = 1 / (1 + exp(-log_odds)), with the log odds on a line of their own."""
     odds_against = 1 / dist.params["p"] - 1
-    name = formulas.scope.aside("log_odds")
-    formulas.scope.python[name] = name
-    log_odds = Update(sp.Symbol(name, real=True), -odds_against.args[0])
+    log_odds = Update(_local(formulas, "log_odds"), -odds_against.args[0])
     return replace(dist, params={"p": 1 / (1 + sp.exp(-log_odds.symbol))}), [*updates, log_odds]
+
+
+def _prepared(
+    formulas: Formulas, dist: Distribution, moving: set[Expr]
+) -> tuple[Distribution, list[Function]]:
+    """A per-row conditional, and a function for its parameters that need computing just once."""
+    stem, params, fixed = formulas.name(dist.variable), dict(dist.params), {}
+    for key, value in dist.params.items():
+        if not (value.is_Atom or value.is_Matrix or moving & symbols_of(value)):
+            params[key] = _local(formulas, f"{stem}_{key}")
+            fixed[params[key].name] = value
+    if not fixed:
+        return dist, []
+    body = f"return {as_dict({name: formulas.value(value) for name, value in fixed.items()})}"
+    returns = f"dict[str, {formulas.scope.runtime('Value')}]"
+    prepare = formulas.function(f"_prepare_{stem}", needed_by(fixed.values()), returns, body)
+    return replace(dist, params=params), [prepare]
+
+
+def _local(formulas: Formulas, wish: str) -> Expr:
+    """A symbol that only the code has."""
+    name = formulas.scope.fresh(wish)
+    formulas.scope.python[name] = name
+    return sp.Symbol(name, real=True)
 
 
 def _conditionals(solution: Solution) -> list[Distribution]:

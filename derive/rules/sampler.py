@@ -68,10 +68,9 @@ def _sweep_order(model: Model) -> list[Draw]:
         for call in draw.calls
     ]
     bounded = symbols_of(sp.Tuple(*(end for each in supports for end in (each.lower, each.upper))))
-    return sorted(
-        model.draws_of("latent")[::-1],
-        key=lambda draw: (draw.variable.symbol not in bounded, _is_binary(draw.variable.domain)),
-    )
+    draws = list(reversed(model.draws_of("latent")))
+    draws.sort(key=lambda d: (d.variable.symbol not in bounded, _is_binary(d.variable.domain)))
+    return draws
 
 
 def _is_binary(domain: Domain) -> bool:

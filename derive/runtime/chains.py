@@ -35,6 +35,7 @@ class Chains:
     ) -> None:
         self._latents, self._formulas, self._values, self._rng = latents, formulas, values, rng
         self._steps = [Step(latent, formulas, rows, values, rng) for latent in latents]
+        self._sweep = [step.draws() for step in self._steps]
 
     @np.errstate(all="ignore")
     def disperse(self) -> None:
@@ -87,17 +88,17 @@ class Chains:
     @np.errstate(all="ignore")
     def _run(self, count: int) -> list[Array]:
         """Each latent's draws in `count` sweeps."""
-        values, before, trail = self._values, self._values.copy(), []
-        steps = [(step.latent.name, step) for step in self._steps]
+        before, stride = self._values.copy(), len(self._sweep)
+        trail: list[Value] = []
         try:
-            for name, step in steps * count:
-                values[name] = drawn = step.draw(step.conditional())
-                trail.append(drawn)
+            trail.extend(map(next, self._sweep * count))
         except (ArithmeticError, ValueError):
             self._blame(before, trail)
-        block = [_stacked(z, trail[k :: len(steps)]) for k, z in enumerate(self._latents)]
+        block = [_stacked(z, trail[k::stride]) for k, z in enumerate(self._latents)]
         if not all(z.holds(draws).all() for z, draws in zip(self._latents, block, strict=True)):
             self._blame(before, trail)
+        for step in self._steps:
+            step.check()
         return block
 
     def _blame(self, before: Named, trail: list[Value]) -> NoReturn:

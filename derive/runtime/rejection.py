@@ -7,11 +7,12 @@ from .special import Value
 from .stacks import Array
 
 
+@np.errstate(all="ignore")
 def draw_generalized_inverse_gaussian(
     rng: np.random.Generator, p: Value, a: Value, b: Value, shape: Shape
 ) -> Array:
     """Devroye's method. The log of a draw has a concave log density, here with its peak at 0."""
-    order, omega = abs(p), np.sqrt(a) * np.sqrt(b)
+    order, omega = np.abs(p), np.sqrt(a) * np.sqrt(b)
     peak = order + np.hypot(order, omega)
     alpha = omega * (omega / peak)
 

@@ -26,6 +26,7 @@ class Sampler(metaclass=Portable):
 
     A sweep takes the latents in the order of `_latents`. For each, it sums the rows with
     `_gather_<index>_for_<latent>`, if there is one, and draws from `_conditional_<latent>`.
+    `_gather_<index>` and `_prepare_<latent>` hold no latent, and run once.
     """
 
     _constants: ClassVar[dict[str, Values]] = {}

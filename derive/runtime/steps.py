@@ -1,12 +1,12 @@
 """One latent's part of a Gibbs sweep, in all the chains at once."""
 
+import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from . import linear
 from .distribution import Shape, Univariate
 from .domains import Values
 from .formulas import Formula, Named, require
@@ -47,22 +47,46 @@ class Step:
         self.latent, self._values, self._rng = latent, values, rng
         self._conditional = formulas[f"_conditional_{latent.name}"]
         self._requirements = formulas.get(f"_requirements_{latent.name}")
+        if prepare := formulas.get(f"_prepare_{latent.name}"):
+            values |= prepare.evaluate(values)
         self._gathers = [
             (gather, _ChainRows(length, latent.batch[-1], values))
             for index, length in rows.items()
             if (gather := formulas.get(f"_gather_{index}_for_{latent.name}"))
         ]
-        self.draw: Callable[[Any], Value] = self._first_draw
+
+    def draws(self) -> Iterator[Value]:
+        """A draw for each sweep. The first conditional shows the quickest way to make them all."""
+        values, name, rng, batch = self._values, self.latent.name, self._rng, self.latent.batch
+        first = self.conditional()
+        self._require()
+        laws = itertools.chain([first], self._conditionals())
+        if isinstance(first, Transformed) and (self.latent.fixed_shape or not first._shapes()):
+            plain = type(first)._arrays is Univariate._arrays
+            for law, standard in zip(laws, self._standard_variates(first), strict=False):
+                if plain:  # converting the parameters would cost more than the draw
+                    law._arrays = law._args
+                values[name] = drawn = law._from_standard(standard)
+                yield drawn
+        elif self.latent.domain.structure == "definite":
+            for law in laws:
+                values[name] = drawn = law._draw_value(rng, batch)
+                yield drawn
+        else:
+            for law in laws:
+                drawn = np.asarray(_checked(law)._draw(rng, batch), float)
+                values[name] = drawn = self.latent.domain.wrap(drawn)
+                yield drawn
 
     def conditional(self) -> Any:
         """The latent's distribution, given the others' present values."""
-        values, formula = self._values, self._conditional
-        for gather, rows in self._gathers:
-            gather.function(rows, *gather.arguments(values))
-        try:
-            return formula.function(*formula.arguments(values))
-        except (ArithmeticError, ValueError):  # Python's floats raise where NumPy's give inf
-            return formula.evaluate(values)
+        return next(self._conditionals())
+
+    def check(self) -> None:
+        """Raise if the chains have reached a state in which the conditional is improper."""
+        if self._requirements:
+            self.conditional()
+            self._require()
 
     def refuse(self) -> NoReturn:
         """Say why the conditional, as it now stands, gives no valid draw."""
@@ -74,50 +98,36 @@ class Step:
             "priors that are less vague, or rescale the data"
         ) from None
 
+    def _conditionals(self) -> Iterator[Any]:
+        values, gathers = self._values, self._gathers
+        function, arguments = self._conditional.function, self._conditional.arguments
+        while True:
+            for gather, rows in gathers:
+                gather.function(rows, *gather.arguments(values))
+            try:
+                law = function(*arguments(values))
+            except (ArithmeticError, ValueError):  # Python's floats raise where NumPy's give inf
+                law = self._conditional.evaluate(values)
+            yield law
+
     def _require(self) -> None:
         if self._requirements:
             subject = f"the full conditional of {self.latent.label}"
             require(self._requirements.evaluate(self._values), subject + _IMPROPER)
 
-    def _first_draw(self, law: Any) -> Value:
-        """Check the conditional, and choose the quickest way to draw from it in every sweep."""
-        self._require()
-        self.draw = self._any_draw
-        if self.latent.domain.structure == "definite":
-            self.draw = self._factored_draw
-        elif isinstance(law, Transformed) and (self.latent.fixed_shape or not law._shapes()):
-            _check_shapes(law)
-            self._standard = self._standard_variates(law)
-            self._plain = type(law)._arrays is Univariate._arrays
-            self.draw = self._scaled_draw
-        return self.draw(law)
-
-    def _any_draw(self, law: Any) -> Value:
-        if isinstance(law, Transformed):
-            _check_shapes(law)
-        draws = law._draw(self._rng, self.latent.batch)
-        return self.latent.domain.wrap(np.asarray(draws, float))
-
-    def _factored_draw(self, law: Any) -> linear.Definite:
-        return law._draw_value(self._rng, self.latent.batch)
-
-    def _scaled_draw(self, law: Any) -> Value:
-        if self._plain:  # converting the parameters would cost more than the draw
-            law._arrays = law._args
-        return law._from_standard(next(self._standard))
-
     def _standard_variates(self, law: Transformed) -> Iterator[Array]:
         """Many sweeps' variates come from one call, which costs little more than one sweep's."""
-        batch = self.latent.batch
+        batch, shapes = self.latent.batch, _checked(law)._shapes()
         size = (1 + _BLOCK // (1 + math.prod(batch)), *batch)
-        while True:
-            yield from law._standard.draw(self._rng, *law._shapes(), size=size)
+        blocks = (law._standard.draw(self._rng, *shapes, size=size) for _ in itertools.count())
+        return itertools.chain.from_iterable(blocks)
 
 
-def _check_shapes(law: Transformed) -> None:
+def _checked(law: Any) -> Any:
     """NumPy draws 0 from a gamma of shape 0, and nothing after it would notice."""
-    if not all((shape > 0).all() for shape in law._shapes()):
+    if isinstance(law, Transformed) and not all((shape > 0).all() for shape in law._shapes()):
         raise ValueError("a shape is not positive")
+    return law
 
 
 class _ChainRows(Rows):
