@@ -10,6 +10,7 @@ every form, so the forms cannot disagree. `verify` checks generated code against
 from __future__ import annotations
 
 import difflib
+import functools
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -57,7 +58,8 @@ def _derivation(
     rules: Callable[[Model], Solution], source: Source, name: str | None, families: Iterable[Family]
 ) -> Derivation:
     text, stem = _read(source)
-    model = read_model(text, tuple(families))
+    read = functools.partial(read_model, text, tuple(families))
+    model = read()
     check_exponents(model)
     try:
         return Derivation(rules(model), name, stem)
@@ -65,7 +67,7 @@ def _derivation(
         limit = f"multiplied out, this has over {MOST_TERMS} terms, which is past the limit"
         raise error_at(model, model.draws[-1], f"{limit}; lower its powers") from None
     except Obstacle as obstacle:
-        raise refusal(model, obstacle, sampling=rules is full_conditionals) from None
+        raise refusal(model, obstacle, read, sampling=rules is full_conditionals) from None
 
 
 def _read(source: Source) -> tuple[str, str | None]:

@@ -46,7 +46,7 @@ def test_updates_read_as_in_a_textbook():
         d.symbols.get, ["b", "c", "c_n", "n", "mu0", "y_mean", "y_scatter"]
     )
     assert list(d.updates) == ["c_n", "mu_n", "a_n", "b_n"]
-    assert d.updates["b_n"] == b + scatter / 2 + n * c_n / c * (mu0 - mean) ** 2 / 2
+    assert d.updates["b_n"] == b + scatter / 2 + n * c_n / c * (mean - mu0) ** 2 / 2
     assert [(name, link.family) for name, link in d.conditionals.items()] == [
         ("mu", "Normal"),
         ("tau", "Gamma"),

@@ -42,6 +42,7 @@ FUNCTIONS: Mapping[Any, Callable[..., Any]] = {
     sp.Abs: np.abs,
     sp.sin: np.sin,
     sp.cos: np.cos,
+    sp.atan2: np.arctan2,
     sp.erf: _special("erf"),
     sp.gamma: _special("gamma"),
     sp.loggamma: _log_gamma,

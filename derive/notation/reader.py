@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 import sympy as sp
@@ -25,7 +25,7 @@ from ..families.family import Domain, Family
 from ..families.totals import check_total
 from ..model import Abbreviation, Draw, Model, Variable
 from .blocks import read_block, relations
-from .calls import Binder, family_key
+from .calls import Binder, Source, family_key
 from .cast import Cast
 from .domains import Domains
 from .draws import Filled, constrain, constrain_mixture, fill, slots, source_of
@@ -40,8 +40,12 @@ from .values import build
 MAX_FAMILIES = 8
 
 
-def read_model(text: str, families: Iterable[from_sympy.Family] = ()) -> Model:
+def read_model(
+    text: str, families: Iterable[from_sympy.Family] = (), unknown: Collection[str] = ()
+) -> Model:
     """The model that a text describes. `families` adds the user's own, built from sympy.
+
+    The priors of the `unknown` names are read as `?`, whatever the text says.
 
     Raises:
         ModelError: with the line, the cause and the cure.
@@ -51,7 +55,12 @@ def read_model(text: str, families: Iterable[from_sympy.Family] = ()) -> Model:
         raise ModelError("line 1: the model has no draw; write one such as theta ~ Beta(a, b)")
     own = _own_families(script, families)
     binder = Binder(own)
-    lines = in_order([Line(draw.target, binder.source(draw.value)) for draw in script.draws])
+    sources = [
+        Source("?") if d.target.text in unknown else binder.source(d.value) for d in script.draws
+    ]
+    lines = in_order(
+        [Line(d.target, source) for d, source in zip(script.draws, sources, strict=True)]
+    )
     _mark_identities(lines, script)
     names = assign_roles(lines, script)
 

@@ -178,9 +178,14 @@ def _natural(target: Target, bounds: list[Bound], domains: dict[Expr, Domain]) -
     functions = {
         c: f for c, (f, _) in natural_prior(target.expr, (latent,), space, domains).items()
     }
-    if not all(_can_decay(functions.values(), latent, end) for end in (domain.lower, domain.upper)):
-        tail = sp.log(latent) if domain.lower.is_nonnegative else sp.log(1 + latent**2)
-        functions[_hyperparameter(f"{latent.name}_power", latent, Domain(), space, domains)] = tail
+    flat = [
+        end
+        for end in (domain.lower, domain.upper)
+        if not _can_decay(functions.values(), latent, end)
+    ]
+    if flat:  # no coefficients would make it proper, so add a term that can
+        tail = sp.log(latent) if domain.lower.is_nonnegative else latent ** len(flat)
+        functions[_hyperparameter(f"{latent.name}_tail", latent, Domain(), space, domains)] = tail
     if bounds:
         ends = {
             bound.from_below: _hyperparameter(

@@ -74,7 +74,7 @@ def joint_family(model: Model, likelihood: Expr, space: Workspace) -> Solution:
     constants = [Variable(s.name, s, "constant", domain) for s, domain in domains.items()]
     return Solution(
         model=with_priors(model, sources, constants),
-        reductions=tuple(r for r in space.reductions if not r.for_evidence),
+        reductions=tuple(space.reductions),
         updates=tuple(updates),
         steps=tuple(space.steps),
         log_kernel=kernel,

@@ -133,9 +133,27 @@ def _integrate(
         if found and not found[1].bases and (integral := complete.convolve(found[0])) is not None:
             expr = split_logs(found[1].rest + integral, space.known)
         else:
-            domain = narrowed(densities.support(dist), limits)
-            expr = condition(Target(expr, latent, domain, space), Prior.of(dist)).remainder
+            expr = _integral(
+                Target(expr, latent, narrowed(densities.support(dist), limits), space), dist
+            )
     return joint, collect_logs(expr)
+
+
+def _integral(target: Target, dist: Distribution) -> Expr:
+    """By a family's constant if one fits. The last scalar latent can also go by quadrature."""
+    try:
+        return condition(target, Prior.of(dist)).remainder
+    except Obstacle:
+        latent, space = target.variable, target.space
+        terms = split(target.expr, frozenset([latent]), space.known)
+        if (
+            latent.is_Matrix
+            or target.support.whole
+            or holds(terms.varying, space.latents - {latent})
+        ):
+            raise
+    kernel = densities.unnamed(terms.varying, latent, target.support, space.known, normalised=False)
+    return terms.rest + densities.log_normaliser(kernel, space)
 
 
 def narrowed(domain: Domain, bounds: list[Bound]) -> Domain:

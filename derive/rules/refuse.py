@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Callable, Collection
 
 import sympy as sp
 
@@ -10,12 +10,14 @@ from ..algebra.terms import TooLong
 from ..emit import text
 from ..emit.order import Order
 from ..errors import ModelError, NotConjugate
-from ..model import Draw, Model, Unknown
+from ..model import Draw, Model
 from ..solution import Distribution, Solution
 from .draws import distribution_of
 from .sampler import full_conditionals
 from .solve import solve
 from .workspace import Obstacle
+
+Reader = Callable[[Collection[str]], Model]
 
 _CAUSES = {
     "statistic": "the likelihood's term {term} ties {names} to each row, so no fixed-size "
@@ -30,7 +32,8 @@ _NOTHING = "No other prior that derive can find would help, nor Gibbs: use a gen
 _NO_CONDITIONAL = "Give it a conditionally conjugate prior if it has one, or use a general sampler."
 
 
-def refusal(model: Model, obstacle: Obstacle, sampling: bool) -> NotConjugate:
+def refusal(model: Model, obstacle: Obstacle, reread: Reader, sampling: bool) -> NotConjugate:
+    """`reread` gives the same model with `?` for the priors of some names."""
     names = " and ".join(latent.name for latent in obstacle.latents)
     terms = obstacle.term.args if isinstance(obstacle.term, sp.Tuple) else [obstacle.term]
     term = " and ".join(text.formula(t, Order(model)) for t in terms if t is not None)
@@ -44,26 +47,24 @@ def refusal(model: Model, obstacle: Obstacle, sampling: bool) -> NotConjugate:
     if sampling:
         subject, advice = "full conditional", _NO_CONDITIONAL
     else:
-        cures = [_other_prior(model, obstacle), _GIBBS if _can_sample(model) else None]
+        cures = [_other_prior(model, obstacle, reread), _GIBBS if _can_sample(model) else None]
         subject, advice = "posterior", " ".join(filter(None, cures)) or _NOTHING
     return NotConjugate(f"No closed form for the {subject} of {names}: {cause}.\n{advice}")
 
 
-def _other_prior(model: Model, obstacle: Obstacle) -> str | None:
+def _other_prior(model: Model, obstacle: Obstacle, reread: Reader) -> str | None:
     """Try the engine's own choice for the latents in the way, then for each other, then for all."""
     if obstacle.cause == "statistic":
         return None
     latents = [v.symbol for v in model.having("latent")]
     choices = [obstacle.latents, *([latent] for latent in obstacle.without[-2:]), latents]
     for chosen in dict.fromkeys(map(frozenset, choices)):
-        draws = [
-            replace(d, source=Unknown()) if d.variable.symbol in chosen else d for d in model.draws
-        ]
+        names = {latent.name for latent in chosen}
         try:
-            solution = solve(replace(model, draws=tuple(draws)))
+            solution = solve(reread(names))
         except (Obstacle, ModelError, TooLong):
             continue
-        found = [_prior(d, solution) for d in solution.model.draws if d.variable.symbol in chosen]
+        found = [_prior(d, solution) for d in solution.model.draws if d.variable.name in names]
         return f"A conjugate prior exists: write {' and '.join(found)}."
     return None
 
