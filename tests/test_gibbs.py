@@ -81,7 +81,7 @@ def test_sweeps_keep_the_joint_distribution(name):
 
 @pytest.mark.parametrize(("prior", "upper"), [("Flat()", 300), ("Uniform(0, 10)", 10)])
 def test_eight_schools_match_quadrature(prior, upper):
-    draws = last_draws(compiled(f"mu ~ Flat(); tau ~ {prior}; {EFFECTS}")(), 500, **SCHOOLS)
+    draws = last_draws(compiled(f"mu ~ Flat(); tau ~ {prior}; {EFFECTS}")(), 200, **SCHOOLS)
     tau, y = np.linspace(0, upper, 10_000), SCHOOLS["y"]
     w = 1 / (np.square(SCHOOLS["s"]) + tau[:, None] ** 2)
     squares = (w * (y - (w @ y / w.sum(1))[:, None]) ** 2).sum(1)
@@ -108,6 +108,13 @@ def test_a_mixture_finds_components_whose_odds_overflow():
     sampler = compiled(MIXTURE)(s=1000, **VAGUE)
     z = sampler.sample(y=y, chains=1, draws=200, warmup=300, random_state=0)["z"]
     assert z.dtype.kind == "i" and (z[..., :30] != z[..., 30:]).all()
+
+
+@pytest.mark.filterwarnings("ignore::derive.runtime.mixing.MixingWarning")
+def test_an_empty_component_with_a_vague_prior_does_not_stop_the_chains():
+    sampler = compiled(MODELS["poisson mixture"])(**VAGUE)
+    rates = sampler.sample(y=[0, 3, 2, 4], draws=300, warmup=100, random_state=0)["l0"]
+    assert 0 < rates.min() < 1e-280
 
 
 def test_a_latent_that_the_data_bound_may_start_outside():

@@ -13,9 +13,10 @@ from .formulas import Formula, Named, require
 from .rows import Rows
 from .special import Value
 from .stacks import Array
-from .transforms import Transformed
+from .transforms import GAMMA, Transformed
 
 _BLOCK = 2**13  # standard variates drawn at a time
+_TINY = 1e-290  # stands in for a variate that underflows, whose log and reciprocal may be needed
 _IMPROPER = " is improper: it needs {rule}. Give it more data, or a proper prior"
 
 
@@ -57,25 +58,19 @@ class Step:
 
     def draws(self) -> Iterator[Value]:
         """A draw for each sweep. The first conditional shows the quickest way to make them all."""
-        values, name, rng, batch = self._values, self.latent.name, self._rng, self.latent.batch
-        first = self.conditional()
+        values, name, first = self._values, self.latent.name, self.conditional()
         self._require()
         laws = itertools.chain([first], self._conditionals())
         if isinstance(first, Transformed) and (self.latent.fixed_shape or not first._shapes()):
             plain = type(first)._arrays is Univariate._arrays
-            for law, standard in zip(laws, self._standard_variates(first), strict=False):
+            for law, standard in zip(laws, self._drawn_ahead(first), strict=False):
                 if plain:  # converting the parameters would cost more than the draw
                     law._arrays = law._args
                 values[name] = drawn = law._from_standard(standard)
                 yield drawn
-        elif self.latent.domain.structure == "definite":
-            for law in laws:
-                values[name] = drawn = law._draw_value(rng, batch)
-                yield drawn
         else:
             for law in laws:
-                drawn = np.asarray(_checked(law)._draw(rng, batch), float)
-                values[name] = drawn = self.latent.domain.wrap(drawn)
+                values[name] = drawn = self._draw(law)
                 yield drawn
 
     def conditional(self) -> Any:
@@ -115,19 +110,30 @@ class Step:
             subject = f"the full conditional of {self.latent.label}"
             require(self._requirements.evaluate(self._values), subject + _IMPROPER)
 
-    def _standard_variates(self, law: Transformed) -> Iterator[Array]:
+    def _draw(self, law: Any) -> Value:
+        domain, rng, batch = self.latent.domain, self._rng, self.latent.batch
+        if domain.structure == "definite":
+            return law._draw_value(rng, batch)
+        if isinstance(law, Transformed):
+            return law._from_standard(_standard_variates(law, rng, batch))
+        drawn = np.asarray(law._draw(rng, batch), float)
+        if law.family in ("Beta", "Dirichlet"):
+            drawn = np.clip(drawn, _TINY, math.nextafter(1, 0))
+        return domain.wrap(drawn)
+
+    def _drawn_ahead(self, law: Transformed) -> Iterator[Array]:
         """Many sweeps' variates come from one call, which costs little more than one sweep's."""
-        batch, shapes = self.latent.batch, _checked(law)._shapes()
-        size = (1 + _BLOCK // (1 + math.prod(batch)), *batch)
-        blocks = (law._standard.draw(self._rng, *shapes, size=size) for _ in itertools.count())
+        size = (1 + _BLOCK // (1 + math.prod(self.latent.batch)), *self.latent.batch)
+        blocks = (_standard_variates(law, self._rng, size) for _ in itertools.count())
         return itertools.chain.from_iterable(blocks)
 
 
-def _checked(law: Any) -> Any:
-    """NumPy draws 0 from a gamma of shape 0, and nothing after it would notice."""
-    if isinstance(law, Transformed) and not all((shape > 0).all() for shape in law._shapes()):
-        raise ValueError("a shape is not positive")
-    return law
+def _standard_variates(law: Transformed, rng: np.random.Generator, size: Shape) -> Array:
+    standard, shapes = law._standard, law._shapes()
+    variates = standard.draw(rng, *shapes, size=size)
+    if standard.draw is GAMMA.draw and not variates.min(initial=1) > _TINY:
+        return np.where(shapes[0] > 0, np.maximum(variates, _TINY), np.nan)
+    return variates
 
 
 class _ChainRows(Rows):
