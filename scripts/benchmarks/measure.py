@@ -10,17 +10,17 @@ from importlib.metadata import version
 from pathlib import Path
 
 
-def best_times(works, budget, rounds):
+def best_times(works, budget, rounds, clock=time.perf_counter):
     """Each work's least time a call, over at least `rounds` turns and `budget` seconds.
 
     The works take turns, so that a spell of load on the machine can't favour one.
     """
-    best, deadline = [math.inf] * len(works), time.perf_counter() + budget
-    while rounds > 0 or time.perf_counter() < deadline:
+    best, deadline = [math.inf] * len(works), clock() + budget
+    while rounds > 0 or clock() < deadline:
         for k, work in enumerate(works):
-            start = time.perf_counter()
+            start = clock()
             work()
-            best[k] = min(best[k], time.perf_counter() - start)
+            best[k] = min(best[k], clock() - start)
         rounds -= 1
     return best
 

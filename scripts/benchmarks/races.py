@@ -4,13 +4,12 @@ A race returns its contestants, ours first, and each of them returns its answer.
 with unfrozen scipy.stats calls, which are several times quicker than their own frozen ones.
 """
 
+import conjugates
 import numpy as np
 from bayesml import linearregression, multivariate_normal, normal, poisson
 from conjugate import distributions as cd
 from conjugate import models as cm
 from scipy import special, stats
-
-import conjugates
 
 A, B, MU0, C = 2.0, 3.0, 0.5, 4.0
 MILLION = 10**6
