@@ -26,7 +26,7 @@ from .match import Target, builtin_families, match
 from .parting import parted
 from .table import Table
 from .transform import change_variable, images, through
-from .workspace import Workspace
+from .workspace import Obstacle, Workspace
 
 Chain = Mapping[Expr, Distribution]
 
