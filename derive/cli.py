@@ -144,7 +144,9 @@ def code(model: str, gibbs: bool, name: str | None) -> None:
 @_one_model
 @_steps
 @click.option("--standalone", is_flag=True, help="A whole document, not a fragment.")
-@click.option("--parts", metavar="LIST", help="Some of model,posterior,predictive,evidence.")
+@click.option(
+    "--parts", metavar="LIST", multiple=True, help="Some of model,posterior,predictive,evidence."
+)
 @click.option(
     "--symbol",
     "symbols",
@@ -154,10 +156,12 @@ def code(model: str, gibbs: bool, name: str | None) -> None:
     help="Your own LaTeX for a name, as in mu0=m_0. May be repeated.",
 )
 @click.option("--label-prefix", metavar="PREFIX", help="Number and label the equations.")
-def latex(model: str, gibbs: bool, name: str | None, parts: str | None, **options: Any) -> None:
+def latex(
+    model: str, gibbs: bool, name: str | None, parts: tuple[str, ...], **options: Any
+) -> None:
     """Print the derivation as LaTeX."""
     derivation = derive_one(model, gibbs, name)
-    chosen = parts.replace(",", " ").split() if parts else None
+    chosen = " ".join(parts).replace(",", " ").split() or None
     with explained():
         text = derivation.latex(parts=chosen, **options)
     say(text)
