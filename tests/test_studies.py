@@ -15,6 +15,11 @@ TIMES = np.array([2, 3, 5, 7, 8, 10, 10, 10])
 EVENTS = np.array([1, 1, 1, 0, 1, 0, 0, 0])
 COMPONENTS = {"a1": 20, "b1": 1000, "a2": 1, "b2": 10}
 TWO_PEAKS = "mu ~ Mixture(0.5 * Normal(-5, sd=1), 0.5 * Normal(5, sd=1)); y[i] ~ Normal(mu, sd=1)"
+BOUNDED_PRECISION = """
+tau ~ Truncated(Gamma(2, rate=2), upper=3)
+mu ~ Normal(0, var=1 / tau)
+y[i] ~ Normal(mu, precision=tau)
+"""
 EVERYTHING = """
 lam ~ Mixture(w * Truncated(Gamma(a, rate=b), upper=hi), (1 - w) * Gamma(1, rate=10))
 y[i] ~ RightCensored(Exponential(rate=lam), event=d[i])
@@ -263,6 +268,7 @@ def test_conflict_is_the_tail_area_of_the_mean_whatever_the_scatter(scatter):
         ("truncated_normal_mean", {"mu0": 0, "v0": 1, "sigma2": 1}, [0, 1, 1], [-3, -4, -3]),
         ("von_mises_direction", {"mu0": 3.14, "kappa0": 30, "kappa": 4}, [3, -3], [0, 0]),
         (TWO_PEAKS, {}, [4, 5, 6], [-1, 0, 1]),
+        (BOUNDED_PRECISION, {}, [-1, 0.5, 1], [-90, 0, 90]),
         (
             "mv_normal_mean",
             {"mu0": [0, 0], "S0": [[1, 0.99], [0.99, 1]], "Sigma": 0.01 * np.eye(2)},
