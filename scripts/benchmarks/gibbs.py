@@ -1,13 +1,15 @@
 """Effective samples per second beside JAGS: the table in docs/gibbs.md.
 
-Both start from a written model and data in memory or on disk, and end with the draws. The clock
-covers warm-up, and JAGS's start, compilation and output, but not reading that output back.
+The clock covers one call of `sample`, and one run of the `jags` command from its start to its CODA
+files. Both include warm-up. Deriving the sampler and reading JAGS's files back are left out.
 """
 
+import math
 import subprocess
 import tempfile
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,19 +18,19 @@ import numpy as np
 import derive
 
 WARMUP, DRAWS = 1000, 1000
-BUDGET = 3  # seconds, within which a short run is repeated
+BUDGET = 5  # seconds, within which a short run is repeated
 
 
 class Case(NamedTuple):
     name: str  # in the catalogue
     constants: dict
     data: dict
-    bugs: str  # the same model for JAGS, which also gets n and d
+    bugs: str  # the same model, for JAGS
     modules: tuple = ()
 
 
 def pumps():
-    """Gaver and O'Muircheartaigh's ten pumps, with Gelfand and Smith's priors."""
+    """Failures of ten pumps, in their thousands of hours."""
     y = [5, 1, 5, 14, 3, 19, 1, 1, 4, 22]
     t = [94.32, 15.72, 62.88, 125.76, 5.24, 31.44, 1.048, 1.048, 2.096, 10.48]
     bugs = """model {
@@ -58,23 +60,18 @@ def regression(rows=10_000, columns=20):
     return Case("regression_independent", constants, {"x": x, "y": y}, bugs, ("glm",))
 
 
-def fastest(work):
-    """The least time that `work` takes, and its result."""
-    times, deadline = [], time.perf_counter() + BUDGET
+def fastest(*works):
+    """Each work's least time. They take turns, so that a spell of load can't favour one."""
+    best, deadline = [math.inf] * len(works), time.perf_counter() + BUDGET
     while time.perf_counter() < deadline:
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-    return min(times), result
+        for k, work in enumerate(works):
+            start = time.perf_counter()
+            work()
+            best[k] = min(best[k], time.perf_counter() - start)
+    return best
 
 
-def run_derive(case, chains, draws):
-    sampler = derive.gibbs(case.name).compile()
-    options = {"chains": chains, "draws": draws, "warmup": WARMUP, "random_state": 0}
-    return fastest(lambda: sampler(**case.constants).sample(**case.data, **options))
-
-
-def run_jags(case, chains, draws, latents):
+def write_jags_job(folder, case, chains, draws, latents):
     files = {
         "model.bug": case.bugs,
         "data.R": "".join(as_r(*item) for item in (case.constants | case.data).items()),
@@ -86,14 +83,8 @@ def run_jags(case, chains, draws, latents):
         script.append(f"parameters in seed{chain}.R, chain({chain})")
     script += ["initialize", f"update {WARMUP}", *(f"monitor {name}" for name in latents)]
     files["script"] = "\n".join([*script, f"update {draws}", "coda *", "exit", ""])
-    with tempfile.TemporaryDirectory() as name:
-        folder, command = Path(name), ["jags", "script"]
-        for file, text in files.items():
-            (folder / file).write_text(text)
-        seconds, _ = fastest(
-            lambda: subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-        )
-        return seconds, read_coda(folder, chains)
+    for name, text in files.items():
+        (folder / name).write_text(text)
 
 
 def as_r(name, value):
@@ -126,8 +117,15 @@ def check_agreement(ours, theirs):
 
 
 def row(title, case, chains, draws):
-    seconds, ours = run_derive(case, chains, draws)
-    jags_seconds, theirs = run_jags(case, chains, draws, ours)
+    sampler = derive.gibbs(case.name).compile()(**case.constants)
+    options = {"chains": chains, "draws": draws, "warmup": WARMUP, "random_state": 0}
+    sample = partial(sampler.sample, **case.data, **options)
+    ours = sample()
+    with tempfile.TemporaryDirectory() as folder:
+        write_jags_job(Path(folder), case, chains, draws, ours)
+        jags = partial(subprocess.check_output, ["jags", "script"], cwd=folder)
+        seconds, jags_seconds = fastest(sample, jags)
+        theirs = read_coda(Path(folder), chains)
     check_agreement(ours, theirs)
     rate, jags_rate = least_ess(ours) / seconds, least_ess(theirs) / jags_seconds
     cells = f"{seconds:.3g} s", f"{jags_seconds:.3g} s", f"{rate:,.0f}", f"{jags_rate:,.0f}"
