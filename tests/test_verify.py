@@ -84,6 +84,7 @@ def corruptions(derivation, factor):
         "normal_gamma",
         "normal_reference",
         "pareto_uniform",
+        "regression_known_noise",
         "regression_unknown_noise",
         "mv_normal_precision",
         "von_mises_direction",

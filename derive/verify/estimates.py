@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -63,8 +64,9 @@ def predictives(
 
 
 def derived(trial: Trial, posterior: Sample) -> Iterator[Comparison]:
-    row = trial.row(0)
-    for name, quantity in trial.model.abbreviations.items():
+    """At several rows, since at one a quantity may happen to be near 0."""
+    rows = map(trial.row, range(3))
+    for row, (name, quantity) in itertools.product(rows, trial.model.abbreviations.items()):
         if distribution := trial.derived(name, row):
             values = plain(quantity.value, evaluate(quantity.value, row | posterior.latents)[:, 0])
             yield from _summaries(name, distribution, values, posterior, Domain())
