@@ -89,9 +89,15 @@ class Formulas:
         )
 
     def rules(
-        self, name: str, rules: Sequence[sp.Basic], unless: Sequence[sp.Rel] = ()
+        self,
+        name: str,
+        rules: Sequence[sp.Basic],
+        unless: Sequence[sp.Rel] = (),
+        updates: Sequence[Update] = (),
     ) -> list[Function]:
-        """A function that says, for each rule in words, whether it holds."""
+        """A function that computes any updates and says, for each rule, whether it holds."""
+        if not rules:
+            return []
         tests = {}
         for rule in rules:
             words = text.formula(rule, self.order)
@@ -108,11 +114,9 @@ class Formulas:
             excuse = " & ".join(f"({self.python(c.lhs)} == {self.python(c.rhs)})" for c in unless)
             tests[words] = f"({test}) | {excuse}" if unless else test
         returns = f"dict[str, {self.scope.runtime('Value')}]"
-        return (
-            [self.function(name, needed_by([*rules, *unless]), returns, f"return {as_dict(tests)}")]
-            if rules
-            else []
-        )
+        lines, needs = self.assignments(updates)
+        needs |= needed_by([*rules, *unless]) - {update.symbol for update in updates}
+        return [self.function(name, needs, returns, *lines, f"return {as_dict(tests)}")]
 
     def gather(self, name: str, reductions: Sequence[Reduction]) -> Function:
         rows = self.scope.aside("rows")

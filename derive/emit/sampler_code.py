@@ -58,7 +58,9 @@ def _sweep(
         functions += _conditional(formulas, dist, updates, moving)
         own = [r for r in unplaced if symbols_of(r) <= needs | set(solution.model.sizes)]
         unplaced = [r for r in unplaced if r not in own]
-        functions += _requirements(formulas, f"_requirements_{suffix}", own, updates)
+        functions += formulas.rules(
+            f"_requirements_{suffix}", own, updates=_updates_for(own, updates)
+        )
     return functions
 
 
@@ -79,17 +81,6 @@ def _gathers(formulas: Formulas, reductions: list[Reduction], suffix: str = "") 
         formulas.gather(f"_gather_{index}{suffix}", [r for r in reductions if r.index == index])
         for index in dict.fromkeys(reduction.index for reduction in reductions)
     ]
-
-
-def _requirements(
-    formulas: Formulas, name: str, rules: list[sp.Basic], updates: list[Update]
-) -> list[Function]:
-    """A function that tests any rules, after the lines that compute the updates in them."""
-    updates = _updates_for(rules, updates)
-    lines, needs = formulas.assignments(updates)
-    needs |= needed_by(rules) - {update.symbol for update in updates}
-    tests = formulas.rules(name, rules)
-    return [formulas.function(name, needs, test.returns, *lines, *test.body) for test in tests]
 
 
 def _by_log_odds(
