@@ -60,6 +60,7 @@ def _everything(
     for identity in identities.kernel, identities.evidence, identities.further_rows:
         yield from identity(trial, points)
     yield from estimates.marginals(trial, posterior, random)
+    yield from estimates.draws(trial, posterior, random)
     yield from estimates.predictives(trial, posterior, random)
     yield from estimates.derived(trial, posterior)
 

@@ -122,7 +122,14 @@ def _censored(density: Density, x: Any, log: np.ndarray, event: Any) -> np.ndarr
     """Where there was no event, the density gives way to its integral above x."""
     x, log, event = np.broadcast_arrays(x, log, event)
     censored, log = event == 0, log.copy()
-    rest = density.where(censored)
-    above = Interval(x[censored], np.inf)
-    log[censored] = rest.log_total(rest.support.meet(above))
+    log[censored] = _log_survival(density.where(censored), x[censored])
+    return log
+
+
+def _log_survival(density: Density, x: np.ndarray) -> np.ndarray:
+    """From below where that is accurate, since a heavy tail may reach beyond the largest float."""
+    below = np.exp(density.log_total(density.support.meet(Interval(-np.inf, x))))
+    log, far = np.log1p(-below), below > 0.9
+    tail = density.where(far)
+    log[far] = tail.log_total(tail.support.meet(Interval(x[far], np.inf)))
     return log

@@ -20,24 +20,42 @@ from .report import Comparison, Estimate, Undecided, compare
 from .simulate import can_simulate, simulate
 from .trial import Trial, log_probability, uncensored
 
-QUANTILES = np.array([0.04, 0.3, 0.7, 0.96])
+_QUANTILES = np.array([0.04, 0.3, 0.7, 0.96])
 _SIMULATED = 6000
 _TAIL = 12  # below the peak, in logs
 
 
 def marginals(trial: Trial, posterior: Sample, random: np.random.Generator) -> Iterator[Comparison]:
     for latent, marginal in trial.marginals.items():
-        draws = posterior.latents[latent.symbol][:, 0]
-        values = plain(latent.symbol, draws)
+        own = posterior.latents[latent.symbol][:, 0]
+        values = plain(latent.symbol, own)
         yield from _summaries(latent.name, marginal, values, posterior, latent.domain)
         if len(posterior.latents) > 1:
             # Far out, the density shows an error in the degrees of freedom that the bulk hides.
             claimed = log_probability(marginal, values[:400])
             far = np.argmin(np.fmin(abs(claimed - claimed.max() + _TAIL), np.inf))
-            rest = sample(trial.joint.given({latent.symbol: draws[far]}), random).log_total()
+            rest = sample(trial.joint.given({latent.symbol: own[far]}), random).log_total()
             whole = posterior.log_total()
             reference = Estimate(rest.value - whole.value, np.hypot(rest.error, whole.error))
             yield from compare(f"log density of {latent.name} in a tail", claimed[far], reference)
+
+
+def draws(trial: Trial, posterior: Sample, random: np.random.Generator) -> Iterator[Comparison]:
+    drawn = trial.fit.posterior.rvs(_SIMULATED, random_state=random)
+    for symbol, values in posterior.latents.items():
+        name = symbol.name
+        yield from compare_draws(name, drawn[name], plain(symbol, values[:, 0]), posterior)
+
+
+def compare_draws(
+    name: str, drawn: np.ndarray, values: np.ndarray, posterior: Sample
+) -> Iterator[Comparison]:
+    """Independent draws from generated code beside the weighted values, at their quantiles."""
+    ends = np.quantile(drawn, _QUANTILES, axis=0)
+    claimed = (drawn[:, None] <= ends).mean(0)
+    value, error = posterior.probability(values[:, None] <= ends)
+    variance = (claimed * (1 - claimed) + 1 / len(drawn)) / len(drawn)
+    return compare(f"draws of {name}", claimed, Estimate(value, np.sqrt(error**2 + variance)))
 
 
 def predictives(
@@ -96,7 +114,7 @@ def _probabilities(
 ) -> Iterator[Comparison]:
     """These are bounded, so that they serve however heavy the tails are."""
     if values.ndim == 1:
-        ends = distribution.ppf(QUANTILES)
+        ends = distribution.ppf(_QUANTILES)
         below = posterior.probability(values[:, None] <= ends)
         yield from compare(f"cdf of {name}", distribution.cdf(ends), below)
     elif hasattr(distribution, "logpdf"):

@@ -17,7 +17,7 @@ import numpy as np
 from ..model import Model
 from .arguments import arguments, boxed, columns, plain, with_values
 from .densities import log_density
-from .estimates import QUANTILES
+from .estimates import compare_draws
 from .evaluate import Values
 from .examples import Given, find_example
 from .importance import sample
@@ -150,11 +150,7 @@ def _against_importance_sampling(
     posterior = sample(Joint(model, model.draws, known), random)
     states = _run(sampler, model, known, _CHAINS, _WARMUP, random)
     for symbol, draws in states.items():
-        ends = np.quantile(draws, QUANTILES, axis=0)
-        claimed = (draws[:, None] <= ends).mean(0)
-        value, error = posterior.probability(posterior.latents[symbol][:, None] <= ends)
-        error = np.hypot(error, np.sqrt(claimed * (1 - claimed) / _CHAINS))
-        yield from compare(f"cdf of {symbol.name}", claimed, Estimate(value, error))
+        yield from compare_draws(symbol.name, draws, posterior.latents[symbol], posterior)
 
 
 def _run(

@@ -47,9 +47,9 @@ class Sample:
         return Estimate(value, np.linalg.norm(self.weights - 1 / count))
 
     def mean(self, values: np.ndarray) -> Estimate:
-        """A posterior expectation, with the delta method's standard error."""
+        """A posterior expectation, with the delta method's standard error and rounding's."""
         value, influence = self._influence(values)
-        return Estimate(value, np.sqrt((influence**2).sum(0)))
+        return Estimate(value, np.sqrt((influence**2).sum(0)) + 1e-12 * abs(value))
 
     def log_mean(self, logs: np.ndarray) -> Estimate | None:
         """The log of the expectation of exp(logs), or None if it would rest on a few draws."""

@@ -10,14 +10,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from graphlib import TopologicalSorter
 
 import numpy as np
-from sympy import Expr
 
-from ..model import Blend, Draw, Improper, Model, Variable
+from ..model import Blend, Draw, Model, Variable
 from . import charts
-from .arguments import names_in
 from .densities import log_density, support
 from .evaluate import Values, shape_of
 
@@ -34,11 +31,9 @@ class Joint:
 
     @cached_property
     def free(self) -> tuple[Draw, ...]:
-        """The open latents' whole priors, each after those that it depends on."""
+        """The open latents' whole priors: all components of a mixture share one chart."""
         priors = self.model.draws_of("latent")
-        open_ = {d.variable.symbol: d for d in priors if d.variable.symbol not in self.known}
-        graph = {z: [other for other in open_ if other in _parents(d)] for z, d in open_.items()}
-        return tuple(open_[z] for z in TopologicalSorter(graph).static_order())
+        return tuple(draw for draw in priors if draw.variable.symbol not in self.known)
 
     @cached_property
     def rows(self) -> dict[str | None, int]:
@@ -83,11 +78,6 @@ class Joint:
     def _layout(self, latent: Variable) -> tuple[int, int]:
         each = charts.dimension(latent.domain, shape_of(latent.symbol, self.known))
         return self.rows[latent.index], each
-
-
-def _parents(draw: Draw) -> set[Expr]:
-    """The names on which the support may depend."""
-    return set() if isinstance(draw.source, Improper) else names_in(draw) - {draw.variable.symbol}
 
 
 def _choices(draw: Draw) -> list[Draw]:
