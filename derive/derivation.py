@@ -176,9 +176,9 @@ class Derivation:
 
 def _class_name(solution: Solution, stem: str | None) -> str:
     """From the file's name, or else from the families of the priors and the likelihood."""
-    families = []
-    for draws in map(solution.model.draws_of, ("latent", "observed")):
-        families += dict.fromkeys(call.family.name for draw in draws for call in draw.calls)
+    groups = solution.model.draws_of("latent"), solution.model.draws_of("observed")
+    names = ([call.family.name for draw in draws for call in draw.calls] for draws in groups)
+    families = [name for group in names for name in dict.fromkeys(group)]
     name = camel_case(unicodedata.normalize("NFKC", stem or "")) or "".join(
         map(camel_case, filter(None, families))
     )

@@ -31,6 +31,11 @@ class Distribution:
     image: tuple[Expr, Distribution] | None = None
     untruncated: Distribution | None = None
 
+    @property
+    def base(self) -> Distribution:
+        """The distribution before any truncation or change of variable."""
+        return self.untruncated or (self.image[1] if self.image else self)
+
 
 @dataclass(frozen=True)
 class Mixture:

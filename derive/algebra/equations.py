@@ -107,10 +107,18 @@ def isolate(left: Expr, right: Expr, unknown: Expr, known: Known) -> Expr | None
     elif left.is_Pow and not holds(left.exp, target):
         if left.exp.is_Integer and left.exp != -1 and sign(left.base, known) != 1:
             return None
-        return isolate(left.base, right ** (1 / left.exp), unknown, known)
+        return isolate(left.base, _root(right, left.exp, known), unknown, known)
     else:
         return None
     return _isolate_repeated(left, right, unknown, known)
+
+
+def _root(value: Expr, order: Expr, known: Known) -> Expr:
+    """Factor by factor if none is negative: sympy leaves sqrt(1 / x) alone where x may be 0."""
+    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(value)]
+    if any(sign(base, known) != 1 for base, _ in powers):
+        return value ** (1 / order)
+    return sp.Mul(*(base ** (exponent / order) for base, exponent in powers))
 
 
 def _isolate_repeated(left: Expr, right: Expr, unknown: Expr, known: Known) -> Expr | None:

@@ -19,7 +19,11 @@ def symbols_of(expr: Expr) -> Targets:
     """`free_symbols`, remembered: the rules ask this of the same subexpressions again and again."""
     if isinstance(expr, sp.Symbol | sp.MatrixSymbol):
         return frozenset([expr])
-    return frozenset().union(*map(symbols_of, expr.args))
+    return all_symbols(expr.args)
+
+
+def all_symbols(expressions: Iterable[Expr]) -> Targets:
+    return frozenset().union(*map(symbols_of, expressions))
 
 
 def holds(expr: Expr, targets: Targets) -> bool:

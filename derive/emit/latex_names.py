@@ -14,6 +14,7 @@ from .latex_escape import GREEK, escaped
 _LETTERS = {name: name for name in GREEK.values()} | GREEK
 _LETTERS |= {"lam": "lambda", "lamda": "lambda", "Lam": "Lambda", "eps": "epsilon", "ell": "ell"}
 _SPREADS = ("s", "sigma", "tau", "σ", "τ")  # with a 2, these are variances
+_FUNCTIONS = ("log", "exp", "cos", "sin")
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Symbol:
         return replace(self, subscripts=(*self.subscripts, subscript))
 
     def accented(self, accent: str) -> Symbol:
-        if self.letter.startswith((r"\mathrm", r"\text", r"\log")):
+        if self.letter.startswith((r"\mathrm", r"\text", *(rf"\{f}" for f in _FUNCTIONS))):
             accent = "overline" if accent == "bar" else f"wide{accent}"
         return replace(self, letter=rf"\{accent}{{{self.letter}}}")
 
@@ -83,9 +84,12 @@ class Names:
         return result
 
     def _statistic(self, symbol: Expr) -> Symbol | None:
-        """The mean, scatter S, total T or extreme of y or of log y."""
+        """The mean, scatter S, total T or extreme of y, or of a function such as log y."""
         stem, _, kind = symbol.name.rpartition("_")
-        variable = self._variables.get(stem) or self._variables.get(stem.removeprefix("log_"))
+        function, _, argument = stem.partition("_")
+        variable = self._variables.get(stem)
+        if not variable and function in _FUNCTIONS:
+            variable = self._variables.get(argument)
         if symbol.name not in self._statistics:
             return None
         if not variable:
@@ -93,7 +97,7 @@ class Names:
             return Symbol(_letter(letter, symbol.is_Matrix)) if letter else None
         of = self[variable.symbol]
         if variable.name != stem:
-            of = Symbol(rf"\log {of}")
+            of = Symbol(rf"\{function} {of}")
         if kind == "mean":
             return of.accented("bar")
         if kind in ("max", "min") and variable.name == stem:

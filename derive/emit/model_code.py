@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from ..model import Call
 from ..rules.draws import distribution_of
-from ..solution import Distribution, Solution
+from ..solution import Distribution, Reduction, Solution, Update
 from . import text
 from .formulas import Formulas
 from .module import Class, Function, as_dict, as_tuple, needed_by, rank, source
-from .order import is_count
 from .stable import primitive
 
+_MODEL = "_runtime.model", "Model"
+_MIXTURE = "_runtime.mixture_model", "MixtureModel"
 _TINY = sp.Float(1e-300)
 
 
@@ -29,37 +29,23 @@ class Module:
 
 def model_module(solution: Solution, name: str) -> Module:
     formulas = Formulas(solution, name)
-    scope = formulas.scope
-    base = (
-        ("_runtime.mixture_model", "MixtureModel")
-        if solution.components
-        else ("_runtime.model", "Model")
-    )
-    cls = Class(name, scope.use(*base), text.show(solution).strip())
+    model, scope = solution.model, formulas.scope
+    base = scope.use(*(_MIXTURE if solution.components else _MODEL))
+    cls = Class(name, base, text.show(solution).strip())
     formulas.declare(cls)
-    gathering = _gathering(solution, formulas)
-    cls.functions += gathering
-    lines = "\n".join(line for function in gathering for line in function.body)
-    cls.attributes["_fingerprint"] = repr(
-        hashlib.sha256((cls.attributes["_columns"] + lines).encode()).hexdigest()[:16]
-    )
+    _add_statistics(cls, solution, formulas)
     parts = []
-    if solution.components:
-        for k, (_, component) in enumerate(solution.components, 1):
-            parts.append(
-                Class(
-                    scope.fresh(f"_Component{k}"),
-                    scope.use("_runtime.model", "Model"),
-                    f"The posterior under the mixture's component {k}.",
-                )
-            )
-            _add_posterior(parts[-1], component, formulas)
+    for k, (_, component) in enumerate(solution.components, 1):
+        doc = f"The posterior under the mixture's component {k}."
+        parts.append(Class(scope.fresh(f"_Component{k}"), scope.use(*_MODEL), doc))
+        _add_posterior(parts[-1], component, formulas)
+    if parts:
         _add_weights(cls, parts, solution, formulas)
     else:
         _add_posterior(cls, solution, formulas)
-    for draw in solution.model.draws_of("observed"):
-        if isinstance(draw.source, Call) and draw.source.event is None:
-            row = distribution_of(draw.variable.symbol, draw.source)
+    for draw in model.draws_of("observed"):
+        if draw.calls[0].event is None:
+            row = distribution_of(draw.variable.symbol, draw.calls[0], model)
             cls.functions.append(formulas.distribution("likelihood", draw.variable.name, row))
     return finished(formulas, [*parts, cls])
 
@@ -70,96 +56,82 @@ def finished(formulas: Formulas, classes: list[Class]) -> Module:
     return Module(code, frozenset(families.builtin))
 
 
-def _gathering(solution: Solution, formulas: Formulas) -> list[Function]:
-    groups: dict[str, list] = {}
+def _add_statistics(cls: Class, solution: Solution, formulas: Formulas) -> None:
+    """The functions that reduce rows, and a fingerprint by which statistics know their model."""
+    groups: dict[str, list[Reduction]] = {}
     for reduction in solution.reductions:
         name = f"_gather_{'evidence_' * reduction.for_evidence}{reduction.index}"
         groups.setdefault(name, []).append(reduction)
-    return [formulas.gather(name, reductions) for name, reductions in groups.items()]
+    functions = [formulas.gather(name, reductions) for name, reductions in groups.items()]
+    lines = [cls.attributes["_columns"], *(line for f in functions for line in f.body)]
+    digest = hashlib.sha256("\n".join(lines).encode()).hexdigest()
+    cls.attributes["_fingerprint"] = repr(digest[:16])
+    cls.functions += functions
+
+
+def _declare_latents(cls: Class, solution: Solution, formulas: Formulas) -> None:
+    model = solution.model
+    latents = [model.variables[name] for name in solution.chain] or model.having("latent")
+    cls.attributes["_latents"] = formulas.domains(latents)
+    if solution.improper:
+        cls.attributes["_improper"] = "True"
 
 
 def _add_posterior(cls: Class, solution: Solution, formulas: Formulas) -> None:
-    model, value = solution.model, formulas.scope.runtime("Value")
-    latents = [model.variables[name] for name in solution.chain] or model.having("latent")
-    cls.attributes["_latents"] = formulas.domains(latents)
-    if ranks := {
-        formulas.name(u.symbol): str(rank(u.symbol)) for u in solution.updates if u.symbol.is_Matrix
-    }:
-        cls.attributes["_ranks"] = as_dict(ranks)
-    if solution.improper:
-        cls.attributes["_improper"] = "True"
-    # A proper prior may lie on the edge of the posterior's family, where a parameter is 0.
-    edges = [] if solution.improper else solution.requirements
-    updates = [
-        replace(u, value=primitive("maximum", u.value, _TINY))
-        if (u.value > 0 if not u.value.is_Matrix and u.value.is_nonnegative else None) in edges
-        else u
-        for u in solution.updates
-    ]
+    _declare_latents(cls, solution, formulas)
+    updates = [_off_the_edge(update, solution) for update in solution.updates]
+    ranks = {formulas.name(update.symbol): rank(update.symbol) for update in updates}
+    if any(ranks.values()):
+        cls.attributes["_ranks"] = as_dict({name: str(r) for name, r in ranks.items() if r})
     lines, needs = formulas.assignments(updates)
-    names = [formulas.name(update.symbol) for update in updates]
-    cls.functions.append(
-        formulas.function(
-            "_update",
-            needs,
-            f"dict[str, {value}]",
-            *lines,
-            f"return {as_dict({n: n for n in names})}",
-        )
-    )
-    counts = [
-        s
-        for r in solution.reductions
-        for s, definition in r.statistics.items()
-        if is_count(definition)
-    ]
+    result = f"return {as_dict({name: name for name in ranks})}"
+    returns = f"dict[str, {formulas.scope.runtime('Value')}]"
+    cls.functions.append(formulas.function("_update", needs, returns, *lines, result))
+
+    counts = [s for r in solution.reductions if r.method == "count" for s in r.statistics]
     no_rows = [] if solution.improper else [sp.Eq(count, 0) for count in counts]
     cls.functions += formulas.rules("_requirements", solution.requirements, unless=no_rows)
-    conditionals = {
-        name: d for name, d in solution.chain.items() if isinstance(d, Distribution) and d.given
-    }
+
+    links = solution.chain.items()
     groups = {
         "marginal": solution.marginals,
-        "conditional": conditionals,
+        "conditional": {name: d for name, d in links if isinstance(d, Distribution) and d.given},
         "predictive": solution.predictives,
         "derived": solution.derived,
     }
-    cls.functions += [
-        formulas.distribution(kind, *item)
-        for kind, group in groups.items()
-        for item in group.items()
-    ]
-    stabiliser = replace(
-        formulas.stabiliser, updates={u.symbol: u.value for u in updates if not u.squares}
-    )
-    for name, expr in (
-        ("_evidence_terms", solution.log_evidence),
-        ("_log_kernel", solution.log_kernel),
-    ):
+    for kind, group in groups.items():
+        cls.functions += [formulas.distribution(kind, name, dist) for name, dist in group.items()]
+
+    definitions = {update.symbol: update.value for update in updates if not update.squares}
+    stabiliser = replace(formulas.stabiliser, updates=definitions)
+    sums = {"_evidence_terms": solution.log_evidence, "_log_kernel": solution.log_kernel}
+    for name, expr in sums.items():
         if expr is not None:
-            terms = stabiliser.terms(expr) or [sp.S.Zero]
-            body = f"return {as_tuple(map(formulas.python, terms))}"
-            cls.functions.append(
-                formulas.function(name, needed_by(terms), f"tuple[{value}, ...]", body)
-            )
+            cls.functions.append(_returning(name, stabiliser.terms(expr) or [sp.S.Zero], formulas))
+
+
+def _off_the_edge(update: Update, solution: Solution) -> Update:
+    """A proper prior may be a limit of the posterior's family, where a parameter would be 0."""
+    value = update.value
+    may_vanish = (
+        not value.is_Matrix and value.is_nonnegative and (value > 0) in solution.requirements
+    )
+    if solution.improper or not may_vanish:
+        return update
+    return replace(update, value=primitive("maximum", value, _TINY))
 
 
 def _add_weights(cls: Class, parts: list[Class], solution: Solution, formulas: Formulas) -> None:
-    weights = [weight for weight, _ in solution.components]
-    names = [repr(formulas.name(update.symbol)) for update in solution.updates[-len(weights) :]]
-    cls.attributes["_latents"] = formulas.domains(
-        solution.model.variables[name] for name in solution.chain
-    )
+    _declare_latents(cls, solution, formulas)
+    names = [repr(formulas.name(update.symbol)) for update in solution.updates[-len(parts) :]]
     cls.attributes["_components"] = as_tuple(part.name for part in parts)
     cls.attributes["_weight_names"] = as_tuple(names)
-    if solution.improper:
-        cls.attributes["_improper"] = "True"
+    weights = [formulas.stabiliser.value(weight) for weight, _ in solution.components]
+    cls.functions.append(_returning("_weights", weights, formulas))
+
+
+def _returning(name: str, values: list[sp.Expr], formulas: Formulas) -> Function:
     returns = f"tuple[{formulas.scope.runtime('Value')}, ...]"
-    cls.functions.append(
-        formulas.function(
-            "_weights",
-            needed_by(weights),
-            returns,
-            f"return {as_tuple(map(formulas.value, weights))}",
-        )
+    return formulas.function(
+        name, needed_by(values), returns, f"return {as_tuple(map(formulas.python, values))}"
     )

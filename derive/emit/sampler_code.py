@@ -38,7 +38,7 @@ def sampler_module(solution: Solution, name: str) -> Module:
     cls.functions += _sweep(formulas, solution, once, moving)
     for draw in model.draws_of("latent"):
         if isinstance(draw.source, Call):
-            prior = distribution_of(draw.variable.symbol, draw.source)
+            prior = distribution_of(draw.variable.symbol, draw.source, model)
             cls.functions.append(formulas.distribution("prior", draw.variable.name, prior))
     return finished(formulas, [cls])
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import sympy as sp
@@ -14,12 +16,15 @@ from .workspace import Obstacle
 
 
 class Bound(NamedTuple):
-    """latent >= value if `from_below`, else latent <= value. `end` is the row's own bound."""
+    """latent >= value if `from_below`, else latent <= value.
+
+    If it comes from a row, `end` says which end of the row's support held the latent.
+    """
 
     latent: Expr
     from_below: bool
     value: Expr
-    end: str
+    end: str = ""
 
 
 def bounds_on_latents(
@@ -47,3 +52,16 @@ def value_at(expr: Expr, variable: Expr, end: Expr, upwards: bool) -> Expr:
     if value.has(sp.zoo, sp.oo, -sp.oo, sp.nan):
         return sp.oo if upwards else -sp.oo
     return value
+
+
+def narrowed(domain: Domain, bounds: Iterable[Bound], known: Known) -> Domain:
+    """A latent's domain within further bounds."""
+    for bound in bounds:
+        end, pick, sense = ("lower", sp.Max, 1) if bound.from_below else ("upper", sp.Min, -1)
+        old = getattr(domain, end)
+        tighter = old.is_infinite or sign(sense * (bound.value - old), known) == 1
+        closed = (domain.closed[0] or bound.from_below, domain.closed[1] or not bound.from_below)
+        domain = replace(
+            domain, closed=closed, **{end: bound.value if tighter else pick(old, bound.value)}
+        )
+    return domain

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import sympy as sp
 from sympy import Expr
 
 from ..algebra import matrices as m
 from ..algebra.matrices import ONE
 from ..algebra.squares import Piece, Squares, linear
-from ..algebra.symbols import by_name, holds, symbols_of
+from ..algebra.symbols import holds
+from ..families.family import Domain
+from ..ranges import REAL
+from .updates import Updater
 from .workspace import Workspace
-
-Namer = Callable[[Expr, tuple[Piece, ...], Expr | None], Expr]
 
 
 def precision_from(weight: Expr, squares: Squares, space: Workspace) -> Expr:
@@ -28,20 +27,35 @@ def precision_from(weight: Expr, squares: Squares, space: Workspace) -> Expr:
     return squares.precision if holds(precision, space.latents) else precision
 
 
-def centre(squares: Squares, precision: Expr, space: Workspace, name: Namer) -> Expr:
-    """The carrier's centre. If it is a line in other latents, each coefficient gets a name."""
-    terms, pieces = [], squares.pieces
-    held = frozenset().union(*(symbols_of(piece.target) for piece in pieces)) & space.latents
-    for latent in by_name(held):
+def centre(squares: Squares, precision: Expr, updater: Updater, key: str) -> Expr:
+    """The carrier's centre, named as the parameter `key`.
+
+    If it is a line in other latents, each of its coefficients gets a name.
+    """
+    space, terms, pieces = updater.space, [], squares.pieces
+
+    def named(pieces: tuple[Piece, ...], along: Expr | None = None) -> Expr:
+        value = _minimiser(pieces, precision)
+        recipe = pieces if m.shape(squares.carrier)[0] != 1 else ()
+        if not space.naming or holds(value, space.latents) or m.is_zero(value):
+            return value
+        if along is not None:
+            return updater.define([f"{updater.latent.name}_{along.name}"], value, REAL, recipe)
+        if squares.flipped:
+            return m.transpose(updater.parameter(key, m.transpose(value), Domain()))
+        return updater.parameter(key, value, Domain(), recipe)
+
+    for latent in space.latents_in(piece.target for piece in pieces):
         carrier = m.transpose(latent) if squares.flipped else latent
         lines = [linear(p.target, carrier, frozenset([latent]), space.known) for p in pieces]
         if not all(lines):
             return _minimiser(squares.pieces, precision)
-        slopes, rests = zip(*lines, strict=True)
-        along = tuple(p._replace(target=slope) for p, slope in zip(pieces, slopes, strict=True))
-        terms.append(m.times(name(_minimiser(along, precision), along, latent), carrier))
-        pieces = tuple(p._replace(target=rest) for p, rest in zip(pieces, rests, strict=True))
-    return m.plus(name(_minimiser(pieces, precision), pieces, None), *terms)
+        slopes, pieces = (
+            tuple(piece._replace(target=new) for piece, new in zip(pieces, part, strict=True))
+            for part in zip(*lines, strict=True)
+        )
+        terms.append(m.times(named(slopes, latent), carrier))
+    return m.plus(named(pieces), *terms)
 
 
 def _minimiser(pieces: tuple[Piece, ...], precision: Expr) -> Expr:
@@ -67,7 +81,7 @@ def convolve(squares: Squares) -> Expr | None:
     if len(squares.pieces) != 2:
         return None
     prior, other = sorted(squares.pieces, key=lambda piece: not piece.slope.is_Number)
-    if prior.slope**2 != 1 if prior.slope.is_Number else True:
+    if prior.slope not in (1, -1):
         return None
     (rows, cols), observed = m.shape(squares.carrier), m.shape(other.target)[0]
     spread = m.gram(m.transpose(other.slope), m.inverse(prior.weight))

@@ -72,6 +72,15 @@ def log_normaliser(dist: Distribution, space: Workspace) -> Expr:
     return LogNormaliser(Str(key), *(dist.params[symbol.name] for symbol in dist.family.params))
 
 
+def conditions(dist: Distribution, space: Workspace) -> list[sp.Rel]:
+    """What the parameters must satisfy together: a Wishart's df > d - 1, or a finite integral."""
+    family, values = dist.family, binding(dist)
+    if not family.normalised:
+        return [sp.Lt(log_normaliser(dist, space), sp.oo, evaluate=False)]
+    relations = [relation for relation in family.conditions if not relation.has(family.variable)]
+    return [r.func(*(substitute(side, values) for side in r.args)) for r in relations]
+
+
 def support(dist: Distribution) -> Domain:
     own, values = dist.family.support, binding(dist)
     return replace(own, lower=substitute(own.lower, values), upper=substitute(own.upper, values))
@@ -134,15 +143,6 @@ def truncated(dist: Distribution, domain: Domain) -> Distribution:
     *kept, lower, upper = (symbol.name for symbol in family.params)
     params = {name: dist.params[name] for name in kept} | {lower: domain.lower, upper: domain.upper}
     return Distribution(dist.variable, family, params, dist.given, untruncated=dist)
-
-
-def narrow(domain: Domain, lowers: Iterable[Expr], uppers: Iterable[Expr]) -> Domain:
-    """A domain with further bounds."""
-    lowers, uppers = list(lowers), list(uppers)
-    closed = domain.closed[0] or bool(lowers), domain.closed[1] or bool(uppers)
-    lower = sp.Max(domain.lower, *lowers) if lowers else domain.lower
-    upper = sp.Min(domain.upper, *uppers) if uppers else domain.upper
-    return replace(domain, lower=lower, upper=upper, closed=closed)
 
 
 def with_params(dist: Distribution, values: Mapping[Expr, Expr]) -> Distribution:

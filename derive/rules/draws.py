@@ -10,18 +10,19 @@ from sympy import Expr
 from ..algebra.logs import log_of
 from ..algebra.simplify import collect_logs
 from ..algebra.substitute import substitute
-from ..algebra.symbols import by_name, symbols_of
+from ..algebra.terms import split
 from ..expressions import RowSum
 from ..families.family import Domain
 from ..model import Call, Draw, Improper, Model
+from ..ranges import POSITIVE
 from ..solution import Distribution
 from . import densities
-from .bounds import Bound, bounds_on_latents
+from .bounds import Bound, bounds_on_latents, narrowed
 from .censor import log_survival
 from .eliminate import Prior
 from .gather import Gathered, gather
 from .table import Table
-from .workspace import Obstacle, Workspace
+from .workspace import Obstacle, Workspace, range_of
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,14 @@ class PriorTerm:
     prior: Prior
 
 
-def distribution_of(variable: Expr, call: Call) -> Distribution:
+def distribution_of(variable: Expr, call: Call, model: Model) -> Distribution:
     """The distribution that a call stands for, before any censoring."""
     dist = Distribution(variable, call.family, {k: substitute(v, {}) for k, v in call.args.items()})
-    if call.lower is None and call.upper is None:
+    ends = (True, call.lower), (False, call.upper)
+    if not (bounds := [Bound(variable, below, end) for below, end in ends if end is not None]):
         return dist
-    lowers, uppers = ([end] if end is not None else [] for end in (call.lower, call.upper))
-    return densities.truncated(dist, densities.narrow(densities.support(dist), lowers, uppers))
+    known = {v.symbol: range_of(v.domain) for v in model.having("constant")}
+    return densities.truncated(dist, narrowed(densities.support(dist), bounds, known))
 
 
 def prior_term(draw: Draw, space: Workspace) -> PriorTerm:
@@ -49,9 +51,9 @@ def prior_term(draw: Draw, space: Workspace) -> PriorTerm:
         kernel = log_of(substitute(source.kernel, {}), space.known)
         return PriorTerm(kernel, variable.domain, Prior())
     assert isinstance(source, Call)
-    dist = distribution_of(variable.symbol, source)
+    dist = distribution_of(variable.symbol, source, space.model)
     domain = densities.support(dist)
-    if held := by_name((symbols_of(domain.lower) | symbols_of(domain.upper)) & space.latents):
+    if held := space.latents_in([domain.lower, domain.upper]):
         raise Obstacle(held, None, f"it bounds the prior of {variable.name}")
     if not variable.symbol.is_Matrix:
         space.known |= densities.gaps(variable.symbol, domain)
@@ -62,17 +64,18 @@ def row_term(draw: Draw, space: Workspace) -> tuple[Expr, list[Bound]]:
     """One row's log likelihood, and the bounds that it puts on latents."""
     assert isinstance(draw.source, Call)
     symbol, event = draw.variable.symbol, draw.source.event
-    dist = distribution_of(symbol, draw.source)
+    dist = distribution_of(symbol, draw.source, space.model)
     domain = densities.support(dist)
     if not symbol.is_Matrix:
         space.known |= densities.gaps(symbol, domain)
         if isinstance(domain.lower, sp.Symbol) and domain.lower.is_positive:
-            space.known[sp.log(symbol) - sp.log(domain.lower)] = (0.0, float("inf"))
+            space.known[sp.log(symbol) - sp.log(domain.lower)] = POSITIVE
     expr = densities.log_density(dist, space)
     bounds = bounds_on_latents(symbol, domain, space.latents, space.known)
     if event is not None:
         survival = log_survival(dist, bounds, space)
-        expr = survival + event * collect_logs(expr - survival)
+        hazard = split(expr - survival, space.latents, space.known).whole
+        expr = survival + event * collect_logs(hazard)
     return expr, bounds
 
 
@@ -86,7 +89,7 @@ def likelihood(
         terms = [row_term(draw, space) for draw in draws if draw.variable.index == index]
         row, table = sp.Add(*(expr for expr, _ in terms)), Table.of(model, index, space)
         part = gather(row, [bound for _, limits in terms for bound in limits], table, constants)
-        sums.append(table.over_rows(RowSum, row))
+        sums.append(table.over_rows(RowSum, collect_logs(row)))
         gathered.append(part.log_likelihood)
         bounds += part.bounds
     return sp.Add(*sums), Gathered(sp.Add(*gathered), bounds)

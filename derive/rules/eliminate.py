@@ -11,11 +11,8 @@ from sympy import Expr
 from ..algebra import matrices as m
 from ..algebra.kernels import centre_of
 from ..algebra.logs import split_logs
-from ..algebra.squares import Piece
 from ..algebra.substitute import substitute
-from ..algebra.symbols import by_name, holds, symbols_of
-from ..families.family import Domain, Family
-from ..ranges import REAL
+from ..families.family import Family
 from ..solution import Distribution
 from . import complete, densities
 from .match import Match, Target, builtin_families, foreign_features, match
@@ -35,8 +32,7 @@ class Prior:
 
     @classmethod
     def of(cls, dist: Distribution) -> Prior:
-        named = dist.untruncated or (dist.image[1] if dist.image else dist)
-        return cls(named.family, named.params, dist.untruncated is not None)
+        return cls(dist.base.family, dist.base.params, dist.untruncated is not None)
 
 
 @dataclass(frozen=True)
@@ -54,86 +50,70 @@ class Conditional:
 def condition(target: Target, prior: Prior) -> Conditional:
     """The target as a named family, as one in another variable, or as a truncated one."""
     space = target.space
-    families = [*filter(None, [prior.family]), *builtin_families(), *space.user_families]
+    families = [*filter(None, [prior.family]), *builtin_families(), *space.model.families]
     if not prior.truncated:
         if found := match(target, families, prior.args):
-            return _normalise(found, target, prior)
+            return _normalise(found, target, prior, target.variable)
         for image, changed in images(target):
             if found := match(changed, families, prior.args):
                 result = _normalise(found, changed, prior, target.variable)
-                return replace(
-                    result, distribution=through(image, result.distribution, target, space)
-                )
+                dist = through(image, result.distribution, target, space)
+                return replace(result, distribution=dist)
     if not (target.variable.is_Matrix or target.support.whole):
         if found := match(target, families, prior.args, truncating=True):
-            return _normalise(found, target, prior, truncating=True)
+            return _normalise(found, target, prior, target.variable, truncating=True)
         if prior.family is None and (natural := normalise_numerically(target)):
             return Conditional(*natural)
     raise Obstacle([target.variable], sp.Tuple(*foreign_features(target, prior.family)), "kernel")
 
 
 def _normalise(
-    found: Match, target: Target, prior: Prior, latent: Expr | None = None, truncating: bool = False
+    found: Match, target: Target, prior: Prior, latent: Expr, truncating: bool = False
 ) -> Conditional:
-    """Name the matched parameters. The family's constant then gives the integral."""
+    """Name the matched parameters after `latent`. The family's constant then gives the integral."""
     space, pattern, family = target.space, found.pattern, found.pattern.family
     same = prior.family is not None and prior.family.name == family.name
-    checked = not truncating and family.normalised
     updater = Updater(
-        target.variable if latent is None else latent, prior.args if same else {}, space, checked
+        latent, prior.args if same else {}, space, family.normalised and not truncating
     )
-    domains = {symbol.name: domain for symbol, domain in family.params.items()}
-    stand_in = centre_of(target.variable)
-    waiting = [key for key, value in found.params.items() if stand_in in symbols_of(value)]
-    params = {
-        key: value if key in waiting else updater.parameter(key, value, domains[key])
-        for key, value in found.params.items()
-    }
-    remainder = found.kernel.rest
-    if (squares := found.kernel.squares) and squares.plain_centre is None:
-        weight = pattern.at(pattern.kernel.features[0].coefficient, params)
-        precision = complete.precision_from(weight, squares, space)
-        direct = [key for key in waiting if params[key] == stand_in]
-
-        def name(value: Expr, pieces: tuple[Piece, ...], along: Expr | None) -> Expr:
-            pieces = pieces if m.shape(squares.carrier)[0] != 1 else ()
-            if not space.naming or holds(value, space.latents) or m.is_zero(value):
-                return value
-            if along is not None or not direct:
-                stem = f"{updater.latent.name}_{'centre' if along is None else along.name}"
-                return updater.define([stem], value, REAL, pieces)
-            if squares.flipped:
-                return m.transpose(updater.parameter(direct[0], m.transpose(value), Domain()))
-            return updater.parameter(direct[0], value, Domain(), pieces)
-
-        centre = complete.centre(squares, precision, space, name)
-        remainder += complete.leftover(squares, precision, centre)
-        centre = m.transpose(centre) if squares.flipped else centre
-        params |= {key: substitute(params[key], {stand_in: centre}) for key in waiting}
-    given = frozenset().union(*map(symbols_of, params.values())) & space.latents
-    dist = Distribution(target.variable, family, params, tuple(by_name(given)))
+    params, leftover = _named_parameters(found, centre_of(target.variable), updater)
+    dist = Distribution(target.variable, family, params, space.latents_in(params.values()))
     constant = pattern.kernel.rest
     if truncating:
         own = Distribution(family.variable, family, pattern.unknowns)
         constant -= substitute(densities.truncation_of(family)[1], densities.binding(own))
         dist = densities.truncated(dist, target.support)
-    remainder -= pattern.at(constant, params)
+    remainder = found.kernel.rest + leftover - pattern.at(constant, params)
     if not dist.family.normalised:
-        remainder += (normaliser := densities.log_normaliser(dist, space))
-        if space.improper and not dist.given:
-            space.require(sp.Lt(normaliser, sp.oo, evaluate=False))
-    elif space.improper:
-        _require_conditions(dist, target)
-    return Conditional(
-        dist, split_logs(remainder, space.known), squares.precision if squares else None
-    )
+        remainder += densities.log_normaliser(dist, space)
+    if space.improper and not dist.given:
+        for requirement in densities.conditions(dist, space):
+            space.require(requirement)
+    squares = found.kernel.squares
+    return Conditional(dist, split_logs(remainder, space.known), squares and squares.precision)
 
 
-def _require_conditions(dist: Distribution, target: Target) -> None:
-    """What a family asks of its parameters together, such as a Wishart's df > d - 1."""
-    values = densities.binding(dist)
-    for relation in dist.family.conditions:
-        if not relation.has(dist.family.variable) and not dist.given:
-            target.space.require(
-                relation.func(*(substitute(side, values) for side in relation.args))
-            )
+def _named_parameters(
+    found: Match, stand_in: Expr, updater: Updater
+) -> tuple[dict[str, Expr], Expr]:
+    """The parameters, and what completing the square leaves over.
+
+    The centre comes last, so that it can be written with the name of its precision.
+    """
+    pattern, squares = found.pattern, found.kernel.squares
+    domains = {symbol.name: domain for symbol, domain in pattern.family.params.items()}
+    params = {
+        key: value if value.has(stand_in) else updater.parameter(key, value, domains[key])
+        for key, value in found.params.items()
+    }
+    if squares is None or squares.plain_centre is not None:
+        return params, m.ZERO
+    weight = pattern.at(pattern.kernel.features[0].coefficient, params)
+    precision = complete.precision_from(weight, squares, updater.space)
+    key = next((key for key, value in params.items() if value == stand_in), "centre")
+    centre = complete.centre(squares, precision, updater, key)
+    value = m.transpose(centre) if squares.flipped else centre
+    params = {
+        key: substitute(v, {stand_in: value}) if v.has(stand_in) else v for key, v in params.items()
+    }
+    return params, complete.leftover(squares, precision, centre)

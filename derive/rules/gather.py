@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 
 import sympy as sp
@@ -52,23 +53,22 @@ def _sum(value: Expr, table: Table, for_evidence: bool = False) -> Expr:
         return table.count * value
     constant, value = _constant_factor(value, table.data)
     its_sign = sign(value, table.space.known)
-    if its_sign == -1 or (its_sign is None and value.could_extract_minus_sign()):
+    if its_sign == -1 or (not its_sign and not for_evidence and value.could_extract_minus_sign()):
         constant, value = -constant, -value
     values = POSITIVE if its_sign else REAL
     value = _as_one_log(value)
     if has_parts(value):
         value = each(value, next(v for v in value.atoms(sp.MatrixExpr) if v.cols == 1).rows)
-    labels = isinstance(value, OneHot)
-    if made := table.find("counts" if labels else "sum", value):
+    method = "counts" if isinstance(value, OneHot) else "sum"
+    if made := table.find(method, value):
         [symbol] = made
     else:
         stem = stem_of(value)
-        wish = "counts" if labels else f"{stem}_sum" if stem else "H" if for_evidence else "T"
-        symbol = table.space.symbol(table.space.fresh(wish), value, values)
+        wish = f"{stem}_sum" if stem else "H" if for_evidence else "T"
+        name = table.space.fresh("counts" if method == "counts" else wish)
+        symbol = table.space.symbol(name, value, values)
         definition = table.over_rows(RowTotal if value.is_Matrix else RowSum, value)
-        table.add(
-            "counts" if labels else "sum", {symbol: definition}, value, for_evidence=for_evidence
-        )
+        table.add(method, {symbol: definition}, value, for_evidence=for_evidence)
     return constant * (part(symbol) if symbol.is_Matrix else symbol)
 
 
@@ -95,7 +95,7 @@ def _sum_for_evidence(rest: Expr, table: Table) -> Expr:
     bases, constant = split(rest, table.data, table.space.known)
     groups: dict[Expr, Expr] = {}
     for basis, coefficient in bases.items():
-        alone = not coefficient.is_number and not has_parts(coefficient) or table.find("sum", basis)
+        alone = not (coefficient.is_number or has_parts(coefficient)) or table.find("sum", basis)
         key, term = (coefficient, basis) if alone else (sp.S.One, join(basis, coefficient))
         groups[key] = groups.get(key, sp.S.Zero) + term
     sums = [key * _sum(term, table, for_evidence=True) for key, term in groups.items()]
@@ -107,7 +107,7 @@ def _extreme(bound: Bound, table: Table) -> Expr:
     method, head = ("max", RowMax) if bound.from_below else ("min", RowMin)
     name = table.space.fresh(f"{stem_of(bound.value) or 'T'}_{method}")
     low, high = value_range(bound.value, table.space.known)
-    values = (-sp.oo, high) if bound.from_below else (low, sp.oo)
-    symbol = table.space.symbol(name, bound.value, (float(values[0]), float(values[1])))
+    values = (-math.inf, high) if bound.from_below else (low, math.inf)
+    symbol = table.space.symbol(name, bound.value, values)
     table.add(method, {symbol: table.over_rows(head, bound.value)}, bound.value)
     return symbol

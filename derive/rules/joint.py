@@ -50,8 +50,7 @@ def joint_family(model: Model, likelihood: Expr, space: Workspace) -> Solution:
     """Several latents whose conjugate prior has no name: it has updates and a kernel, no more."""
     latents = tuple(v.symbol for v in model.having("latent"))
     data = tuple(v.symbol for v in model.having("observed"))
-    domains: dict[Expr, Domain] = {}
-    terms = natural_prior(likelihood, latents, space, domains)
+    terms = natural_prior(likelihood, latents, space)
     updates = [
         Update(sp.Symbol(space.fresh(constant.name, suffix="_n"), real=True), constant + statistic)
         for constant, (_, statistic) in terms.items()
@@ -71,9 +70,8 @@ def joint_family(model: Model, likelihood: Expr, space: Workspace) -> Solution:
     )
     sources = dict.fromkeys(latents, Improper(sp.S.One))
     sources[latents[0]] = Improper(sp.exp(prior, evaluate=False))
-    constants = [Variable(s.name, s, "constant", domain) for s, domain in domains.items()]
     return Solution(
-        model=with_priors(model, sources, constants),
+        model=with_priors(model, sources, space.found_constants),
         reductions=tuple(space.reductions),
         updates=tuple(updates),
         steps=tuple(space.steps),

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import sympy as sp
 from sympy import Expr
 
@@ -40,6 +38,5 @@ def normalise_numerically(target: Target) -> tuple[Distribution, Expr] | None:
         named = value if value.is_Atom or not space.naming else updater.define(["eta"], value, REAL)
         terms.append(named * function)
     dist = densities.unnamed(sp.Add(*terms), latent, target.support, space.known, normalised=False)
-    normaliser = densities.log_normaliser(dist, space)
-    space.require(sp.Lt(normaliser, sp.oo, evaluate=False))
-    return replace(dist, given=()), form.rest + normaliser
+    space.require(*densities.conditions(dist, space))
+    return dist, form.rest + densities.log_normaliser(dist, space)

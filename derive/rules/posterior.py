@@ -11,17 +11,16 @@ from sympy import Expr
 from ..algebra.matrices import log_det
 from ..algebra.simplify import collect_logs
 from ..algebra.squares import as_square
-from ..algebra.symbols import holds, symbols_of
+from ..algebra.symbols import symbols_of
 from ..algebra.terms import TooLong, split
 from ..expressions import Square
 from ..families.family import Domain
 from ..solution import Distribution, Equation, Probability
-from .bounds import Bound
+from .bounds import Bound, narrowed
 from .discover import Discovery, discover
 from .draws import PriorTerm
 from .eliminate import Conditional, condition
 from .match import Target
-from .predict import narrowed
 from .workspace import Obstacle, Workspace
 
 
@@ -84,18 +83,13 @@ def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
         discovery = discover(Target(expr, latent, prior, space), bounds, problem.data)
         prior, found = discovery.term, (*found, discovery)
         expr += prior.expr
-    domain, first = narrowed(prior.support, bounds), len(space.updates)
-    if (
-        bounds
-        and domain.lower != -sp.oo
-        and domain.upper != sp.oo
-        and not (domain.upper - domain.lower).is_positive
-    ):
+    domain, first = narrowed(prior.support, bounds, space.known), len(space.updates)
+    if bounds and domain.lower != -sp.oo and domain.upper != sp.oo:
         space.require(domain.lower < domain.upper)
     target = Target(expr, latent, domain, space)
     result = condition(target, prior.prior)
     if result.precision is not None:
-        _require_proportion(latent, result.precision, left, problem)
+        _require_proportion(latent, result.precision, problem, space)
     remainder = collect_logs(result.remainder)
     record_conditional(target, result, Probability((latent,), (*left, *problem.data)), first)
     if left:
@@ -107,43 +101,44 @@ def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
     return Progress(remainder, left, space, {**progress.chain, latent: result.distribution}, found)
 
 
-def _require_proportion(
-    latent: Expr, precision: Expr, left: tuple[Expr, ...], problem: Problem
-) -> None:
+def _require_proportion(latent: Expr, precision: Expr, problem: Problem, space: Workspace) -> None:
     """A precision that is a sum in another latent leaves a log of that sum, which no family has."""
-    terms = [problem.priors[z] for z in left if z in symbols_of(precision)]
-    if any(not (term if isinstance(term, Domain) else term.support).whole for term in terms):
-        held = [z for z in left if z in symbols_of(precision)]
+    held = space.latents_in([precision])
+    priors = (problem.priors[other] for other in held)
+    if any(not (prior if isinstance(prior, Domain) else prior.support).whole for prior in priors):
         raise Obstacle(held, sp.Tuple(log_det(precision)), "kernel", without=[latent])
 
 
 def record_conditional(target: Target, result: Conditional, of: Probability, first: int) -> None:
     """The step that found a conditional, with the updates from number `first` on."""
     space, latent, dist = target.space, target.variable, result.distribution
-    terms = split(target.expr, frozenset([latent]), space.known).varying
-    named = dist.untruncated or (dist.image[1] if dist.image else dist)
-    family = f"the {named.family.name} family" if named.family.name else "the prior's family"
     if result.precision is not None:
         title, how = "Complete the square", " are squares. Their sum is one square, the kernel of "
     else:
         title, how = "Match the kernel", " are the kernel of "
-    tail: tuple[str | Expr, ...] = (".",)
+    name = dist.base.family.name
+    sentence = [
+        "The terms in ",
+        latent,
+        how + (f"the {name} family" if name else "the prior's family"),
+    ]
     if dist.image:
-        tail = (" in ", dist.image[0], ", with its Jacobian.")
+        sentence += [" in ", dist.image[0], ", with its Jacobian"]
     elif not dist.family.normalised:
-        tail = (", normalised by its own integral over the support.",)
+        sentence += [", normalised by its own integral over the support"]
+    sentence += ["."]
+    for words, end in (" at least ", target.support.lower), (" at most ", target.support.upper):
+        if symbols_of(end) - space.constants:
+            sentence += [" The prior and the rows together make ", latent, words, end, "."]
+    data = tuple(given for given in of.given if given not in space.latents)
     space.record(
         f"{title} in {latent.name}",
-        ("The terms in ", latent, how + family, *tail),
-        Equation(replace(of, log=True), "=+", terms),
-        *(Equation(update.symbol, "=", update.value) for update in space.updates[first:]),
+        tuple(sentence),
         Equation(
-            of
-            if of.rest
-            else replace(
-                of, given=(*dist.given, *(g for g in of.given if not holds(g, space.latents)))
-            ),
-            "~",
-            dist,
+            replace(of, log=True),
+            "=+",
+            split(target.expr, frozenset([latent]), space.known).varying,
         ),
+        *(Equation(update.symbol, "=", update.value) for update in space.updates[first:]),
+        Equation(of if of.rest else replace(of, given=(*dist.given, *data)), "~", dist),
     )

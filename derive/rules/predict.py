@@ -20,7 +20,7 @@ from ..families.family import Domain
 from ..model import Abbreviation
 from ..solution import Distribution, Equation, Probability
 from . import complete, densities
-from .bounds import Bound, bounds_on_latents, value_at
+from .bounds import Bound, bounds_on_latents, narrowed, value_at
 from .eliminate import Prior, condition
 from .match import Target, builtin_families, match
 from .parting import parted
@@ -134,7 +134,8 @@ def _integrate(
             expr = split_logs(found[1].rest + integral, space.known)
         else:
             expr = _integral(
-                Target(expr, latent, narrowed(densities.support(dist), limits), space), dist
+                Target(expr, latent, narrowed(densities.support(dist), limits, space.known), space),
+                dist,
             )
     return joint, collect_logs(expr)
 
@@ -156,18 +157,13 @@ def _integral(target: Target, dist: Distribution) -> Expr:
     return terms.rest + densities.log_normaliser(kernel, space)
 
 
-def narrowed(domain: Domain, bounds: list[Bound]) -> Domain:
-    lowers = [bound.value for bound in bounds if bound.from_below]
-    return densities.narrow(domain, lowers, [b.value for b in bounds if not b.from_below])
-
-
 def _recognise(target: Target, source: Distribution) -> Distribution:
     """A normalised density by its family's name if it has one, and otherwise as it is."""
     space = target.space
     families = [
         *([source.family] if source.family.name else []),
         *builtin_families(),
-        *space.user_families,
+        *space.model.families,
     ]
     if found := match(target, families, source.params):
         return Distribution(target.variable, found.pattern.family, found.params)

@@ -72,7 +72,7 @@ def _other_prior(model: Model, obstacle: Obstacle, reread: Reader) -> str | None
 def _prior(draw: Draw, solution: Solution) -> str:
     name, order = draw.variable.name, Order(solution)
     if draw.calls and draw.calls[0].family.name:
-        prior = distribution_of(draw.variable.symbol, draw.calls[0])
+        prior = distribution_of(draw.variable.symbol, draw.calls[0], solution.model)
         return f"`{name} ~ {text.distribution(prior, order)}`"
     posterior = solution.chain.get(name)
     if isinstance(posterior, Distribution) and posterior.image:

@@ -17,13 +17,12 @@ from ..families.family import Domain
 from ..model import Call, Draw, Improper, Model
 from ..solution import Distribution, Equation, Probability, Reduction, Solution
 from . import densities
-from .bounds import Bound
+from .bounds import Bound, narrowed
 from .draws import distribution_of, likelihood, prior_term, row_term
 from .eliminate import Conditional, Prior, condition
 from .gather import Gathered
 from .match import Target
 from .posterior import record_conditional
-from .predict import narrowed
 from .table import Table
 from .transform import change_variable, through
 from .workspace import Obstacle, Workspace, symbols_in
@@ -63,7 +62,7 @@ def _sweep_order(model: Model) -> list[Draw]:
     last: a mixture's components are fitted to a random split before any can be left empty.
     """
     supports = [
-        densities.support(distribution_of(draw.variable.symbol, call))
+        densities.support(distribution_of(draw.variable.symbol, call, model))
         for draw in model.draws_of("observed")
         for call in draw.calls
     ]
@@ -88,7 +87,7 @@ def _conditional(draw: Draw, model: Model, space: Workspace) -> Distribution:
     space.latents, first = frozenset(), len(space.updates)  # updates may hold the other latents
     space.naming = draw.variable.index is None
     expr = shift_gammas(prior.expr + terms)
-    target = Target(expr, latent, narrowed(prior.support, bounds), space)
+    target = Target(expr, latent, narrowed(prior.support, bounds, space.known), space)
     result = _recognise(target, prior.prior)
     dist = result.distribution
     if not (dist.family.name or dist.image or dist.untruncated):

@@ -66,9 +66,9 @@ def _solve_one(model: Model, rows: Expr, gathered: Gathered, space: Workspace) -
         if known or len(priors) == 1 or gathered.bounds or any(z.is_Matrix for z in priors):
             raise
         return joint_family(model, gathered.log_likelihood, space)
-    for found in done.found:
-        sources = {found.distribution.variable: found.call}
-        model = with_priors(model, sources, found.constants, found.conditions)
+    sources = {found.distribution.variable: found.call for found in done.found}
+    conditions = tuple(condition for found in done.found for condition in found.conditions)
+    model = with_priors(model, sources, done.space.found_constants, conditions)
     if done.found:  # a prior that was found may hold latents from later lines
         place = {latent: k for k, latent in enumerate(reversed(list(done.chain)))}
         found_order = sorted(model.draws, key=lambda d: place.get(d.variable.symbol, len(place)))
@@ -117,7 +117,7 @@ def _solution(model: Model, done: Progress, data: tuple[Expr, ...]) -> Solution:
             marginals[latent.name] = predict.marginal(latent, chain, after)
     for draw in model.draws_of("observed"):
         assert isinstance(draw.source, Call)
-        row = distribution_of(draw.variable.symbol, draw.source)
+        row = distribution_of(draw.variable.symbol, draw.source, model)
         table = Table.of(model, str(draw.variable.index), after)
         with contextlib.suppress(Obstacle):
             predictives[draw.variable.name] = predict.predictive(row, chain, data, table)

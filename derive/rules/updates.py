@@ -13,19 +13,22 @@ from ..algebra import matrices as m
 from ..algebra.simplify import tidy
 from ..algebra.squares import Piece
 from ..algebra.substitute import substitute
-from ..algebra.symbols import by_name, holds, separate, symbols_of
+from ..algebra.symbols import holds, separate, symbols_of
 from ..algebra.terms import split
 from ..families.family import Domain
-from ..ranges import REAL, Range, value_range
+from ..ranges import POSITIVE, REAL, Range, value_range
 from ..solution import Update
 from .workspace import Workspace, range_of
+
+Pieces = tuple[Piece, ...]
 
 # What a textbook calls a parameter for which the prior has no name of its own.
 _LETTERS = {
     "shape": "a", "rate": "b", "scale": "b", "sd": "s", "var": "v", "precision": "tau",
     "df": "nu", "cov": "S", "rowcov": "V",
 }  # fmt: skip
-_MATRIX_LETTERS = {"precision": "Lambda", "scale": "Psi"}
+_MATRIX_LETTERS = _LETTERS | {"precision": "Lambda", "scale": "Psi"}
+_LOCATIONS = ("mean", "loc", "mu")
 
 
 @dataclass
@@ -35,6 +38,7 @@ class Updater:
     Attributes:
         args: the prior's arguments, if the posterior is in its family.
         checked: whether the parameters must lie in their domains, as a truncated kernel's need not.
+        renamed: the update that stands in for each of the prior's constants so far.
     """
 
     latent: Expr
@@ -43,136 +47,129 @@ class Updater:
     checked: bool = True
     renamed: dict[Expr, Expr] = field(default_factory=dict)
 
-    def parameter(
-        self, key: str, value: Expr, domain: Domain, squares: tuple[Piece, ...] = ()
-    ) -> Expr:
+    def parameter(self, key: str, value: Expr, domain: Domain, squares: Pieces = ()) -> Expr:
         """`value`, with a name in place of all of it that is free of latents."""
         space = self.space
         if not space.naming or value == self.args.get(key) or symbols_of(value) <= space.constants:
             return value
         own, held = _apart(value, space)
         if symbols_of(own) <= space.constants:
-            return self._coefficients(key, value)
+            return self._name_coefficients(key, value)
         values = range_of(domain) if self.checked else value_range(own, space.known)
         if self.checked:
-            self._require(own, domain)
+            _require_within(own, domain, space)
         if (named := self._after_prior(key, value, values, squares)) is not None:
             return named
         if held != 1 and symbols_of(own) <= set(space.counts.values()):
-            return value
-        stem = (_MATRIX_LETTERS if own.is_Matrix else {}).get(key) or _LETTERS.get(key, key)
-        stem = self.latent.name if key in ("mean", "loc", "mu") else stem
-        full = f"{self.latent.name}_{key}"
-        stems = [full] if stem in space.taken and stem != self.latent.name else [stem, full]
-        return m.times(
-            held, self.define(stems, own, values if held == 1 or values[0] >= 0 else REAL, squares)
-        )
-
-    def _coefficients(self, key: str, value: Expr) -> Expr:
-        """Name each coefficient of a sum in the other latents."""
-        if value.is_Matrix or not value.is_Add:
-            return value
-        bases, rest = split(value, self.space.latents, self.space.known)
-        terms = []
-        for basis, coefficient in [(sp.S.One, rest), *bases.items()]:
-            if not coefficient.is_Atom:
-                values = value_range(coefficient, self.space.known)
-                coefficient = self.define(
-                    [f"{self.latent.name}_{key}"], coefficient, values, strict=False
-                )
-            terms.append(coefficient * basis)
-        return sp.Add(*terms)
-
-    def _after_prior(
-        self, key: str, value: Expr, values: Range, squares: tuple[Piece, ...]
-    ) -> Expr | None:
-        """If the prior's argument is a power of one constant of its own, update that constant."""
-        if key not in self.args:
-            return None
-        arg = substitute(self.args[key], self.renamed)
-        if len(own := by_name(symbols_of(arg) & self.space.hyperparameters)) != 1:
-            return None
-        [constant], (scalar, word) = own, m.as_product(arg)
-        if constant.is_Matrix:
-            if word not in (
-                (constant,),
-                (m.inverse(constant),) if m.is_symmetric(constant) else (),
-            ):
-                return None
-            new = m.times(1 / scalar, value)
-            new, squares = (
-                (new, squares if scalar == 1 else ())
-                if word == (constant,)
-                else (m.inverse(new), ())
-            )
-            if scalar != 1 and not m.is_symmetric(constant):
-                return None
-        else:
-            multiple, power = separate(scalar, frozenset([constant]))
-            base, exponent = power.as_base_exp()
-            ratio, other = m.factored(value) if value.is_Matrix else (value, None)
-            is_power = (
-                base == constant
-                and exponent.is_Rational
-                and (exponent == 1 or values[0] >= 0 or word)
-            )
-            if not is_power or (value.is_Matrix and m.as_product(other)[1] != word):
-                return None
-            new = tidy((ratio / multiple) ** (1 / exponent))
-            if arg != constant:
-                positive = (values[0] >= 0 or word) and multiple.is_positive
-                values = (0.0, float("inf")) if positive else REAL
-        if holds(new, self.space.latents):
-            return None
-        stem = re.sub(r"(?<=[^\d_])_?0$", "", constant.name)
-        self.renamed[constant] = self.define([stem, constant.name], new, values, squares)
-        return substitute(self.args[key], self.renamed)
+            return value  # sigma2 / n reads best as it is
+        values = values if held == 1 or values[0] >= 0 else REAL
+        return m.times(held, self.define(self._stems(key, own), own, values, squares))
 
     def define(
         self,
         stems: list[str],
         value: Expr,
         values: Range,
-        squares: tuple[Piece, ...] = (),
+        squares: Pieces = (),
         strict: bool = True,
     ) -> Expr:
-        """Record an update. A row is stored as a column."""
-        if value.is_Matrix and value.rows == 1:
+        """Record an update under the first free name, and return its symbol."""
+        space = self.space
+        if value.is_Matrix and value.rows == 1:  # a row is stored as a column
             return m.transpose(self.define(stems, m.transpose(value), values))
-        symbol = self.space.symbol(
-            self.space.fresh(*stems, suffix="_n"), value, values, strict and self.checked
-        )
-        self.space.updates.append(Update(symbol, value, squares))
-        if self.space.improper and m.is_symmetric(symbol) and symbol.is_Matrix:
-            self.space.require(symbol)
+        if not value.is_Matrix:
+            value = value.xreplace({u.value: u.symbol for u in space.updates if u.value.is_Add})
+        name = space.fresh(*stems, suffix="_n")
+        symbol = space.symbol(name, value, values, strict and self.checked)
+        space.updates.append(Update(symbol, value, squares))
+        if space.improper and symbol.is_Matrix and m.is_symmetric(symbol):
+            space.require(symbol)
         return symbol
 
-    def _require(self, value: Expr, domain: Domain) -> None:
-        """Record what can't be proved about a parameter, for the generated code to check."""
-        if value.is_Matrix:
-            if domain.structure != "definite":
-                return
-            value = m.as_product(value)[0]
-        elif domain.lower != 0 or domain.closed[0]:
-            if (
-                domain.lower.is_finite
-                and domain.lower != 0
-                and not (value - domain.lower).is_positive
-                and domain.lower.is_Rational
-            ):
-                self.space.require(value > domain.lower)
-            return
-        if domain.upper.is_finite:
-            return
-        for factor in sp.Mul.make_args(value):
-            base = factor.base if factor.is_Pow else factor
-            if not base.is_positive and not base.is_number:
-                self.space.require(base > 0 if value.as_coeff_Mul()[0] > 0 else value > 0)
+    def _stems(self, key: str, value: Expr) -> list[str]:
+        """Names for a parameter. A letter that the model uses for something else gets a number."""
+        if key in _LOCATIONS:
+            return [self.latent.name]
+        letter = (_MATRIX_LETTERS if value.is_Matrix else _LETTERS).get(key, key)
+        numbered = [name for k in range(2, 40) if (name := f"{letter}{k}") not in self.space.taken]
+        return numbered if letter in self.space.taken else [letter, *numbered]
+
+    def _name_coefficients(self, key: str, value: Expr) -> Expr:
+        """Name each coefficient of a sum in the other latents."""
+        if not value.is_Add:
+            return value
+        bases, rest = split(value, self.space.latents, self.space.known)
+        stem, terms = f"{self.latent.name}_{key}", []
+        for basis, coefficient in [(m.ONE, rest), *bases.items()]:
+            if not coefficient.is_Atom:
+                values = value_range(coefficient, self.space.known)
+                coefficient = self.define([stem], coefficient, values, strict=False)
+            terms.append(coefficient * basis)
+        return sp.Add(*terms)
+
+    def _after_prior(self, key: str, value: Expr, values: Range, squares: Pieces) -> Expr | None:
+        """If the prior's argument is a power of one constant of its own, update that constant."""
+        arg = substitute(self.args.get(key, m.ONE), self.renamed)
+        if len(own := symbols_of(arg) & self.space.hyperparameters) != 1:
+            return None
+        [constant] = own
+        if arg == constant:
+            new = value
+        elif constant.is_Matrix:
+            new = _matrix_for(constant, arg, value)
+        else:
+            positive = value.is_Matrix or values[0] >= 0
+            new = _scalar_for(constant, arg, value, positive)
+            values = POSITIVE if positive and constant.is_positive else REAL
+        if new is None or holds(new, self.space.latents):
+            return None
+        stem = re.sub(r"(?<=[^\d_])_?0$", "", constant.name)
+        squares = squares if arg == constant else ()
+        self.renamed[constant] = self.define([stem, constant.name], new, values, squares)
+        return substitute(self.args[key], self.renamed)
+
+
+def _matrix_for(constant: Expr, arg: Expr, value: Expr) -> Expr | None:
+    """The definite matrix for which a multiple of it, or of its inverse, has this value."""
+    scalar, word = m.as_product(arg)
+    if not m.is_symmetric(constant) or word not in ((constant,), (m.inverse(constant),)):
+        return None
+    new = m.times(1 / scalar, value)
+    return new if word == (constant,) else m.inverse(new)
+
+
+def _scalar_for(constant: Expr, arg: Expr, value: Expr, positive: bool) -> Expr | None:
+    """The number for which a multiple of a power of it has this value."""
+    scalar, word = m.as_product(arg)
+    multiple, power = separate(scalar, frozenset([constant]))
+    base, exponent = power.as_base_exp()
+    ratio, matrix = m.factored(value) if value.is_Matrix else (value, m.ONE)
+    is_power = base == constant and exponent.is_Rational and (exponent == 1 or positive)
+    if not is_power or m.as_product(matrix)[1] != word or (positive and not multiple.is_positive):
+        return None
+    return tidy((ratio / multiple) ** (1 / exponent))
+
+
+def _require_within(value: Expr, domain: Domain, space: Workspace) -> None:
+    """Record what can't be proved of a parameter's lower bound, for the generated code to check."""
+    if value.is_Matrix:
+        value, lower = m.as_product(value)[0], m.ZERO if domain.structure == "definite" else -sp.oo
+    else:
+        lower = -sp.oo if domain.closed[0] or domain.upper.is_finite else domain.lower
+    if not lower.is_Rational:
+        return
+    if lower != 0 or value.could_extract_minus_sign():
+        space.require(value > lower)
+        return
+    for base in (factor.as_base_exp()[0] for factor in sp.Mul.make_args(value)):
+        radius = base.is_Add and all(term.is_Pow and term.exp == 2 for term in base.args)
+        if not radius:  # a radius of 0 is the proper limit in which no direction is favoured
+            space.require(base > 0)
 
 
 def _apart(value: Expr, space: Workspace) -> tuple[Expr, Expr]:
     """A value as (what is free of latents) * (what holds them)."""
-    scalar, matrix = m.factored(value) if value.is_Matrix else (value, sp.S.One)
+    scalar, matrix = m.factored(value) if value.is_Matrix else (value, m.ONE)
     free, held = separate(scalar, space.latents)
     if holds(matrix, space.latents):
         return free, m.times(held, matrix)

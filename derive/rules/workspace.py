@@ -6,16 +6,16 @@ import copy
 import itertools
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import sympy as sp
 from sympy import Expr
 
 from ..algebra.matrices import is_symmetric
-from ..algebra.symbols import Targets, symbols_of
+from ..algebra.symbols import Targets, all_symbols, by_name, symbols_of
 from ..expressions import Definite
 from ..families.family import Domain, Family
-from ..model import Draw, Improper, Model
+from ..model import Draw, Improper, Model, Variable
 from ..ranges import POSITIVE, Range, value_range
 from ..solution import Equation, Reduction, Step, Update
 
@@ -28,9 +28,9 @@ class Obstacle(Exception):
     """
 
     def __init__(
-        self, latents: list[Expr], term: Expr | None, cause: str, without: Iterable[Expr] = ()
+        self, latents: Iterable[Expr], term: Expr | None, cause: str, without: Iterable[Expr] = ()
     ) -> None:
-        self.latents, self.term, self.cause = latents, term, cause
+        self.latents, self.term, self.cause = list(latents), term, cause
         self.without = list(without)
 
 
@@ -45,15 +45,16 @@ class Workspace:
         naming: whether posterior parameters get names. Those of predictives do not.
     """
 
+    model: Model
     taken: set[str]
     known: dict[Expr, Range]
     latents: Targets
     constants: Targets
     hyperparameters: Targets
-    user_families: tuple[Family, ...]
     improper: bool
     counts: dict[str, Expr] = field(default_factory=dict)
     naming: bool = True
+    found_constants: list[Variable] = field(default_factory=list)
     reductions: list[Reduction] = field(default_factory=list)
     updates: list[Update] = field(default_factory=list)
     requirements: list[sp.Basic] = field(default_factory=list)
@@ -75,7 +76,7 @@ class Workspace:
         hyperparameters = frozenset(symbol for symbol in constants - in_rows if uses[symbol] == 1)
         improper = any(isinstance(draw.source, Improper) for draw in model.draws)
         constants |= set(model.sizes)
-        return cls(taken, known, latents, constants, hyperparameters, model.families, improper)
+        return cls(model, taken, known, latents, constants, hyperparameters, improper)
 
     def fork(self, **changes: object) -> Workspace:
         """A copy to try something in."""
@@ -100,6 +101,21 @@ class Workspace:
         self.known[symbol] = values
         return symbol
 
+    def hyperparameter(self, name: str, like: Expr, domain: Domain) -> Expr:
+        """A new constant of the model, for a prior that the engine found."""
+        values = range_of(domain)
+        symbol = self.symbol(self.fresh(name), like, values, strict=not domain.closed[0])
+        lower = domain.lower if domain.lower.is_number else sp.S(values[0])
+        upper = domain.upper if domain.upper.is_number else sp.S(values[1])
+        domain = replace(domain, lower=lower, upper=upper)
+        self.found_constants.append(Variable(symbol.name, symbol, "constant", domain))
+        self.constants |= {symbol}
+        self.hyperparameters |= {symbol}
+        return symbol
+
+    def latents_in(self, expressions: Iterable[Expr]) -> tuple[Expr, ...]:
+        return tuple(by_name(all_symbols(expressions) & self.latents))
+
     def require(self, condition: sp.Basic) -> None:
         if condition is not sp.true and condition not in self.requirements:
             self.requirements.append(condition)
@@ -112,7 +128,7 @@ def symbols_in(draw: Draw) -> Targets:
     """All that the right side of a draw holds."""
     if isinstance(draw.source, Improper):
         return symbols_of(draw.source.kernel)
-    return frozenset().union(*(symbols_of(e) for call in draw.calls for e in call.expressions))
+    return all_symbols(expr for call in draw.calls for expr in call.expressions)
 
 
 def range_of(domain: Domain) -> Range:

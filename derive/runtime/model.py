@@ -139,6 +139,7 @@ class Model(Belief):
 
     def conflict(
         self,
+        /,
         *,
         by: Any = None,
         groups: int | None = None,
