@@ -77,16 +77,17 @@ def evaluate(expr: Expr, values: Values) -> Any:
 
 def evaluate_in_logs(expr: Expr, values: Values) -> Any:
     """As `evaluate`, for sums of products whose factors overflow although the product does not."""
-    terms = (_log_and_sign(term, values) for term in sp.Add.make_args(expr))
+    terms = (log_and_sign(term, values) for term in sp.Add.make_args(expr))
     return sum(sign * np.exp(log) for log, sign in terms)
 
 
-def _log_and_sign(expr: Expr, values: Values) -> tuple[Any, Any]:
+def log_and_sign(expr: Expr, values: Values) -> tuple[Any, Any]:
+    """The log of the absolute value, taken factor by factor, and the sign."""
     if expr.is_Mul:
-        logs, signs = zip(*(_log_and_sign(arg, values) for arg in expr.args), strict=True)
+        logs, signs = zip(*(log_and_sign(arg, values) for arg in expr.args), strict=True)
         return sum(logs), functools.reduce(np.multiply, signs)
     if expr.is_Pow:
-        (log, sign), power = _log_and_sign(expr.base, values), evaluate(expr.exp, values)
+        (log, sign), power = log_and_sign(expr.base, values), evaluate(expr.exp, values)
         return np.where(power == 0, 0, power * log), sign**power
     value = evaluate(expr, values)
     log, sign = np.log(abs(value)), np.where(value < 0, -1.0, 1.0)

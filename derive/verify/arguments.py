@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sympy import Expr
 
-from ..model import Blend, Call, Draw, Improper, Model, Variable
+from ..model import Draw, Improper, Model, Variable
 from .evaluate import Values
 from .report import Report
 
@@ -48,10 +48,6 @@ def columns(model: Model) -> tuple[Variable, ...]:
 
 def names_in(draw: Draw) -> set[Expr]:
     """The symbols of a statement, on either side."""
-    parts: list[Expr | None] = [draw.variable.symbol]
-    for source in draw.source.components if isinstance(draw.source, Blend) else [draw.source]:
-        if isinstance(source, Call):
-            parts += [*source.args.values(), source.lower, source.upper, source.event]
-        elif isinstance(source, Improper):
-            parts.append(source.kernel)
-    return set().union(*(part.free_symbols for part in parts if part is not None))
+    kernel = [draw.source.kernel] if isinstance(draw.source, Improper) else []
+    parts = [part for call in draw.calls for part in call.expressions] + kernel
+    return {draw.variable.symbol}.union(*(part.free_symbols for part in parts))

@@ -80,11 +80,9 @@ def interval_of(domain: Domain, values: Values) -> Interval:
 
 def support(draw: Draw, values: Values) -> Interval:
     """The bounds of a drawn name, given those that it depends on."""
-    source = draw.source
-    if not isinstance(source, Call | Blend):
+    if not draw.calls:
         return interval_of(draw.variable.domain, values)
-    calls = source.components if isinstance(source, Blend) else (source,)
-    each = (_truncated(call, Density.of(call, values), values) for call in calls)
+    each = (_truncated(call, Density.of(call, values), values) for call in draw.calls)
     return functools.reduce(Interval.join, each)
 
 

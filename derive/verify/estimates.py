@@ -128,12 +128,25 @@ def _moments(
     name: str, distribution: Any, values: np.ndarray, posterior: Sample
 ) -> Iterator[Comparison]:
     """Those that exist, and that the draws can judge."""
-    with contextlib.suppress(NotImplementedError):
-        centred = values - distribution.mean()  # not the draws' own mean, which would add a bias
-        terms = {"mean": values, "var": centred**2}
-        if values.ndim == 2:
-            terms["cov"] = centred[:, :, None] * centred[:, None, :]
-        for moment, term in terms.items():
-            claimed = getattr(distribution, moment)()
-            if np.isfinite(claimed).all() and posterior.is_steady(term):
+    mean = _moment(distribution, "mean")
+    centred = values - mean  # not the draws' own mean, which would add a bias
+    terms = {"mean": values, "var": centred**2}
+    if values.ndim == 2:
+        terms["cov"] = centred[:, :, None] * centred[:, None, :]
+    for moment, term in terms.items():
+        if posterior.is_steady(term):
+            claimed = mean if moment == "mean" else _moment(distribution, moment)
+            if np.isfinite(claimed).all():
                 yield from compare(f"{moment} of {name}", claimed, posterior.mean(term))
+
+
+def _moment(distribution: Any, moment: str) -> Any:
+    """NaN if it isn't offered, or if quadrature declines it. Any other error is a fault."""
+    try:
+        return getattr(distribution, moment)()
+    except NotImplementedError:
+        return np.nan
+    except ValueError as error:
+        if "could not find a moment" not in str(error):
+            raise
+        return np.nan

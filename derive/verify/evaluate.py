@@ -39,7 +39,7 @@ def evaluate_log(expr: Expr, values: Values) -> Any:
     """The log of a scalar expression, taken factor by factor so that nothing overflows."""
     if isinstance(expr, sp.exp):
         return evaluate(expr.args[0], values)
-    return numeric._log_and_sign(expr, _with_heads(expr, values))[0]
+    return numeric.log_and_sign(expr, _with_heads(expr, values))[0]
 
 
 def holds(relation: sp.Rel, values: Values) -> Any:

@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..model import Blend, Draw, Model, Variable
+from ..model import Draw, Model, Variable
 from . import charts
 from .densities import log_density, support
 from .evaluate import Values, shape_of
@@ -81,6 +81,4 @@ class Joint:
 
 
 def _choices(draw: Draw) -> list[Draw]:
-    if isinstance(draw.source, Blend):
-        return [replace(draw, source=call) for call in draw.source.components]
-    return [draw]
+    return [replace(draw, source=call) for call in draw.calls] or [draw]
