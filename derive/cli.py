@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import click
 
 from . import catalogue
-from .terminal import Refused, check_all, derive_all, derive_one, explained, say
+from .terminal import Refused, check_all, derive_all, derive_one, explained, run_sampler, say
 
 T = TypeVar("T")
 
@@ -63,6 +63,7 @@ _models = _together(
     click.argument("models", metavar="MODEL...", nargs=-1, required=True), _deriving
 )
 _steps = click.option("--steps", is_flag=True, help="Print the derivation step by step.")
+_FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
@@ -173,6 +174,25 @@ def latex(
 def check(models: Sequence[str], gibbs: bool, name: str | None, **settings: Any) -> None:
     """Test the generated code against Monte Carlo."""
     say(*check_all(derive_all(models, gibbs, name), settings))
+
+
+@main.command()
+@click.argument("model")
+@click.option("-o", "--output", type=_FILE, required=True, help="The .npz file to write.")
+@click.option("--constants", metavar="JSON", callback=_values, default="{}", help="The constants.")
+@click.option("--data", metavar="JSON", callback=_values, required=True, help="The columns.")
+@click.option("--draws", default=1000, show_default=True, help="Sweeps kept in each chain.")
+@click.option("--chains", default=4, show_default=True, help="Chains run side by side.")
+@click.option("--warmup", default=1000, show_default=True, help="Sweeps dropped first.")
+@click.option("--random-state", type=click.IntRange(0), help="The seed.")
+def sample(model: str, output: Path, **settings: Any) -> None:
+    """Run a Gibbs sampler, and save its draws."""
+    import numpy as np
+
+    draws = run_sampler(derive_one(model, gibbs=True, name=None), **settings)
+    with explained(), output.open("wb") as file:
+        np.savez(file, **draws)
+    say(f"Wrote {', '.join(f'{name} {x.shape}' for name, x in draws.items())} to {output}.")
 
 
 @main.command("list")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,6 +16,8 @@ from . import catalogue
 from .errors import ModelError, NotConjugate
 
 if TYPE_CHECKING:
+    from tqdm import tqdm
+
     from .derivation import Derivation
 
 T = TypeVar("T")
@@ -91,6 +94,22 @@ def check_all(
     return reports
 
 
+def run_sampler(
+    derivation: Derivation, constants: dict[str, Any], data: dict[str, Any], **options: Any
+) -> dict[str, Any]:
+    """The draws, with a bar while they are made and any warning after."""
+    sweeps = _progress(range(options["warmup"] + options["draws"]), "Sampling", "sweep")
+    options["progress"] = lambda done, _total: sweeps.update(done - sweeps.n)
+    with explained(), sweeps, warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            draws = derivation.compile()(**constants).sample(**data, **options)
+        except TypeError as error:  # a name is missing or unknown
+            raise Mistake(str(error)) from error
+    for warning in caught:
+        click.echo(f"Warning: {warning.message}", err=True)
+    return draws
+
+
 @contextmanager
 def explained(where: str = "") -> Iterator[None]:
     """Turn what a user can get wrong into a message and an exit status."""
@@ -104,11 +123,11 @@ def explained(where: str = "") -> Iterator[None]:
         raise Mistake(f"{where}{error}") from error
 
 
-def _progress(items: Sequence[T], doing: str) -> Iterable[T]:
+def _progress(items: Sequence[T], doing: str, unit: str = "model") -> tqdm[T]:
     """A bar, only on a terminal and only once the work has taken a second."""
     from tqdm import tqdm
 
-    return tqdm(items, desc=doing, unit="model", delay=1, leave=False, disable=None)
+    return tqdm(items, desc=doing, unit=unit, delay=1, leave=False, disable=None)
 
 
 def say(*blocks: str) -> None:

@@ -1,13 +1,16 @@
 """Gibbs samplers: their draws against brute force, and how they start, fail and warn."""
 
+import json
 import pickle
 from functools import cache
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from scipy import stats
 
 from derive import NotConjugate, gibbs
+from derive.cli import main
 from derive.runtime.mixing import MixingWarning, split_r_hat
 from derive.runtime.rejection import draw_generalized_inverse_gaussian
 
@@ -229,6 +232,16 @@ def test_constants_are_single(pumps):
 def test_a_failed_conditional_raises_with_its_cause(model, data, message):
     with pytest.raises(ValueError, match=message):
         compiled(model)().sample(**data, random_state=0)
+
+
+def test_the_command_saves_the_same_draws(pumps, tmp_path):
+    command = ["sample", "pump_failures", "-o", str(tmp_path / "draws.npz"), "--random-state", "0"]
+    command += ["--data", json.dumps(PUMPS), "--constants"]
+    missing = CliRunner().invoke(main, [*command, '{"a": 0.1, "b": 1}'])
+    assert missing.exit_code == 2 and "alpha" in missing.output and not any(tmp_path.iterdir())
+    assert CliRunner().invoke(main, [*command, '{"a": 0.1, "b": 1, "alpha": 1.8}']).exit_code == 0
+    with np.load(tmp_path / "draws.npz") as saved:
+        assert np.array_equal(saved["lam"], pumps.sample(**PUMPS, random_state=0)["lam"])
 
 
 def test_chains_that_have_not_mixed_warn():
