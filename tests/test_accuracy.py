@@ -113,6 +113,18 @@ def test_large_counts(size):
         check("dirichlet_multinomial", exact.dirichlet_multinomial, constants, data)
 
 
+@pytest.mark.parametrize("a", [300.3, 1e7 + 0.3, 1e15])
+def test_a_ratio_of_numerical_normalisers_keeps_its_digits(a):
+    """The bounds cut off nothing that a float could hold."""
+    untruncated = exact.as_printed("beta_binomial")
+
+    def evidence(lo, hi, **given):
+        return untruncated(**given)
+
+    constants = {"a": a, "b": 2 * a + 0.17, "lo": 0.01, "hi": 0.9}
+    check("truncated_beta_binomial", evidence, constants, {"y": COUNTS, "m": [5, 4, 7, 30]})
+
+
 def test_vector_models_at_extreme_hyperparameters():
     rng = np.random.default_rng(2)
     x, y = rng.normal(size=(6, 3)), rng.normal(size=(6, 2))
