@@ -141,6 +141,7 @@ def _refine(
         if relative:
             weight = np.minimum(width / peaks.width[piece], 1) * (top > floor[piece])
         else:
+            np.fmax.at(floor, piece, top - 2 * _NEGLIGIBLE)  # a higher peak may have turned up
             weight = np.minimum(width * np.exp(top - floor[piece] - _NEGLIGIBLE), 1)
         grain = np.max(np.spacing(np.abs(x[::_DEGREE])) / slope[::_DEGREE], axis=0) / width
         if (i := np.flatnonzero((grain * weight > 1e-13) & (grain < 0.01))).size:
@@ -168,11 +169,14 @@ def _refine(
 
 def _may_hide_peak(y: Array, floor: Array) -> Array:
     """Whether a hump among the nodes is so steep that a second peak could rise between them."""
-    best, each = y.argmax(axis=0), np.arange(y.shape[1])
-    top = y[best, each]
-    fall = top - np.minimum(y[best - 1, each], y[np.minimum(best + 1, _DEGREE), each])
-    steep = fall > _MAX_FALL + 1e-12 * np.abs(top)
-    return (best % _DEGREE > 0) & steep & (top + fall > floor)
+    # A node beyond each end, which is lower if a parabola would turn before the second node.
+    outer = 11 * (y[[0, -1]] - y[[1, -2]]) + y[[2, -3]]
+    y = np.vstack([outer[0], y, outer[1]])
+    node, panel = np.nonzero((y[1:-1] >= y[:-2]) & (y[1:-1] >= y[2:]))
+    top = y[node + 1, panel]
+    fall = top - np.minimum(y[node, panel], y[node + 2, panel])
+    steep = fall > _MAX_FALL + 1e-11 * np.abs(top)
+    return np.bincount(panel, steep & (top + fall > floor[panel]), len(floor)) > 0
 
 
 def _at_nodes(actual: Array, y: Array) -> Array:

@@ -14,6 +14,7 @@ _MAX_NOISE = 1e4  # of a float64 sum whose double-double rerun still has 11 digi
 _FLAT = 1e-11  # a slower decay is none
 _NO_BEND = 1e-100
 _PROBES = np.arange(4)[:, None]
+_STRIDES = 0.3 * np.arange(3, 25)[:, None]  # short enough to fall in the valley before another peak
 
 
 class Tails(NamedTuple):
@@ -52,8 +53,9 @@ def find_tails(f: Integrand, rows: Array, peaks: Peaks, floor: Array) -> Tails:
     chart, rows, floor = peaks.chart.take(both), rows[both], floor[both]
     limit = np.abs(chart.coordinate(np.concatenate(peaks.chart.limits())))
     limit = np.where(np.isfinite(peaks.height[both]), np.minimum(limit, _MAX_REACH), 0)
-    rungs = int(np.log2(np.max(limit / peaks.width[both], initial=1))) + 1
-    ladder = limit * np.append(0, 0.5 ** np.arange(rungs)[::-1])[:, None]
+    halvings = np.arange(0, np.log2(np.max(limit / peaks.width[both], initial=1)) + 0.5, 0.5)
+    ladder = limit * np.append(0, 0.5**halvings)[:, None]
+    ladder = np.sort(np.vstack([ladder, np.minimum(_STRIDES, limit / 2)]), axis=0)
     reach, failed, is_open = _scan(f, rows, chart, sign * ladder, floor)
     for _ in range(2):  # close in on the place where the formula overflows
         if (i := np.flatnonzero(is_open & (failed > reach))).size:
@@ -81,9 +83,9 @@ def _scan(
     # However low it is, a tail that has stopped falling may diverge.
     fall = value[np.maximum(last - 1, 0), each] - value[last, each] + noise[last, each]
     is_open = usable[0] & ((needed > last) | (fall < 1))
-    rises = usable & (np.diff(value, axis=0, prepend=np.inf) > 1 + noise)  # towards another peak
-    needed = np.maximum(needed, np.max((rung + 1) * rises, axis=0))
-    stop = np.where(is_open, last, np.minimum(needed, last))
+    # Where there is a second peak there may be more, which only the panels' nodes can find.
+    rises = usable[1:] & (np.diff(value, axis=0) > 1 + noise[1:])
+    stop = np.where(is_open | rises.any(axis=0), last, np.minimum(needed, last))
     return np.abs(u[stop, each]), np.abs(u[np.minimum(stop + 1, len(u) - 1), each]), is_open
 
 
@@ -104,7 +106,12 @@ def _extrapolate(
     errors[1:, ~coarse] = np.inf
     # The other two fits are more precise at an end, so a good one overrules a divergence.
     errors[0] += np.where(fits[0, 0] == np.inf, 1e-3 + 100 * ROUNDING * np.abs(y[0]), 0)
-    return fits[errors.argmin(axis=0), :, np.arange(len(rows))].T
+    # A climb that is levelling off may turn where floats run out, or where the formula overflows.
+    climb = np.diff(y, axis=0) / np.diff(t, axis=0)
+    levels_off = (coarse | ~at_limit) & (climb[2] > np.maximum(1.2 * climb[0], 0) + 0.1)
+    best = fits[errors.argmin(axis=0), :, np.arange(len(rows))].T
+    best[0, levels_off & (best[0] == np.inf) & (errors[1] > 1e-3)] = np.nan
+    return best
 
 
 def _bent(t: Array, bend: Array) -> Array:
