@@ -182,7 +182,7 @@ def cm_regression_score(fit, x, y):
     return stats.t.logpdf(y, 2 * fit.alpha, x @ fit.mu, np.sqrt(fit.beta / fit.alpha * spread))
 
 
-def large_regression(rng):
+def large_regression(rng, by_hand=False):
     n, d = 100_000, 50
     x, y = regression_data(rng, n + 10_000, d)
     (x, x_new), (y, y_new) = np.split(x, [n]), np.split(y, [n])
@@ -200,14 +200,19 @@ def large_regression(rng):
 
     def conjugate_models():
         fit = cm.linear_regression(X=x, y=y, prior=cm_regression(d))
-        evidence = (  # the library has none, so this is the textbook's
+        evidence = (
             (np.linalg.slogdet(fit.delta_inverse)[1] - d * np.log(C) - n * np.log(2 * np.pi)) / 2
             + (A * np.log(B) - special.gammaln(A))
             - (fit.alpha * np.log(fit.beta) - special.gammaln(fit.alpha))
         )
         return np.append(cm_regression_score(fit, x_new, y_new), evidence)
 
-    return ours, bayesml, conjugate_models
+    return ours, conjugate_models if by_hand else bayesml
+
+
+def large_regression_by_hand(rng):
+    """conjugate-models has no evidence and no marginals by row, but a user could add them."""
+    return large_regression(rng, by_hand=True)
 
 
 def online_regression(rng):

@@ -14,6 +14,7 @@ ROWS = [
     ("1e6 real points scored under one predictive", 10, races.real_points),
     ("1e6 counts scored under one predictive", 20, races.count_points),
     ("regression, 1e5 x 50: fit, evidence, 1e4 predictions", 1.5, races.large_regression),
+    ("that regression, the peer's gaps filled by hand", 0, races.large_regression_by_hand),
     ("regression, d = 20: 500 single rows scored, then updated", 5, races.online_regression),
     ("Normal-inverse-Wishart, d = 10: update and score 1e5", 2, races.normal_vectors),
     ("`from conjugates import NormalGamma` in a new process", 4, engine_races.importing),
@@ -37,7 +38,7 @@ def measure(work, target, race):
     our_time, *their_times = best_times(contestants, budget=2, rounds=3)
     their_time, name = min(zip(their_times, (c.__name__ for c in contestants[1:]), strict=True))
     gain = their_time / our_time
-    goal = f"{target}x" if gain >= target else f"{target}x, missed"
+    goal = f"{target}x{', missed' * (gain < target)}" if target else "none"
     return (
         work,
         duration(our_time),
