@@ -103,13 +103,23 @@ def test_a_found_prior_rejects_hyperparameters_that_make_it_improper():
         model_class(k_count=-1.0, k_T=0.5, r=1.0)
 
 
-def test_a_prior_on_the_edge_of_the_posteriors_family_is_itself_before_any_data():
-    prior = derive("s2 ~ Gamma(a, rate=b)\ny[i] ~ Normal(0, var=s2)").compile()(a=2.5, b=1.5)
-    assert prior.posterior["s2"].logpdf(0.8) == pytest.approx(
-        stats.gamma.logpdf(0.8, 2.5, scale=1 / 1.5)
-    )
-    with pytest.raises(ValueError, match="improper"):
-        prior.update(y=np.zeros(9)).posterior["s2"]
+@pytest.mark.parametrize("shape", [2.5, 0.001])
+@pytest.mark.parametrize(
+    ("text", "own"),
+    [
+        ("v ~ Gamma(a, scale=2)\ny[i] ~ Normal(0, var=v)", stats.gamma),
+        ("v ~ InverseGamma(a, 2)\ny[i] ~ Poisson(v)", stats.invgamma),
+    ],
+)
+def test_a_prior_on_the_edge_of_the_posteriors_family_is_itself_with_no_data(text, own, shape):
+    marginal = derive(text).compile()(a=shape).posterior["v"]
+    assert marginal.logpdf(0.8) == pytest.approx(own.logpdf(0.8, shape, scale=2), rel=1e-10)
+
+
+def test_data_that_leave_no_proper_posterior_are_refused():
+    prior = derive("v ~ Gamma(2, rate=1)\ny[i] ~ Normal(0, var=v)").compile()()
+    with pytest.raises(ValueError, match="a posterior needs"):
+        prior.update(y=np.zeros(9)).posterior["v"]
 
 
 def test_derived_quantities_have_their_own_posteriors():
@@ -179,3 +189,38 @@ def test_a_comment_stays_text_in_generated_code():
     derivation = derive(f"# {title}\np ~ Beta(a, b)\ny[i] ~ Bernoulli(p)")
     assert title in derivation.compile().__doc__
     compile(derivation.code(), "model.py", "exec")
+
+
+def test_data_that_the_model_cannot_give_are_refused():
+    prior = derive("m ~ Normal(0, sd=2)\ny[i] ~ Uniform(m - 1, m + 1)").compile()()
+    assert np.isfinite(prior.log_evidence(y=[0, 1.5]))
+    for belief, y in (prior, [0, 3]), (prior.update(y=0), 3):
+        with pytest.raises(ValueError, match="can't have given these data"):
+            belief.log_evidence(y=y)
+
+
+@pytest.mark.parametrize("rows", [1, 18, 20, 1000])
+def test_a_choice_between_two_hypotheses_keeps_its_digits(rows):
+    prior = derive("z ~ Bernoulli(0.3)\ny[i] ~ Normal(2 * z, sd=1)").compile()()
+    logs = np.log([0.7, 0.3]) + rows * stats.norm.logpdf(2, [0, 2])
+    evidence = np.logaddexp(*logs)
+    assert prior.log_evidence(y=[2] * rows) == pytest.approx(evidence, rel=1e-12)
+    posterior = prior.update(y=[2] * rows).posterior["z"]
+    assert posterior.pmf([0, 1]) == pytest.approx(np.exp(logs - evidence), rel=1e-10, abs=0)
+
+
+def test_a_tail_written_with_erf_keeps_its_digits():
+    text = """
+    family PowerNormal(c > 0):
+        support -inf < x < inf
+        density c * exp(-x^2 / 2) / sqrt(2 * pi) * ((1 - erf(x / sqrt(2))) / 2)^(c - 1)
+    c ~ Gamma(5, rate=b)
+    y[i] ~ PowerNormal(c)
+    """
+    fit = derive(text).compile()(b=3).update(y=[8, 40])
+    assert fit.updates["b_n"] == pytest.approx(3 - stats.norm.logsf([8, 40]).sum(), rel=1e-12)
+
+
+def test_a_prior_needs_no_size_that_only_rows_have():
+    model_class = derive("x ~ MVN(m, cov=P)\ny[i] ~ MVN(H[i] @ x, cov=R[i])").compile()
+    assert model_class(m=[1, 2], P=np.eye(2)).posterior["x"].mean() == pytest.approx([1, 2])

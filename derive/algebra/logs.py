@@ -6,7 +6,8 @@ import sympy as sp
 from sympy import Expr
 
 from ..expressions import LogGamma, Scalar
-from .symbols import Known, sign
+from .simplify import shielded
+from .symbols import Known, Targets, holds, sign
 
 
 def log_gamma(x: Expr) -> Expr:
@@ -53,8 +54,11 @@ def split_logs(expr: Expr, known: Known) -> Expr:
     """Apply `log_of` to each log in an expression."""
     changes = {}
     for log in expr.atoms(sp.log):
-        if not (log.args[0].is_Atom or log.args[0].is_Add):
-            changes[log] = log_of(split_logs(log.args[0], known), known)
+        [argument] = log.args
+        if argument.is_Add and any(sp.denom(term).is_Add for term in argument.args):
+            argument = shielded(sp.together, argument)  # 1 - 1 / (1 + u) would lose a small u
+        if not (argument.is_Atom or argument.is_Add):
+            changes[log] = log_of(split_logs(argument, known), known)
     return expr.xreplace(changes)
 
 
@@ -76,10 +80,13 @@ def _is_huge(exponent: Expr) -> bool:
     return bool(exponent.is_Rational and max(abs(exponent.p), exponent.q) > 10_000)
 
 
-def shift_gammas(expr: Expr) -> Expr:
-    """Use Gamma(x + 1) = x Gamma(x), so that log-gammas a whole step apart cancel."""
+def shift_gammas(expr: Expr, keeping: Targets = frozenset()) -> Expr:
+    """Use Gamma(x + 1) = x Gamma(x), so that log-gammas a whole step apart cancel.
+
+    Those that hold a name in `keeping` stay, since a family is known by them.
+    """
     changes = {}
-    present = expr.atoms(LogGamma)
+    present = {term for term in expr.atoms(LogGamma) if not holds(term, keeping)}
     for term in present:
         below = term.args[0] - 1
         if LogGamma(below) in present:

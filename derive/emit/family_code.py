@@ -51,8 +51,13 @@ class Families:
         else:
             name = self._class_of(family, wish, dist)
             keys = [self.scope.python[key] for key in params]
-        args = (self.python(Stabiliser().value(value)) for value in params.values())
+        args = map(self._argument, params.values())
         return f"{name}({', '.join(f'{key}={arg}' for key, arg in zip(keys, args, strict=True))})"
+
+    def _argument(self, value: Expr) -> str:
+        """A parameter is a float even where it is whole: to the runtime, an int is a size."""
+        is_whole = not value.is_Matrix and value.is_integer
+        return self.python(sp.Float(1) * value if is_whole else Stabiliser().value(value))
 
     def _normaliser(self, key: str, args: list[str]) -> str:
         return f"{self._class_of(self.kernels[key], key)}({', '.join(args)}).log_normaliser"
@@ -172,7 +177,10 @@ def family_class(spellings: list[Family], name: str, base: str, python: Python) 
     whole = frozenset(
         s for s, domain in {**family.params, x: family.support}.items() if domain.whole
     )
-    stabiliser = Stabiliser(whole, whole | {x, *python.spelt}, complements=complements)
+    binary = family.support.whole and (family.support.lower, family.support.upper) == (0, 1)
+    stabiliser = Stabiliser(
+        whole, whole | {x, *python.spelt}, complements=complements, binary=binary
+    )
     expr = collect_logs(own_log_density(family))
     what = (
         "log kernel"

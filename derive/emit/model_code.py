@@ -113,10 +113,8 @@ def _add_posterior(cls: Class, solution: Solution, formulas: Formulas) -> None:
 def _off_the_edge(update: Update, solution: Solution) -> Update:
     """A proper prior may be a limit of the posterior's family, where a parameter would be 0."""
     value = update.value
-    may_vanish = (
-        not value.is_Matrix and value.is_nonnegative and (value > 0) in solution.requirements
-    )
-    if solution.improper or not may_vanish:
+    may_vanish = update.symbol.is_positive and value.is_nonnegative and not value.is_positive
+    if solution.improper or not solution.requirements or not may_vanish:
         return update
     return replace(update, value=primitive("maximum", value, _TINY))
 

@@ -48,12 +48,14 @@ class Stabiliser:
         modest: symbols that stay small beside a firm prior's, such as the data.
         updates: the definitions of symbols, in which differences may cancel.
         complements: for a probability p, the symbol that holds 1 - p to full accuracy.
+        binary: whether the variable is 0 or 1, and so only picks a log, which may be of 0.
     """
 
     whole: Targets = frozenset()
     modest: Targets = frozenset()
     updates: Mapping[Expr, Expr] = field(default_factory=dict)
     complements: Mapping[Expr, Expr] = field(default_factory=dict)
+    binary: bool = False
 
     def terms(self, expr: Expr) -> list[Expr]:
         """Terms that add up to a log density."""
@@ -86,6 +88,8 @@ class Stabiliser:
             unit, rest = expr.as_coeff_Add()
             if unit in (1, -1) and (exponent := _exponent_of(-rest / unit)) is not None:
                 return -unit * primitive("expm1", self.value(exponent))
+            if (tail := _as_erfc(expr)) is not None:
+                return unit * primitive("erfc", self.value(tail))
             if (merged := _log_of_ratio(expr)) is not None:
                 return self.value(merged)
         args = tuple(map(self.value, expr.args))
@@ -95,6 +99,8 @@ class Stabiliser:
         """A rounded log 2 would spoil the sum for a huge coefficient; `xlogy` widens it too."""
         if isinstance(basis, sp.log) and basis.is_number and symbols_of(coefficient) - self.modest:
             return primitive("xlogy", self.value(coefficient), basis.args[0])
+        if self.binary and symbols_of(basis) & self.complements.keys():
+            return primitive("where", coefficient, self.value(basis), m.ZERO)
         return self.value(coefficient * basis)
 
     def _log(self, argument: Expr) -> Expr:
@@ -103,7 +109,12 @@ class Stabiliser:
                 return primitive("log_share", *((p, q) if argument == p else (q, p)))
         if isinstance(argument, sp.besseli | sp.besselk):
             return primitive(f"log_{type(argument).__name__}", *map(self.value, argument.args))
-        if not (argument.is_Add and argument.as_coeff_Add()[0] == 1):
+        unit, rest = argument.as_coeff_Add()
+        if (tail := _as_erfc(argument)) is not None:
+            return sp.log(unit) + primitive("log_erfc", self.value(tail))
+        if unit == -1 and (exponent := _exponent_of(rest)) is not None:
+            return self.value(exponent) + primitive("log1mexp", self.value(-exponent))
+        if not (argument.is_Add and unit == 1):
             return sp.log(self.value(argument))
         if (exponent := _exponent_of(1 - argument)) is not None:
             return primitive("log1mexp", self.value(exponent))
@@ -233,6 +244,13 @@ def _log_of_ratio(total: Expr) -> Expr | None:
         if pair <= set(total.args) and set(_summands(start)) < set(_summands(end)):
             return sp.Add(*set(total.args) - pair, c * sp.log(1 + (end - start) / start))
     return None
+
+
+def _as_erfc(total: Expr) -> Expr | None:
+    """u, if the sum is a multiple of 1 - erf(u), which is 0 in floats long before it is 0."""
+    unit, rest = total.as_coeff_Add()
+    sense, error = (rest / unit).as_coeff_Mul() if unit != 0 else (0, rest)
+    return -sense * error.args[0] if sense in (1, -1) and isinstance(error, sp.erf) else None
 
 
 def _may_vanish(value: Expr) -> bool:

@@ -41,7 +41,7 @@ class Cast:
             # A latent with no proper prior keeps all the room that an offset gives it.
             roomy = offset != 0 and expr.free_symbols & (self.latents - set(self.priors))
             if slot == sign and not roomy:
-                return [(term, sign) for term in expr.args if not self._is_square(term)]
+                return [(term, sign) for term in expr.args if not self._has_any_sign(term)]
             if probability and offset == 0:
                 return [(term, _CLOSED_UNIT) for term in expr.args]
         if offset != 0 or scale != 1:
@@ -63,6 +63,10 @@ class Cast:
         if probability and not self.holds_latent(expr.exp):
             return [(expr.base, slot), (expr.exp, POSITIVE)]
         return [(expr.base, sign)]
+
+    def _has_any_sign(self, term: Expr) -> bool:
+        """Whether a summand, such as the wave in 2 + sin(t), is left to the check of the whole."""
+        return self._is_square(term) or (term.has(sp.Function) and not self.holds_latent(term))
 
     def _is_square(self, expr: Expr) -> bool:
         """An even power says nothing of the sign of data or of a difference."""

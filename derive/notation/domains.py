@@ -130,6 +130,8 @@ class Domains:
             raise node.error("nothing lies beyond infinity; correct this bound")
         if core.is_Symbol or isinstance(core, Part):
             self._demand(node, core, slot.before(scale, offset))
+        elif self.cast.holds_latent(relation) and not gap.is_Add and not gap.has(Part):
+            self._demand(node, gap, slot)
         elif self.cast.holds_latent(relation) or gap.has(Part):
             self._demands.append((node, gap, slot))
         else:

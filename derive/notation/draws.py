@@ -105,7 +105,8 @@ def constrain(filled: Filled, domains: Domains) -> None:
         # The data keep a support's ends in order, wherever the prior may reach.
         ordering = set(sides) == {support.lower, support.upper}
         gap = sides[0] - sides[1]
-        if not (ordering and domains.cast.holds_latent(gap) and len(gap.free_symbols) > 1):
+        is_difference = gap.is_Add and len(gap.free_symbols) > 1
+        if not (ordering and is_difference and domains.cast.holds_latent(gap)):
             domains.relate(call.node, relation)
     target = values[family.variable]
     if not domains.cast.holds_latent(target):

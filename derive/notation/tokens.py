@@ -24,6 +24,12 @@ _TOKEN = re.compile(
 _SIGNS = {*"+-*/^@~=<>()[],;:|?", "<=", ">="}
 _TYPESET = {"**": "^", "≤": "<=", "≥": ">="} | dict(zip("∼˜−–·⋅×∗÷∣", "~~--****/|", strict=True))
 _CLOSERS = {"(": ")", "[": "]"}
+_CURES = {
+    "!": "write factorial(k)",
+    "√": "write sqrt(x)",
+    ".": "@ needs no transpose, as in x[i] @ beta",
+    "'": "@ needs no transpose, as in x[i] @ beta",
+}
 
 
 @dataclass(frozen=True)
@@ -84,7 +90,8 @@ def _scan(line: str, number: int) -> Iterator[Token]:
         for kind, text in _spell(str(match.lastgroup), match.group()):
             token = Token(text if kind == "sign" else kind, text, number, match.start(), line)
             if kind == "sign" and text not in _SIGNS:
-                raise token.error(f"{match.group()!r} is not part of the notation; remove it")
+                cure = _CURES.get(text, "remove it, or write what it means in other signs")
+                raise token.error(f"{match.group()!r} is not part of the notation; {cure}")
             if kind == "name" and not is_name(text):
                 raise token.error(
                     f"a name starts with a letter and has at most {MAX_NAME} letters, "

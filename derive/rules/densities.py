@@ -10,7 +10,7 @@ import sympy as sp
 from sympy import Expr
 from sympy.core.symbol import Str
 
-from ..algebra.logs import log_of, split_logs
+from ..algebra.logs import log_of, shift_gammas, split_logs
 from ..algebra.substitute import substitute
 from ..algebra.symbols import Known, by_name, symbols_of
 from ..algebra.terms import split
@@ -58,7 +58,8 @@ def binding(dist: Distribution) -> dict[Expr, Expr]:
 
 
 def log_density(dist: Distribution, space: Workspace) -> Expr:
-    result = split_logs(substitute(own_log_density(dist.family), binding(dist)), space.known)
+    result = substitute(own_log_density(dist.family), binding(dist))
+    result = split_logs(shift_gammas(result, symbols_of(dist.variable)), space.known)
     return result if dist.family.normalised else result - log_normaliser(dist, space)
 
 

@@ -229,11 +229,14 @@ def _is_outside(value: Expr, domain: Domain, known: Known) -> bool:
 
 def foreign_features(target: Target, family: Family | None) -> list[Expr]:
     """The target's terms that this family lacks, for a message."""
-    features = target.centred.features
+    scalar = not target.variable.is_Matrix
+    features = (
+        target.expanded if scalar and not target.centred.squares else target.centred
+    ).features
     sizes = _sizes(family, replace(target, support=family.support), False) if family else None
     if family is None or sizes is None:
         return [feature.basis for feature in features]
-    readings = (True,) if target.variable.is_Matrix else (True, False)
+    readings = (True, False) if scalar else (True,)
     own = [f for centred in readings for f in _pattern(family, sizes, centred).kernel.features]
 
     def is_own(feature: Feature) -> bool:
@@ -242,4 +245,4 @@ def foreign_features(target: Target, family: Family | None) -> list[Expr]:
         )
         return any(all(a == b or not a.is_number for a, b in inner) for inner in pairs)
 
-    return [f.basis for f in [f for f in features if not is_own(f)] or features]
+    return list(dict.fromkeys(f.basis for f in [f for f in features if not is_own(f)] or features))

@@ -55,7 +55,7 @@ def predictive(
     likelihood = densities.log_density(row, space)
     joint, expr = _integrate(parted(likelihood, table), chain, bounds, space)
     identities = densities.identities(row)
-    expr = collect_logs(shift_gammas(substitute(expr, identities)))
+    expr = collect_logs(shift_gammas(substitute(expr, identities), frozenset([variable])))
     dist = _recognise(Target(expr, variable, domain, space, identities), row)
     latents = tuple(latent for latent in chain if holds(joint, frozenset([latent])))
     new = Probability((variable,), data, log=True, new=True)

@@ -10,7 +10,8 @@ import sympy as sp
 from sympy import Expr
 
 from ..algebra import matrices as m
-from ..algebra.simplify import tidy
+from ..algebra.logs import log_of
+from ..algebra.simplify import shielded, tidy
 from ..algebra.squares import Piece
 from ..algebra.substitute import substitute
 from ..algebra.symbols import holds, separate, symbols_of
@@ -52,6 +53,8 @@ class Updater:
         space = self.space
         if not space.naming or value == self.args.get(key) or symbols_of(value) <= space.constants:
             return value
+        if (domain.lower, domain.upper) == (0, 1) and not value.is_Matrix and value.has(sp.exp):
+            return self._by_log_odds(value)
         own, held = _apart(value, space)
         if symbols_of(own) <= space.constants:
             return self._name_coefficients(key, value)
@@ -85,6 +88,14 @@ class Updater:
         if space.improper and symbol.is_Matrix and m.is_symmetric(symbol):
             space.require(symbol)
         return symbol
+
+    def _by_log_odds(self, probability: Expr) -> Expr:
+        """Name the log odds, which keep their digits where a probability would round to 1."""
+        odds = tidy(shielded(sp.together, probability / (1 - probability)))
+        log_odds = log_of(odds, self.space.known)
+        if not holds(log_odds, self.space.latents):
+            log_odds = self.define(["L"], log_odds, REAL)
+        return 1 / (1 + sp.exp(-log_odds))
 
     def _stems(self, key: str, value: Expr) -> list[str]:
         """Names for a parameter. A letter that the model uses for something else gets a number."""
