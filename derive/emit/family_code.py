@@ -56,8 +56,9 @@ class Families:
 
     def _argument(self, value: Expr) -> str:
         """A parameter is a float even where it is whole: to the runtime, an int is a size."""
-        is_whole = not value.is_Matrix and value.is_integer
-        return self.python(sp.Float(1) * value if is_whole else Stabiliser().value(value))
+        if value.is_Integer:
+            return repr(float(value))
+        return self.python(1.0 * value if value.is_integer else Stabiliser().value(value))
 
     def _normaliser(self, key: str, args: list[str]) -> str:
         return f"{self._class_of(self.kernels[key], key)}({', '.join(args)}).log_normaliser"
