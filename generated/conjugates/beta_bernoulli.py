@@ -43,7 +43,7 @@ class BetaBernoulli(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0)}
     _columns = {"i": {"y": Values(at_least=0, at_most=1, whole=True)}}
     _observed = ("y",)
-    _fingerprint = "3e43e526f7d3773f"
+    _fingerprint = "5e8591a36056aec7"
     _latents = {"theta": Values(above=0, below=1)}
 
     def __init__(self, *, a: Value, b: Value) -> None:

@@ -47,7 +47,7 @@ class BetaBinomial(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0)}
     _columns = {"i": {"y": Values(at_least=0, whole=True), "m": Values(at_least=0, whole=True)}}
     _observed = ("y",)
-    _fingerprint = "a4091fdaa5dd1950"
+    _fingerprint = "15aa770a2d5a2613"
     _latents = {"theta": Values(above=0, below=1)}
 
     def __init__(self, *, a: Value, b: Value) -> None:
@@ -65,7 +65,7 @@ class BetaBinomial(Model):
 
     @staticmethod
     def _gather_evidence_i(rows: Rows, m: Value, y: Value) -> None:
-        rows.sum("H", log_factorial(y) + log_factorial(m - y) - log_factorial(m))
+        rows.sum("H", log_factorial(m) - log_factorial(y) - log_factorial(m - y))
 
     @staticmethod
     def _update(a: Value, b: Value, T: Value, y_sum: Value) -> dict[str, Value]:
@@ -83,7 +83,7 @@ class BetaBinomial(Model):
 
     @staticmethod
     def _evidence_terms(a: Value, b: Value, H: Value, T: Value, y_sum: Value) -> tuple[Value, ...]:
-        return (-H, log_rising(a, y_sum), log_rising(b, T), -log_rising(a + b, T + y_sum))
+        return (H, log_rising(a, y_sum), log_rising(b, T), -log_rising(a + b, T + y_sum))
 
     @staticmethod
     def _likelihood_y(theta: Value, m: Value) -> Distribution:

@@ -69,7 +69,7 @@ class BetaGeometric(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0)}
     _columns = {"i": {"y": Values(at_least=1, whole=True)}}
     _observed = ("y",)
-    _fingerprint = "795be6f8bf28969d"
+    _fingerprint = "cd7c075d9a33f9cb"
     _latents = {"theta": Values(above=0, below=1)}
 
     def __init__(self, *, a: Value, b: Value) -> None:

@@ -35,7 +35,7 @@ class _Component1(Model):
 
     @staticmethod
     def _evidence_terms(a: Value, b: Value, H: Value, T: Value, y_sum: Value) -> tuple[Value, ...]:
-        return (-H, log_rising(a, y_sum), log_rising(b, T), -log_rising(a + b, T + y_sum))
+        return (H, log_rising(a, y_sum), log_rising(b, T), -log_rising(a + b, T + y_sum))
 
 
 class _Component2(Model):
@@ -45,23 +45,21 @@ class _Component2(Model):
 
     @staticmethod
     def _update(T: Value, y_sum: Value) -> dict[str, Value]:
-        theta_a_n = 1 + y_sum
-        theta_b_n = 1 + T
-        return {"theta_a_n": theta_a_n, "theta_b_n": theta_b_n}
+        a2_n = 1 + y_sum
+        b2_n = 1 + T
+        return {"a2_n": a2_n, "b2_n": b2_n}
 
     @staticmethod
-    def _marginal_theta(theta_a_n: Value, theta_b_n: Value) -> Distribution:
-        return Beta(a=theta_a_n, b=theta_b_n)
+    def _marginal_theta(a2_n: Value, b2_n: Value) -> Distribution:
+        return Beta(a=a2_n, b=b2_n)
 
     @staticmethod
-    def _predictive_y(theta_a_n: Value, theta_b_n: Value, m: Value) -> Distribution:
-        return BetaBinomial(trials=m, a=theta_a_n, b=theta_b_n)
+    def _predictive_y(a2_n: Value, b2_n: Value, m: Value) -> Distribution:
+        return BetaBinomial(trials=m, a=a2_n, b=b2_n)
 
     @staticmethod
-    def _evidence_terms(
-        theta_a_n: Value, theta_b_n: Value, H: Value, T: Value
-    ) -> tuple[Value, ...]:
-        return (-H, -log_rising(theta_a_n, 1 + T), log_gamma(theta_b_n))
+    def _evidence_terms(a2_n: Value, b2_n: Value, H: Value, T: Value) -> tuple[Value, ...]:
+        return (H, -log_rising(a2_n, 1 + T), log_gamma(b2_n))
 
 
 class BetaMixtureBinomial(MixtureModel):
@@ -81,23 +79,21 @@ class BetaMixtureBinomial(MixtureModel):
 
     Posterior
       The posterior is
-        theta | y ~ Mixture(w1_n Beta(a_n, b_n), w2_n Beta(theta_a_n, theta_b_n))
+        theta | y ~ Mixture(w1_n Beta(a_n, b_n), w2_n Beta(a2_n, b2_n))
       where
-              a_n = a + sum_i(y[i])
-              b_n = b + sum_i(m[i] - y[i])
-        theta_a_n = 1 + sum_i(y[i])
-        theta_b_n = 1 + sum_i(m[i] - y[i])
-               L1 = log(beta(a_n, b_n) / beta(a, b))
-                    + sum_i(log(binomial(m[i], y[i])))
-               L2 = log(beta(theta_a_n, theta_b_n))
-                    + sum_i(log(binomial(m[i], y[i])))
-             w1_n = w exp(L1) / (w exp(L1) + (1 - w) exp(L2))
-             w2_n = (1 - w) exp(L2) / (w exp(L1) + (1 - w) exp(L2))
+         a_n = a + sum_i(y[i])
+         b_n = b + sum_i(m[i] - y[i])
+        a2_n = 1 + sum_i(y[i])
+        b2_n = 1 + sum_i(m[i] - y[i])
+          L1 = log(beta(a_n, b_n) / beta(a, b)) + sum_i(log(binomial(m[i], y[i])))
+          L2 = log(beta(a2_n, b2_n)) + sum_i(log(binomial(m[i], y[i])))
+        w1_n = w exp(L1) / (w exp(L1) + (1 - w) exp(L2))
+        w2_n = (1 - w) exp(L2) / (w exp(L1) + (1 - w) exp(L2))
 
     Predictive
       For one more observation,
         y[new] | y ~ Mixture(w1_n BetaBinomial(m[new], a_n, b_n),
-                     w2_n BetaBinomial(m[new], theta_a_n, theta_b_n))
+                     w2_n BetaBinomial(m[new], a2_n, b2_n))
 
     Evidence
       The log marginal likelihood is
@@ -107,7 +103,7 @@ class BetaMixtureBinomial(MixtureModel):
     _constants = {"a": Values(above=0), "b": Values(above=0), "w": Values(at_least=0, at_most=1)}
     _columns = {"i": {"y": Values(at_least=0, whole=True), "m": Values(at_least=0, whole=True)}}
     _observed = ("y",)
-    _fingerprint = "a4091fdaa5dd1950"
+    _fingerprint = "15aa770a2d5a2613"
     _latents = {"theta": Values(above=0, below=1)}
     _components = (_Component1, _Component2)
     _weight_names = ("w1_n", "w2_n")
@@ -127,7 +123,7 @@ class BetaMixtureBinomial(MixtureModel):
 
     @staticmethod
     def _gather_evidence_i(rows: Rows, m: Value, y: Value) -> None:
-        rows.sum("H", log_factorial(y) + log_factorial(m - y) - log_factorial(m))
+        rows.sum("H", log_factorial(m) - log_factorial(y) - log_factorial(m - y))
 
     @staticmethod
     def _weights(w: Value) -> tuple[Value, ...]:

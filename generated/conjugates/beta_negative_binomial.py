@@ -45,7 +45,7 @@ class BetaNegativeBinomial(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0), "r": Values(above=0)}
     _columns = {"i": {"y": Values(at_least=0, whole=True)}}
     _observed = ("y",)
-    _fingerprint = "fa8a6c1cc1801936"
+    _fingerprint = "7486d30ea1959db5"
     _latents = {"theta": Values(above=0, below=1)}
 
     def __init__(self, *, a: Value, b: Value, r: Value) -> None:

@@ -17,40 +17,31 @@ class BetaShapes(Model):
 
     Model
       For i = 1, ..., n, the model is
-        p(alpha, beta) is proportional to exp(-alpha_beta_T alpha
-                         - alpha_beta_T2 beta) / beta(alpha, beta)^alpha_beta_count
+        p(alpha, beta) is proportional to exp(-eta1 alpha - eta2 beta)
+                         / beta(alpha, beta)^nu
                   y[i] ~ Beta(alpha, beta)
       Latent: alpha > 0, beta > 0.
       Observed: 0 < y[i] < 1.
-      Constants: alpha_beta_T (real), alpha_beta_T2 (real), alpha_beta_count (real).
+      Constants: eta1 (real), eta2 (real), nu (real).
 
     Posterior
       The posterior is in no named family:
-        p(alpha, beta | y) is proportional to exp(-alpha_beta_T_n alpha
-                             - alpha_beta_T2_n beta)
-                             / beta(alpha, beta)^alpha_beta_count_n
+        p(alpha, beta | y) is proportional to exp(-eta1_n alpha - eta2_n beta)
+                             / beta(alpha, beta)^nu_n
       where
-            alpha_beta_T_n = alpha_beta_T - sum_i(log(y[i]))
-           alpha_beta_T2_n = alpha_beta_T2 - sum_i(log(1 - y[i]))
-        alpha_beta_count_n = alpha_beta_count + n
+        eta1_n = eta1 - sum_i(log(y[i]))
+        eta2_n = eta2 - sum_i(log(1 - y[i]))
+          nu_n = nu + n
     """
 
-    _constants = {"alpha_beta_T": Values(), "alpha_beta_T2": Values(), "alpha_beta_count": Values()}
+    _constants = {"eta1": Values(), "eta2": Values(), "nu": Values()}
     _columns = {"i": {"y": Values(above=0, below=1)}}
     _observed = ("y",)
-    _fingerprint = "65df5023f1054679"
+    _fingerprint = "6fe8c386ff4e96d8"
     _latents = {"alpha": Values(above=0), "beta": Values(above=0)}
 
-    def __init__(
-        self, *, alpha_beta_T: Value, alpha_beta_T2: Value, alpha_beta_count: Value
-    ) -> None:
-        self._start(
-            {
-                "alpha_beta_T": alpha_beta_T,
-                "alpha_beta_T2": alpha_beta_T2,
-                "alpha_beta_count": alpha_beta_count,
-            }
-        )
+    def __init__(self, *, eta1: Value, eta2: Value, nu: Value) -> None:
+        self._start({"eta1": eta1, "eta2": eta2, "nu": nu})
 
     @staticmethod
     def _gather_i(rows: Rows, y: Value) -> None:
@@ -64,35 +55,22 @@ class BetaShapes(Model):
 
     @staticmethod
     def _update(
-        alpha_beta_T: Value,
-        alpha_beta_T2: Value,
-        alpha_beta_count: Value,
-        n: Value,
-        T: Value,
-        T2: Value,
+        eta1: Value, eta2: Value, nu: Value, n: Value, T: Value, T2: Value
     ) -> dict[str, Value]:
-        alpha_beta_T_n = alpha_beta_T + T
-        alpha_beta_T2_n = alpha_beta_T2 + T2
-        alpha_beta_count_n = alpha_beta_count + n
-        return {
-            "alpha_beta_T_n": alpha_beta_T_n,
-            "alpha_beta_T2_n": alpha_beta_T2_n,
-            "alpha_beta_count_n": alpha_beta_count_n,
-        }
+        eta1_n = eta1 + T
+        eta2_n = eta2 + T2
+        nu_n = nu + n
+        return {"eta1_n": eta1_n, "eta2_n": eta2_n, "nu_n": nu_n}
 
     @staticmethod
     def _log_kernel(
-        alpha_beta_T2_n: Value,
-        alpha_beta_T_n: Value,
-        alpha_beta_count_n: Value,
-        alpha: Value,
-        beta: Value,
+        eta1_n: Value, eta2_n: Value, nu_n: Value, alpha: Value, beta: Value
     ) -> tuple[Value, ...]:
         return (
-            alpha_beta_count_n * log_rising(alpha, beta),
-            -alpha_beta_count_n * log_gamma(beta),
-            -alpha_beta_T2_n * beta,
-            -alpha_beta_T_n * alpha,
+            nu_n * log_rising(alpha, beta),
+            -nu_n * log_gamma(beta),
+            -eta1_n * alpha,
+            -eta2_n * beta,
         )
 
     @staticmethod

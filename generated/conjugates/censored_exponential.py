@@ -44,7 +44,7 @@ class CensoredExponential(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0)}
     _columns = {"i": {"y": Values(at_least=0), "d": Values(at_least=0, at_most=1, whole=True)}}
     _observed = ("y",)
-    _fingerprint = "c15d07ff320a8022"
+    _fingerprint = "f6b70fb17ad6cf20"
     _latents = {"lam": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value) -> None:

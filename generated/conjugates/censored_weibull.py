@@ -88,7 +88,7 @@ class CensoredWeibull(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0), "k": Values(above=0)}
     _columns = {"i": {"y": Values(above=0), "d": Values(at_least=0, at_most=1, whole=True)}}
     _observed = ("y",)
-    _fingerprint = "a34cf5d00fd0cf6b"
+    _fingerprint = "11dde844d71dfb9c"
     _latents = {"lam": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value, k: Value) -> None:

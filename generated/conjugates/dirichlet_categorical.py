@@ -47,7 +47,7 @@ class DirichletCategorical(Model):
     _constants = {"alpha": Values("d", above=0)}
     _columns = {"i": {"y": Values(at_least=0, whole=True)}}
     _observed = ("y",)
-    _fingerprint = "2dcff9f35e66cec2"
+    _fingerprint = "b25f9102c275bb18"
     _latents = {"theta": Values("d", above=0, below=1, structure="simplex")}
     _ranks = {"alpha_n": 1}
 

@@ -52,7 +52,7 @@ class DirichletMultinomial(Model):
         "i": {"y": Values("d", at_least=0, whole=True), "m": Values(at_least=0, whole=True)}
     }
     _observed = ("y",)
-    _fingerprint = "2e1977d6c9cb0b15"
+    _fingerprint = "fabb1439f2f29f6e"
     _latents = {"theta": Values("d", above=0, below=1, structure="simplex")}
     _ranks = {"alpha_n": 1}
 

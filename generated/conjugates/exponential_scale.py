@@ -44,7 +44,7 @@ class ExponentialScale(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0)}
     _columns = {"i": {"y": Values(at_least=0)}}
     _observed = ("y",)
-    _fingerprint = "3b3fd27a09a34c3c"
+    _fingerprint = "7c5ebb315682e123"
     _latents = {"theta": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value) -> None:

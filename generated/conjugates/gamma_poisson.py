@@ -45,7 +45,7 @@ class GammaPoisson(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0)}
     _columns = {"i": {"y": Values(at_least=0, whole=True)}}
     _observed = ("y",)
-    _fingerprint = "4081457b3a9683c4"
+    _fingerprint = "24d45effcf8a732b"
     _latents = {"lam": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value) -> None:

@@ -46,7 +46,7 @@ class GammaPoissonExposure(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0)}
     _columns = {"i": {"y": Values(at_least=0, whole=True), "t": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "b9cd68056ae8b879"
+    _fingerprint = "a7266169169420bf"
     _latents = {"lam": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value) -> None:

@@ -44,7 +44,7 @@ class GammaRate(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0), "k": Values(above=0)}
     _columns = {"i": {"y": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "1e7a1fa1c28fbf8d"
+    _fingerprint = "781050ea3919e3bc"
     _latents = {"lam": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value, k: Value) -> None:

@@ -98,7 +98,7 @@ class GammaShape(Model):
     _constants = {"k_T": Values(), "k_count": Values(), "lam": Values(above=0)}
     _columns = {"i": {"y": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "9ce84ea82f7e2602"
+    _fingerprint = "ff4eee8b96b14847"
     _latents = {"k": Values(above=0)}
 
     def __init__(self, *, k_T: Value, k_count: Value, lam: Value) -> None:

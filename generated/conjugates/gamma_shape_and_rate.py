@@ -17,37 +17,30 @@ class GammaShapeAndRate(Model):
 
     Model
       For i = 1, ..., n, the model is
-        p(k, lam) is proportional to (lam^k / gamma(k))^k_lam_count
-                    * exp(k_lam_log_y_sum k - k_lam_y_sum lam)
+        p(k, lam) is proportional to (lam^k / gamma(k))^nu exp(eta1 k - eta3 lam)
              y[i] ~ Gamma(k, rate=lam)
       Latent: k > 0, lam > 0.
       Observed: y[i] > 0.
-      Constants: k_lam_log_y_sum (real), k_lam_count (real), k_lam_y_sum (real).
+      Constants: eta1 (real), nu (real), eta3 (real).
 
     Posterior
       The posterior is in no named family:
-        p(k, lam | y) is proportional to (lam^k / gamma(k))^k_lam_count_n
-                        * exp(k_lam_log_y_sum_n k - k_lam_y_sum_n lam)
+        p(k, lam | y) is proportional to (lam^k / gamma(k))^nu_n
+                        * exp(eta1_n k - eta3_n lam)
       where
-        k_lam_log_y_sum_n = k_lam_log_y_sum + sum_i(log(y[i]))
-            k_lam_count_n = k_lam_count + n
-            k_lam_y_sum_n = k_lam_y_sum + sum_i(y[i])
+        eta1_n = eta1 + sum_i(log(y[i]))
+          nu_n = nu + n
+        eta3_n = eta3 + sum_i(y[i])
     """
 
-    _constants = {"k_lam_log_y_sum": Values(), "k_lam_count": Values(), "k_lam_y_sum": Values()}
+    _constants = {"eta1": Values(), "nu": Values(), "eta3": Values()}
     _columns = {"i": {"y": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "27e7dd7f20d7f4b1"
+    _fingerprint = "44bad77fd2aada22"
     _latents = {"k": Values(above=0), "lam": Values(above=0)}
 
-    def __init__(self, *, k_lam_log_y_sum: Value, k_lam_count: Value, k_lam_y_sum: Value) -> None:
-        self._start(
-            {
-                "k_lam_log_y_sum": k_lam_log_y_sum,
-                "k_lam_count": k_lam_count,
-                "k_lam_y_sum": k_lam_y_sum,
-            }
-        )
+    def __init__(self, *, eta1: Value, nu: Value, eta3: Value) -> None:
+        self._start({"eta1": eta1, "nu": nu, "eta3": eta3})
 
     @staticmethod
     def _gather_i(rows: Rows, y: Value) -> None:
@@ -57,32 +50,18 @@ class GammaShapeAndRate(Model):
 
     @staticmethod
     def _update(
-        k_lam_count: Value,
-        k_lam_log_y_sum: Value,
-        k_lam_y_sum: Value,
-        n: Value,
-        log_y_sum: Value,
-        y_sum: Value,
+        eta1: Value, eta3: Value, nu: Value, n: Value, log_y_sum: Value, y_sum: Value
     ) -> dict[str, Value]:
-        k_lam_log_y_sum_n = k_lam_log_y_sum + log_y_sum
-        k_lam_count_n = k_lam_count + n
-        k_lam_y_sum_n = k_lam_y_sum + y_sum
-        return {
-            "k_lam_log_y_sum_n": k_lam_log_y_sum_n,
-            "k_lam_count_n": k_lam_count_n,
-            "k_lam_y_sum_n": k_lam_y_sum_n,
-        }
+        eta1_n = eta1 + log_y_sum
+        nu_n = nu + n
+        eta3_n = eta3 + y_sum
+        return {"eta1_n": eta1_n, "nu_n": nu_n, "eta3_n": eta3_n}
 
     @staticmethod
     def _log_kernel(
-        k_lam_count_n: Value, k_lam_log_y_sum_n: Value, k_lam_y_sum_n: Value, k: Value, lam: Value
+        eta1_n: Value, eta3_n: Value, nu_n: Value, k: Value, lam: Value
     ) -> tuple[Value, ...]:
-        return (
-            -k_lam_count_n * log_gamma(k),
-            k_lam_count_n * k * log(lam),
-            k_lam_log_y_sum_n * k,
-            -k_lam_y_sum_n * lam,
-        )
+        return (eta1_n * k, -nu_n * log_gamma(k), nu_n * k * log(lam), -eta3_n * lam)
 
     @staticmethod
     def _likelihood_y(k: Value, lam: Value) -> Distribution:

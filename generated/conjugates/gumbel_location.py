@@ -61,7 +61,7 @@ class MuMarginal(Transformed):
 class YPredictive(Transformed):
     """Log density at y:
 
-    log(mu_shape_n) + mu_shape_n * y[i] / s - log(s * mu_rate_n) - (mu_shape_n + 1) * log(1 /
+    log(mu_shape_n / (s * mu_rate_n)) + mu_shape_n * y[i] / s - (mu_shape_n + 1) * log(1 /
     mu_rate_n + exp(y[i] / s))
     """
 
@@ -82,12 +82,12 @@ class YPredictive(Transformed):
     @staticmethod
     def _log_terms(y: Value, mu_rate_n: Value, mu_shape_n: Value, s: Value) -> tuple[Value, ...]:
         return (
-            log_rising(mu_shape_n, 1),
             -log(mu_rate_n),
             -log(s),
             -(mu_shape_n + 1) * log(1 / mu_rate_n),
             -(mu_shape_n + 1) * softplus(y / s - log(1 / mu_rate_n)),
             mu_shape_n * y / s,
+            log(mu_shape_n),
         )
 
     @staticmethod
@@ -100,7 +100,7 @@ class YPredictive(Transformed):
 
     @staticmethod
     def _named(mu_rate_n: Value, mu_shape_n: Value, s: Value) -> Distribution:
-        return BetaPrime(a=mu_shape_n, b=1, scale=1 / mu_rate_n)
+        return BetaPrime(a=mu_shape_n, b=1.0, scale=1 / mu_rate_n)
 
 
 class GumbelLocation(Model):
@@ -136,7 +136,7 @@ class GumbelLocation(Model):
     _constants = {"mu_shape": Values(above=0), "mu_rate": Values(above=0), "s": Values(above=0)}
     _columns = {"i": {"y": Values()}}
     _observed = ("y",)
-    _fingerprint = "b69923d3045f97a1"
+    _fingerprint = "50c6ec37c6edcb21"
     _latents = {"mu": Values()}
 
     def __init__(self, *, mu_shape: Value, mu_rate: Value, s: Value) -> None:

@@ -88,7 +88,7 @@ class HalfNormalPrecision(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0)}
     _columns = {"i": {"y": Values(at_least=0)}}
     _observed = ("y",)
-    _fingerprint = "4c9670b6fcc10bb2"
+    _fingerprint = "d073c272f89efa1d"
     _latents = {"tau": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value) -> None:

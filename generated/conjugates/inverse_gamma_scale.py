@@ -45,7 +45,7 @@ class InverseGammaScale(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0), "k": Values(above=0)}
     _columns = {"i": {"y": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "3649a7e00f9459c0"
+    _fingerprint = "bcf6ac1072cf1041"
     _latents = {"theta": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value, k: Value) -> None:

@@ -77,7 +77,7 @@ class InverseGaussianShape(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0), "mu": Values(above=0)}
     _columns = {"i": {"y": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "16d74738dfdd6378"
+    _fingerprint = "d1be2d854523d710"
     _latents = {"lam": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value, mu: Value) -> None:

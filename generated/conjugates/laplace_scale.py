@@ -75,7 +75,7 @@ class LaplaceScale(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0), "mu": Values()}
     _columns = {"i": {"y": Values()}}
     _observed = ("y",)
-    _fingerprint = "ae8c01c1b3e18584"
+    _fingerprint = "3c8860c825114735"
     _latents = {"theta": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value, mu: Value) -> None:

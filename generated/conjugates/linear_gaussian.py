@@ -64,7 +64,7 @@ class LinearGaussian(Model):
     }
     _columns = {"i": {"y": Values("p")}}
     _observed = ("y",)
-    _fingerprint = "5681c8cee7493e03"
+    _fingerprint = "cf0414ce8857a667"
     _latents = {"x": Values("d")}
     _ranks = {"P_n": 2, "m_n": 1}
 

@@ -47,7 +47,7 @@ class LogNormalFlatLocation(Model):
     _constants = {"sigma2": Values(above=0)}
     _columns = {"i": {"y": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "fff44245eb927e66"
+    _fingerprint = "2d6d9f49f386ba13"
     _latents = {"mu": Values()}
     _improper = True
 

@@ -129,7 +129,7 @@ class LogNormalFlatSd(Model):
     _constants = {"mu": Values()}
     _columns = {"i": {"y": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "40d762c327cbae96"
+    _fingerprint = "adba9b65447c4f55"
     _latents = {"sigma": Values(above=0)}
     _improper = True
 

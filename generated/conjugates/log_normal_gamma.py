@@ -100,7 +100,7 @@ class LogNormalGamma(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0), "mu0": Values(), "c": Values(above=0)}
     _columns = {"i": {"y": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "fff44245eb927e66"
+    _fingerprint = "2d6d9f49f386ba13"
     _latents = {"mu": Values(), "tau": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value, mu0: Value, c: Value) -> None:

@@ -18,8 +18,9 @@ from ._runtime.transformed import Transformed
 class YPredictive(Transformed):
     """Log density at y:
 
-    log(gamma(a_n + 1 / 2) / gamma(a_n)) - log(2 * pi * b_n * (1 + 1 / kappa_n)) / 2 - log(y[i])
-    - (a_n + 1 / 2) * log(1 + (log(y[i]) - mu_n)^2 / (2 * b_n * (1 + 1 / kappa_n)))
+    log(gamma(a_n + 1 / 2) / gamma(a_n)) + log(kappa_n / (b_n * (kappa_n + 1) * 2 * pi)) / 2 -
+    log(y[i]) - (a_n + 1 / 2) * log(1 + kappa_n * (log(y[i]) - mu_n)^2 / (2 * b_n * (kappa_n +
+    1)))
     """
 
     family = None
@@ -41,12 +42,13 @@ class YPredictive(Transformed):
         y: Value, a_n: Value, b_n: Value, kappa_n: Value, mu_n: Value
     ) -> tuple[Value, ...]:
         return (
+            log(kappa_n) / 2,
             log_rising(a_n, 1 / 2),
             -log(y),
             -log(b_n) / 2,
             -log(2 * pi) / 2,
-            -log1p(1 / kappa_n) / 2,
-            -(2 * a_n + 1) * log1p_square(log(y) - mu_n, 2 * b_n * (1 + 1 / kappa_n)) / 2,
+            -log1p(kappa_n) / 2,
+            -(2 * a_n + 1) * log1p_square(log(y) - mu_n, 2 * b_n * (kappa_n + 1) / kappa_n) / 2,
         )
 
     @staticmethod
@@ -59,7 +61,7 @@ class YPredictive(Transformed):
 
     @staticmethod
     def _named(a_n: Value, b_n: Value, kappa_n: Value, mu_n: Value) -> Distribution:
-        return StudentT(df=2 * a_n, loc=mu_n, scale=sqrt(b_n * (1 + 1 / kappa_n) / a_n))
+        return StudentT(df=2 * a_n, loc=mu_n, scale=sqrt(b_n * (kappa_n + 1) / (a_n * kappa_n)))
 
 
 class LogNormalInverseGamma(Model):
@@ -94,7 +96,7 @@ class LogNormalInverseGamma(Model):
     Predictive
       For one more observation,
         log(y[new]) | y ~ StudentT(df=2 a_n, loc=mu_n,
-                          scale=sqrt(b_n (1 + 1 / kappa_n) / a_n))
+                          scale=sqrt(b_n (kappa_n + 1) / (a_n kappa_n)))
 
     Evidence
       The log marginal likelihood is
@@ -110,7 +112,7 @@ class LogNormalInverseGamma(Model):
     }
     _columns = {"i": {"y": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "fff44245eb927e66"
+    _fingerprint = "2d6d9f49f386ba13"
     _latents = {"mu": Values(), "sigma2": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value, mu0: Value, kappa0: Value) -> None:

@@ -48,7 +48,7 @@ class LogNormalLocation(Model):
     _constants = {"mu0": Values(), "v0": Values(above=0), "sigma2": Values(above=0)}
     _columns = {"i": {"y": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "fff44245eb927e66"
+    _fingerprint = "2d6d9f49f386ba13"
     _latents = {"mu": Values()}
 
     def __init__(self, *, mu0: Value, v0: Value, sigma2: Value) -> None:

@@ -88,7 +88,7 @@ class LogNormalPrecision(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0), "mu": Values()}
     _columns = {"i": {"y": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "40d762c327cbae96"
+    _fingerprint = "adba9b65447c4f55"
     _latents = {"tau": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value, mu: Value) -> None:

@@ -18,8 +18,8 @@ from ._runtime.transformed import Transformed
 class YPredictive(Transformed):
     """Log density at y:
 
-    log(gamma(a_n + 1 / 2) / gamma(a_n)) - log(y[i]) - log(2 * pi * b_n * (1 + 1 / n)) / 2 -
-    (a_n + 1 / 2) * log(1 + (log(y[i]) - mu_n)^2 / (2 * b_n * (1 + 1 / n)))
+    log(gamma(a_n + 1 / 2) / gamma(a_n)) + log(n / (b_n * (n + 1) * 2 * pi)) / 2 - log(y[i]) -
+    (a_n + 1 / 2) * log(1 + n * (log(y[i]) - mu_n)^2 / (2 * b_n * (n + 1)))
     """
 
     family = None
@@ -37,12 +37,13 @@ class YPredictive(Transformed):
     @staticmethod
     def _log_terms(y: Value, a_n: Value, b_n: Value, mu_n: Value, n: Value) -> tuple[Value, ...]:
         return (
+            log(n) / 2,
             log_rising(a_n, 1 / 2),
             -log(y),
             -log(b_n) / 2,
             -log(2 * pi) / 2,
-            -log1p(1 / n) / 2,
-            -(2 * a_n + 1) * log1p((log(y) - mu_n) ** 2 / (2 * b_n * (1 + 1 / n))) / 2,
+            -log1p(n) / 2,
+            -(2 * a_n + 1) * log1p(n * (log(y) - mu_n) ** 2 / (2 * b_n * (n + 1))) / 2,
         )
 
     @staticmethod
@@ -55,7 +56,7 @@ class YPredictive(Transformed):
 
     @staticmethod
     def _named(a_n: Value, b_n: Value, mu_n: Value, n: Value) -> Distribution:
-        return StudentT(df=2 * a_n, loc=mu_n, scale=sqrt(b_n * (1 + 1 / n) / a_n))
+        return StudentT(df=2 * a_n, loc=mu_n, scale=sqrt(b_n * (n + 1) / (n * a_n)))
 
 
 class LogNormalReference(Model):
@@ -87,7 +88,7 @@ class LogNormalReference(Model):
     Predictive
       For one more observation,
         log(y[new]) | y ~ StudentT(df=2 a_n, loc=mu_n,
-                          scale=sqrt(b_n / (a_n (1 + 1 / n)^-1)))
+                          scale=sqrt(b_n (n + 1) / (n a_n)))
 
     Evidence
       The prior is improper, so the evidence is not defined.
@@ -96,7 +97,7 @@ class LogNormalReference(Model):
     _constants = {}
     _columns = {"i": {"y": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "fff44245eb927e66"
+    _fingerprint = "2d6d9f49f386ba13"
     _latents = {"mu": Values(), "sigma2": Values(above=0)}
     _improper = True
 

@@ -80,7 +80,7 @@ class LomaxShape(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0), "s": Values(above=0)}
     _columns = {"i": {"y": Values(at_least=0)}}
     _observed = ("y",)
-    _fingerprint = "b05dd6b7cb39144b"
+    _fingerprint = "5e84f6cbc3c635e6"
     _latents = {"alpha": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value, s: Value) -> None:

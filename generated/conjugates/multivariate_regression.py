@@ -82,7 +82,7 @@ class MultivariateRegression(Model):
     }
     _columns = {"i": {"y": Values("d"), "x": Values("p")}}
     _observed = ("y",)
-    _fingerprint = "c7817e15cff64401"
+    _fingerprint = "c9549a72cd88b7d6"
     _latents = {"B": Values("p", "d"), "Sigma": Values("d", "d", structure="definite")}
     _ranks = {"V_n": 2, "M_n": 2, "Psi_n": 2}
 

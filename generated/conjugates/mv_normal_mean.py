@@ -55,7 +55,7 @@ class MvNormalMean(Model):
     }
     _columns = {"i": {"y": Values("d")}}
     _observed = ("y",)
-    _fingerprint = "9257fe942e96b217"
+    _fingerprint = "f9d22f5154d8bedb"
     _latents = {"mu": Values("d")}
     _ranks = {"S_n": 2, "mu_n": 1}
 

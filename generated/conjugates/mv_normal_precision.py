@@ -55,7 +55,7 @@ class MvNormalPrecision(Model):
     }
     _columns = {"i": {"y": Values("d")}}
     _observed = ("y",)
-    _fingerprint = "9e03ce1ee993cef5"
+    _fingerprint = "5201a9f14c6f01d5"
     _latents = {"Lambda": Values("d", "d", structure="definite")}
     _ranks = {"W_n": 2}
 

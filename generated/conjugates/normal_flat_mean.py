@@ -45,7 +45,7 @@ class NormalFlatMean(Model):
     _constants = {"sigma2": Values(above=0)}
     _columns = {"i": {"y": Values()}}
     _observed = ("y",)
-    _fingerprint = "feb3692cfcac3a23"
+    _fingerprint = "17a8dc53811bcb07"
     _latents = {"mu": Values()}
     _improper = True
 

@@ -86,7 +86,7 @@ class NormalFlatSd(Model):
     _constants = {"mu": Values()}
     _columns = {"i": {"y": Values()}}
     _observed = ("y",)
-    _fingerprint = "ff6af0cfb4ba3108"
+    _fingerprint = "d44ba3422c1f8d58"
     _latents = {"sigma": Values(above=0)}
     _improper = True
 

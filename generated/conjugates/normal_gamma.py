@@ -54,7 +54,7 @@ class NormalGamma(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0), "mu0": Values(), "c": Values(above=0)}
     _columns = {"i": {"y": Values()}}
     _observed = ("y",)
-    _fingerprint = "feb3692cfcac3a23"
+    _fingerprint = "17a8dc53811bcb07"
     _latents = {"mu": Values(), "tau": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value, mu0: Value, c: Value) -> None:

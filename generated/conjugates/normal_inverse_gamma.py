@@ -44,7 +44,7 @@ class NormalInverseGamma(Model):
     Predictive
       For one more observation,
         y[new] | y ~ StudentT(df=2 a_n, loc=mu_n,
-                     scale=sqrt(b_n (1 + 1 / kappa_n) / a_n))
+                     scale=sqrt(b_n (kappa_n + 1) / (a_n kappa_n)))
 
     Evidence
       The log marginal likelihood is
@@ -60,7 +60,7 @@ class NormalInverseGamma(Model):
     }
     _columns = {"i": {"y": Values()}}
     _observed = ("y",)
-    _fingerprint = "feb3692cfcac3a23"
+    _fingerprint = "17a8dc53811bcb07"
     _latents = {"mu": Values(), "sigma2": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value, mu0: Value, kappa0: Value) -> None:
@@ -95,7 +95,7 @@ class NormalInverseGamma(Model):
 
     @staticmethod
     def _predictive_y(a_n: Value, b_n: Value, kappa_n: Value, mu_n: Value) -> Distribution:
-        return StudentT(df=2 * a_n, loc=mu_n, scale=sqrt(b_n * (1 + 1 / kappa_n) / a_n))
+        return StudentT(df=2 * a_n, loc=mu_n, scale=sqrt(b_n * (kappa_n + 1) / (a_n * kappa_n)))
 
     @staticmethod
     def _evidence_terms(

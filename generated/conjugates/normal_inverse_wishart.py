@@ -49,7 +49,7 @@ class NormalInverseWishart(Model):
     Predictive
       For one more observation,
         y[new] | y ~ MvStudentT(df=nu_n - d + 1, loc=mu_n,
-                     scale=(1 + 1 / kappa_n) Psi_n / (nu_n - d + 1))
+                     scale=(kappa_n + 1) Psi_n / (kappa_n (nu_n - d + 1)))
 
     Evidence
       The log marginal likelihood is
@@ -66,7 +66,7 @@ class NormalInverseWishart(Model):
     }
     _columns = {"i": {"y": Values("d")}}
     _observed = ("y",)
-    _fingerprint = "9257fe942e96b217"
+    _fingerprint = "f9d22f5154d8bedb"
     _latents = {"mu": Values("d"), "Sigma": Values("d", "d", structure="definite")}
     _ranks = {"mu_n": 1, "Psi_n": 2}
 
@@ -117,7 +117,7 @@ class NormalInverseWishart(Model):
         Psi_n: Definite, kappa_n: Value, mu_n: Matrix, nu_n: Value, d: int
     ) -> Distribution:
         return MvStudentT(
-            df=nu_n - d + 1, loc=mu_n, scale=(1 + 1 / kappa_n) / (nu_n - d + 1) * Psi_n
+            df=nu_n - d + 1, loc=mu_n, scale=(kappa_n + 1) / (kappa_n * (nu_n - d + 1)) * Psi_n
         )
 
     @staticmethod

@@ -46,7 +46,7 @@ class NormalKnownPrecision(Model):
     _constants = {"mu0": Values(), "tau0": Values(above=0), "tau": Values(above=0)}
     _columns = {"i": {"y": Values()}}
     _observed = ("y",)
-    _fingerprint = "feb3692cfcac3a23"
+    _fingerprint = "17a8dc53811bcb07"
     _latents = {"mu": Values()}
 
     def __init__(self, *, mu0: Value, tau0: Value, tau: Value) -> None:

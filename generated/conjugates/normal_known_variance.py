@@ -46,7 +46,7 @@ class NormalKnownVariance(Model):
     _constants = {"mu0": Values(), "v0": Values(above=0), "sigma2": Values(above=0)}
     _columns = {"i": {"y": Values()}}
     _observed = ("y",)
-    _fingerprint = "feb3692cfcac3a23"
+    _fingerprint = "17a8dc53811bcb07"
     _latents = {"mu": Values()}
 
     def __init__(self, *, mu0: Value, v0: Value, sigma2: Value) -> None:

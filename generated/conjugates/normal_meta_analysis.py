@@ -49,7 +49,7 @@ class NormalMetaAnalysis(Model):
     _constants = {"mu0": Values(), "sigma0": Values(above=0)}
     _columns = {"i": {"y": Values(), "s": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "898572b5cd149a17"
+    _fingerprint = "d0b5c2e493210a6e"
     _latents = {"mu": Values()}
 
     def __init__(self, *, mu0: Value, sigma0: Value) -> None:

@@ -45,7 +45,7 @@ class NormalPrecision(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0), "mu": Values()}
     _columns = {"i": {"y": Values()}}
     _observed = ("y",)
-    _fingerprint = "ff6af0cfb4ba3108"
+    _fingerprint = "d44ba3422c1f8d58"
     _latents = {"tau": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value, mu: Value) -> None:

@@ -42,7 +42,7 @@ class NormalReference(Model):
     Predictive
       For one more observation,
         y[new] | y ~ StudentT(df=2 a_n, loc=mu_n,
-                     scale=sqrt(b_n / (a_n (1 + 1 / n)^-1)))
+                     scale=sqrt(b_n (n + 1) / (n a_n)))
 
     Evidence
       The prior is improper, so the evidence is not defined.
@@ -51,7 +51,7 @@ class NormalReference(Model):
     _constants = {}
     _columns = {"i": {"y": Values()}}
     _observed = ("y",)
-    _fingerprint = "feb3692cfcac3a23"
+    _fingerprint = "17a8dc53811bcb07"
     _latents = {"mu": Values(), "sigma2": Values(above=0)}
     _improper = True
 
@@ -92,7 +92,7 @@ class NormalReference(Model):
 
     @staticmethod
     def _predictive_y(a_n: Value, b_n: Value, mu_n: Value, n: Value) -> Distribution:
-        return StudentT(df=2 * a_n, loc=mu_n, scale=sqrt(b_n * (1 + 1 / n) / a_n))
+        return StudentT(df=2 * a_n, loc=mu_n, scale=sqrt(b_n * (n + 1) / (n * a_n)))
 
     @staticmethod
     def _evidence_terms(a_n: Value, b_n: Value, n: Value) -> tuple[Value, ...]:

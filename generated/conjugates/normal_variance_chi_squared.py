@@ -31,7 +31,7 @@ class NormalVarianceChiSquared(Model):
         sigma2 | y ~ ScaledInverseChiSquared(nu_n, v_n)
       where
         nu_n = nu0 + n
-         v_n = (nu0 v0 + sum_i((y[i] - mu)^2)) / (nu0 + n)
+         v_n = (nu0 v0 + sum_i((y[i] - mu)^2)) / nu_n
 
     Predictive
       For one more observation,
@@ -46,7 +46,7 @@ class NormalVarianceChiSquared(Model):
     _constants = {"nu0": Values(above=0), "v0": Values(above=0), "mu": Values()}
     _columns = {"i": {"y": Values()}}
     _observed = ("y",)
-    _fingerprint = "ff6af0cfb4ba3108"
+    _fingerprint = "d44ba3422c1f8d58"
     _latents = {"sigma2": Values(above=0)}
 
     def __init__(self, *, nu0: Value, v0: Value, mu: Value) -> None:
@@ -60,7 +60,7 @@ class NormalVarianceChiSquared(Model):
     @staticmethod
     def _update(nu0: Value, v0: Value, n: Value, T: Value) -> dict[str, Value]:
         nu_n = nu0 + n
-        v_n = (nu0 * v0 + T) / (nu0 + n)
+        v_n = (nu0 * v0 + T) / nu_n
         return {"nu_n": nu_n, "v_n": v_n}
 
     @staticmethod

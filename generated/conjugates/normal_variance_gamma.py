@@ -27,36 +27,32 @@ from ._runtime.special import (
 class YPredictive(Continuous):
     """Log density at y:
 
-    log(b / 2) / 4 + (p_n / 2 - 1 / 4) * log(sigma2_b_n + (y[i] - mu)^2) + log(besselk(p_n - 1 /
-    2, sqrt(2 * b * (sigma2_b_n + (y[i] - mu)^2))) / besselk(p_n, sqrt(2 * b * sigma2_b_n))) -
-    (p_n / 2) * log(sigma2_b_n) - log(pi) / 2
+    log(b / 2) / 4 + (p_n / 2 - 1 / 4) * log(b2_n + (y[i] - mu)^2) + log(besselk(p_n - 1 / 2,
+    sqrt(2 * b * (b2_n + (y[i] - mu)^2))) / besselk(p_n, sqrt(2 * b * b2_n))) - (p_n / 2) *
+    log(b2_n) - log(pi) / 2
     """
 
     family = None
     _ranks = (0, 0, 0, 0)
     _closed = (False, False)
 
-    def __init__(self, b: Value, mu: Value, p_n: Value, sigma2_b_n: Value) -> None:
-        self._start(
-            {"b": b, "mu": mu, "p_n": p_n, "sigma2_b_n": sigma2_b_n}, (b, mu, p_n, sigma2_b_n)
-        )
+    def __init__(self, b: Value, b2_n: Value, mu: Value, p_n: Value) -> None:
+        self._start({"b": b, "b2_n": b2_n, "mu": mu, "p_n": p_n}, (b, b2_n, mu, p_n))
 
     @staticmethod
-    def _support(b: Value, mu: Value, p_n: Value, sigma2_b_n: Value) -> tuple[Value, Value]:
+    def _support(b: Value, b2_n: Value, mu: Value, p_n: Value) -> tuple[Value, Value]:
         return -inf, inf
 
     @staticmethod
-    def _log_terms(
-        y: Value, b: Value, mu: Value, p_n: Value, sigma2_b_n: Value
-    ) -> tuple[Value, ...]:
+    def _log_terms(y: Value, b: Value, b2_n: Value, mu: Value, p_n: Value) -> tuple[Value, ...]:
         return (
-            -log_besselk(p_n, sqrt(2 * b * sigma2_b_n)),
+            -log_besselk(p_n, sqrt(2 * b * b2_n)),
             -log(pi) / 2,
             -log(2) / 4,
             log(b) / 4,
-            p_n * log1p_square(y - mu, sigma2_b_n) / 2,
-            -log(sigma2_b_n + (y - mu) ** 2) / 4,
-            log_besselk(p_n - 1 / 2, sqrt(2 * b * (sigma2_b_n + (y - mu) ** 2))),
+            p_n * log1p_square(y - mu, b2_n) / 2,
+            -log(b2_n + (y - mu) ** 2) / 4,
+            log_besselk(p_n - 1 / 2, sqrt(2 * b * (b2_n + (y - mu) ** 2))),
         )
 
 
@@ -74,31 +70,29 @@ class NormalVarianceGamma(Model):
 
     Posterior
       The posterior is
-        sigma2 | y ~ GeneralizedInverseGaussian(p_n, 2 b, sigma2_b_n)
+        sigma2 | y ~ GeneralizedInverseGaussian(p_n, 2 b, b2_n)
       where
-               p_n = a - n / 2
-        sigma2_b_n = sum_i((y[i] - mu)^2)
+         p_n = a - n / 2
+        b2_n = sum_i((y[i] - mu)^2)
       The posterior is proper if sum_i((y[i] - mu)^2) > 0.
 
     Predictive
       For one more observation,
-        p(y[new] | y) = (sigma2_b_n + (y[new] - mu)^2)^(p_n / 2 - 1 / 4)
-                        * (b / 2)^(1 / 4) besselk(p_n - 1 / 2,
-                        sqrt(2 b (sigma2_b_n + (y[new] - mu)^2)))
-                        / (sqrt(pi) sigma2_b_n^(p_n / 2)
-                        * besselk(p_n, sqrt(2 b sigma2_b_n)))
+        p(y[new] | y) = (b2_n + (y[new] - mu)^2)^(p_n / 2 - 1 / 4) (b / 2)^(1 / 4)
+                        * besselk(p_n - 1 / 2, sqrt(2 b (b2_n + (y[new] - mu)^2)))
+                        / (sqrt(pi) b2_n^(p_n / 2) besselk(p_n, sqrt(2 b b2_n)))
 
     Evidence
       The log marginal likelihood is
-        log p(y) = (p_n / 2) log(sigma2_b_n) + (a - p_n / 2) log(b)
-                   + log(besselk(p_n, sqrt(2 b sigma2_b_n))) - loggamma(a)
+        log p(y) = (p_n / 2) log(b2_n) + (a - p_n / 2) log(b)
+                   + log(besselk(p_n, sqrt(2 b b2_n))) - loggamma(a)
                    + (1 - p_n / 2 - n / 2) log(2) - (n / 2) log(pi)
     """
 
     _constants = {"a": Values(above=0), "b": Values(above=0), "mu": Values()}
     _columns = {"i": {"y": Values()}}
     _observed = ("y",)
-    _fingerprint = "ff6af0cfb4ba3108"
+    _fingerprint = "d44ba3422c1f8d58"
     _latents = {"sigma2": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value, mu: Value) -> None:
@@ -112,32 +106,30 @@ class NormalVarianceGamma(Model):
     @staticmethod
     def _update(a: Value, n: Value, T: Value) -> dict[str, Value]:
         p_n = a - n / 2
-        sigma2_b_n = maximum(T, 1e-300)
-        return {"p_n": p_n, "sigma2_b_n": sigma2_b_n}
+        b2_n = maximum(T, 1e-300)
+        return {"p_n": p_n, "b2_n": b2_n}
 
     @staticmethod
     def _requirements(n: Value, T: Value) -> dict[str, Value]:
         return {"T > 0": (T > 0) | (n == 0)}
 
     @staticmethod
-    def _marginal_sigma2(b: Value, p_n: Value, sigma2_b_n: Value) -> Distribution:
-        return GeneralizedInverseGaussian(p=p_n, a=2 * b, b=sigma2_b_n)
+    def _marginal_sigma2(b: Value, b2_n: Value, p_n: Value) -> Distribution:
+        return GeneralizedInverseGaussian(p=p_n, a=2 * b, b=b2_n)
 
     @staticmethod
-    def _predictive_y(b: Value, mu: Value, p_n: Value, sigma2_b_n: Value) -> Distribution:
-        return YPredictive(b=b, mu=mu, p_n=p_n, sigma2_b_n=sigma2_b_n)
+    def _predictive_y(b: Value, mu: Value, b2_n: Value, p_n: Value) -> Distribution:
+        return YPredictive(b=b, b2_n=b2_n, mu=mu, p_n=p_n)
 
     @staticmethod
-    def _evidence_terms(
-        a: Value, b: Value, p_n: Value, sigma2_b_n: Value, n: Value
-    ) -> tuple[Value, ...]:
+    def _evidence_terms(a: Value, b: Value, b2_n: Value, p_n: Value, n: Value) -> tuple[Value, ...]:
         return (
             -log_gamma(a),
             (2 * a - p_n) * log(b) / 2,
             xlogy(1 - p_n / 2 - n / 2, 2),
-            p_n * log(sigma2_b_n) / 2,
+            p_n * log(b2_n) / 2,
             -n * log(pi) / 2,
-            log_besselk(p_n, sqrt(2 * b * sigma2_b_n)),
+            log_besselk(p_n, sqrt(2 * b * b2_n)),
         )
 
     @staticmethod

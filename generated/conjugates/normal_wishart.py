@@ -48,7 +48,7 @@ class NormalWishart(Model):
     Predictive
       For one more observation,
         y[new] | y ~ MvStudentT(df=nu_n - d + 1, loc=mu_n,
-                     scale=(1 + 1 / kappa_n) W_n^-1 / (nu_n - d + 1))
+                     scale=(kappa_n + 1) W_n^-1 / (kappa_n (nu_n - d + 1)))
 
     Evidence
       The log marginal likelihood is
@@ -65,7 +65,7 @@ class NormalWishart(Model):
     }
     _columns = {"i": {"y": Values("d")}}
     _observed = ("y",)
-    _fingerprint = "9257fe942e96b217"
+    _fingerprint = "f9d22f5154d8bedb"
     _latents = {"mu": Values("d"), "Lambda": Values("d", "d", structure="definite")}
     _ranks = {"mu_n": 1, "W_n": 2}
 
@@ -118,7 +118,9 @@ class NormalWishart(Model):
         W_n: Definite, kappa_n: Value, mu_n: Matrix, nu_n: Value, d: int
     ) -> Distribution:
         return MvStudentT(
-            df=nu_n - d + 1, loc=mu_n, scale=(1 + 1 / kappa_n) / (nu_n - d + 1) * inverse(W_n)
+            df=nu_n - d + 1,
+            loc=mu_n,
+            scale=(kappa_n + 1) / (kappa_n * (nu_n - d + 1)) * inverse(W_n),
         )
 
     @staticmethod

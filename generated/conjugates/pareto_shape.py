@@ -82,7 +82,7 @@ class ParetoShape(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0), "xm": Values(above=0)}
     _columns = {"i": {"y": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "50849aa327093174"
+    _fingerprint = "f77acbbca1dbff88"
     _latents = {"alpha": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value, xm: Value) -> None:

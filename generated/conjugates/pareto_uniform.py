@@ -73,7 +73,7 @@ class ParetoUniform(Model):
     _constants = {"k": Values(above=0), "xm": Values(above=0)}
     _columns = {"i": {"y": Values(at_least=0)}}
     _observed = ("y",)
-    _fingerprint = "cf7efb6ce6e8fa3a"
+    _fingerprint = "418dd8d7f188e4cb"
     _latents = {"theta": Values(above=0)}
 
     def __init__(self, *, k: Value, xm: Value) -> None:
@@ -104,4 +104,4 @@ class ParetoUniform(Model):
 
     @staticmethod
     def _likelihood_y(theta: Value) -> Distribution:
-        return Uniform(lower=0, upper=theta)
+        return Uniform(lower=0.0, upper=theta)

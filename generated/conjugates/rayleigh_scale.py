@@ -81,7 +81,7 @@ class RayleighScale(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0)}
     _columns = {"i": {"y": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "91e500e5cae91eae"
+    _fingerprint = "c32867e830ca94c8"
     _latents = {"sigma2": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value) -> None:

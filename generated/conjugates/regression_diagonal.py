@@ -64,7 +64,7 @@ class RegressionDiagonal(Model):
     _constants = {"alpha": Values("d", above=0), "sigma2": Values(above=0)}
     _columns = {"i": {"y": Values(), "x": Values("d")}}
     _observed = ("y",)
-    _fingerprint = "bcb49cd66f71fd72"
+    _fingerprint = "f34e1f915e934abd"
     _latents = {"beta": Values("d")}
     _ranks = {"Lambda_n": 2, "beta_n": 1}
 

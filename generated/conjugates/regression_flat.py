@@ -60,10 +60,10 @@ class RegressionFlat(Model):
     _constants = {"sigma2": Values(above=0)}
     _columns = {"i": {"y": Values(), "x": Values("d")}}
     _observed = ("y",)
-    _fingerprint = "bcb49cd66f71fd72"
+    _fingerprint = "f34e1f915e934abd"
     _latents = {"beta": Values("d")}
-    _ranks = {"S_n": 2, "beta_n": 1}
     _improper = True
+    _ranks = {"S_n": 2, "beta_n": 1}
 
     def __init__(self, *, sigma2: Value) -> None:
         self._start({"sigma2": sigma2})

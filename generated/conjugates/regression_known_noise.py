@@ -57,7 +57,7 @@ class RegressionKnownNoise(Model):
     }
     _columns = {"i": {"y": Values(), "x": Values("d")}}
     _observed = ("y",)
-    _fingerprint = "bcb49cd66f71fd72"
+    _fingerprint = "f34e1f915e934abd"
     _latents = {"beta": Values("d")}
     _ranks = {"S_n": 2, "m_n": 1}
 

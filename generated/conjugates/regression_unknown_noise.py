@@ -68,7 +68,7 @@ class RegressionUnknownNoise(Model):
     }
     _columns = {"i": {"y": Values(), "x": Values("d")}}
     _observed = ("y",)
-    _fingerprint = "bcb49cd66f71fd72"
+    _fingerprint = "f34e1f915e934abd"
     _latents = {"beta": Values("d"), "sigma2": Values(above=0)}
     _ranks = {"V_n": 2, "m_n": 1}
 

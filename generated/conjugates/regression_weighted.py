@@ -52,7 +52,7 @@ class RegressionWeighted(Model):
     _constants = {"m0": Values("d"), "S0": Values("d", "d", structure="definite")}
     _columns = {"i": {"y": Values(), "x": Values("d"), "s": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "7e163d8b2435206f"
+    _fingerprint = "89db83685f546c23"
     _latents = {"beta": Values("d")}
     _ranks = {"S_n": 2, "m_n": 1}
 

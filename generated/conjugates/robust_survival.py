@@ -112,7 +112,7 @@ class RobustSurvival(MixtureModel):
     }
     _columns = {"i": {"y": Values(at_least=0), "d": Values(at_least=0, at_most=1, whole=True)}}
     _observed = ("y",)
-    _fingerprint = "c15d07ff320a8022"
+    _fingerprint = "f6b70fb17ad6cf20"
     _latents = {"lam": Values(above=0)}
     _components = (_Component1, _Component2)
     _weight_names = ("w1_n", "w2_n")

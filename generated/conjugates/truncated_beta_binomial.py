@@ -10,7 +10,7 @@ from ._runtime.distribution import Distribution
 from ._runtime.domains import Values
 from ._runtime.model import Model
 from ._runtime.rows import Rows
-from ._runtime.special import Value, log, log1p, log_factorial, log_rising, minimum
+from ._runtime.special import Value, log, log1p, log_factorial, log_rising
 from ._runtime.truncated import Truncated
 
 
@@ -43,8 +43,8 @@ class TruncatedBeta(Truncated):
 class YPredictive(Discrete):
     """Log mass at y:
 
-    log(binomial(m[i], y[i])) + log(Z(a_n + y[i], b_n + m[i] - y[i], lo, min(1, hi)) / Z(a_n,
-    b_n, lo, min(1, hi)))
+    log(binomial(m[i], y[i])) + log(Z(a_n + y[i], b_n + m[i] - y[i], lo, hi) / Z(a_n, b_n, lo,
+    hi))
     """
 
     family = None
@@ -64,9 +64,9 @@ class YPredictive(Discrete):
     ) -> tuple[Value, ...]:
         return (
             -log_factorial(y),
-            -TruncatedBeta(a_n, b_n, lo, minimum(1, hi)).log_normaliser,
+            -TruncatedBeta(a_n, b_n, lo, hi).log_normaliser,
             -log_rising(m + 1, -y),
-            TruncatedBeta(a_n + y, b_n + (m - y), lo, minimum(1, hi)).log_normaliser,
+            TruncatedBeta(a_n + y, b_n + (m - y), lo, hi).log_normaliser,
         )
 
 
@@ -89,20 +89,20 @@ class TruncatedBetaBinomial(Model):
 
     Posterior
       The posterior is
-        theta | y ~ Truncated(Beta(a_n, b_n), lower=lo, upper=min(1, hi))
+        theta | y ~ Truncated(Beta(a_n, b_n), lower=lo, upper=hi)
       where
         a_n = a + sum_i(y[i])
         b_n = b + sum_i(m[i] - y[i])
 
     Predictive
       For one more observation,
-        p(y[new] | y) = Z(a_n + y[new], b_n + m[new] - y[new], lo, min(1, hi))
-                        * binomial(m[new], y[new]) / Z(a_n, b_n, lo, min(1, hi)),
+        p(y[new] | y) = Z(a_n + y[new], b_n + m[new] - y[new], lo, hi)
+                        * binomial(m[new], y[new]) / Z(a_n, b_n, lo, hi),
                         0 <= y[new] <= m[new] (whole)
 
     Evidence
       The log marginal likelihood is
-        log p(y) = log(Z(a_n, b_n, lo, min(1, hi)) / Z(a, b, lo, min(1, hi)))
+        log p(y) = log(Z(a_n, b_n, lo, hi) / Z(a, b, lo, hi))
                    + sum_i(log(binomial(m[i], y[i])))
     """
 
@@ -114,7 +114,7 @@ class TruncatedBetaBinomial(Model):
     }
     _columns = {"i": {"y": Values(at_least=0, whole=True), "m": Values(at_least=0, whole=True)}}
     _observed = ("y",)
-    _fingerprint = "a4091fdaa5dd1950"
+    _fingerprint = "15aa770a2d5a2613"
     _latents = {"theta": Values(above=0, below=1)}
 
     def __init__(self, *, a: Value, b: Value, lo: Value, hi: Value) -> None:
@@ -136,7 +136,7 @@ class TruncatedBetaBinomial(Model):
 
     @staticmethod
     def _gather_evidence_i(rows: Rows, m: Value, y: Value) -> None:
-        rows.sum("H", log_factorial(y) + log_factorial(m - y) - log_factorial(m))
+        rows.sum("H", log_factorial(m) - log_factorial(y) - log_factorial(m - y))
 
     @staticmethod
     def _update(a: Value, b: Value, T: Value, y_sum: Value) -> dict[str, Value]:
@@ -146,7 +146,7 @@ class TruncatedBetaBinomial(Model):
 
     @staticmethod
     def _marginal_theta(hi: Value, lo: Value, a_n: Value, b_n: Value) -> Distribution:
-        return TruncatedBeta(a=a_n, b=b_n, lower=lo, upper=minimum(1, hi))
+        return TruncatedBeta(a=a_n, b=b_n, lower=lo, upper=hi)
 
     @staticmethod
     def _predictive_y(hi: Value, lo: Value, a_n: Value, b_n: Value, m: Value) -> Distribution:
@@ -157,9 +157,9 @@ class TruncatedBetaBinomial(Model):
         a: Value, b: Value, hi: Value, lo: Value, a_n: Value, b_n: Value, H: Value
     ) -> tuple[Value, ...]:
         return (
-            -H,
-            -TruncatedBeta(a, b, lo, minimum(1, hi)).log_normaliser,
-            TruncatedBeta(a_n, b_n, lo, minimum(1, hi)).log_normaliser,
+            H,
+            -TruncatedBeta(a, b, lo, hi).log_normaliser,
+            TruncatedBeta(a_n, b_n, lo, hi).log_normaliser,
         )
 
     @staticmethod

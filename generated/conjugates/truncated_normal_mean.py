@@ -121,7 +121,7 @@ class TruncatedNormalMean(Model):
     _constants = {"mu0": Values(), "v0": Values(above=0), "sigma2": Values(above=0)}
     _columns = {"i": {"y": Values()}}
     _observed = ("y",)
-    _fingerprint = "feb3692cfcac3a23"
+    _fingerprint = "17a8dc53811bcb07"
     _latents = {"mu": Values(above=0)}
 
     def __init__(self, *, mu0: Value, v0: Value, sigma2: Value) -> None:
@@ -140,7 +140,7 @@ class TruncatedNormalMean(Model):
 
     @staticmethod
     def _marginal_mu(mu_n: Value, v_n: Value) -> Distribution:
-        return TruncatedNormal(mean=mu_n, var=v_n, lower=0, upper=inf)
+        return TruncatedNormal(mean=mu_n, var=v_n, lower=0.0, upper=inf)
 
     @staticmethod
     def _predictive_y(sigma2: Value, mu_n: Value, v_n: Value) -> Distribution:

@@ -105,7 +105,7 @@ class VonMisesConcentration(Model):
     _constants = {"kappa_T": Values(), "kappa_count": Values(), "mu": Values()}
     _columns = {"i": {"y": Values(at_least=-3.141592653589793, at_most=3.141592653589793)}}
     _observed = ("y",)
-    _fingerprint = "20a46ca90781f6c2"
+    _fingerprint = "1ac507bf61502a03"
     _latents = {"kappa": Values(above=0)}
 
     def __init__(self, *, kappa_T: Value, kappa_count: Value, mu: Value) -> None:

@@ -66,8 +66,6 @@ class VonMisesDirection(Model):
                   kappa0 cos(mu0) + kappa sum_i(cos(y[i])))
         kappa_n = sqrt((kappa0 cos(mu0) + kappa sum_i(cos(y[i])))^2
                   + (kappa0 sin(mu0) + kappa sum_i(sin(y[i])))^2)
-      The posterior is proper if (kappa0 cos(mu0) + kappa sum_i(cos(y[i])))^2 +
-      (kappa0 sin(mu0) + kappa sum_i(sin(y[i])))^2 > 0.
 
     Predictive
       For one more observation,
@@ -85,7 +83,7 @@ class VonMisesDirection(Model):
     _constants = {"mu0": Values(), "kappa0": Values(above=0), "kappa": Values(above=0)}
     _columns = {"i": {"y": Values(at_least=-3.141592653589793, at_most=3.141592653589793)}}
     _observed = ("y",)
-    _fingerprint = "d4cd17ab7bf1e211"
+    _fingerprint = "5d356e684aa68262"
     _latents = {"mu": Values(above=-3.141592653589793, below=3.141592653589793)}
 
     def __init__(self, *, mu0: Value, kappa0: Value, kappa: Value) -> None:
@@ -107,19 +105,6 @@ class VonMisesDirection(Model):
             + (kappa0 * sin(mu0) + kappa * sin_y_sum) ** 2
         )
         return {"mu_n": mu_n, "kappa_n": kappa_n}
-
-    @staticmethod
-    def _requirements(
-        kappa: Value, kappa0: Value, mu0: Value, n: Value, cos_y_sum: Value, sin_y_sum: Value
-    ) -> dict[str, Value]:
-        return {
-            "(kappa0 * cos(mu0) + kappa * cos_y_sum)^2 + (kappa0 * sin(mu0) + kappa * sin_y_sum)^2 > 0": (
-                (kappa0 * cos(mu0) + kappa * cos_y_sum) ** 2
-                + (kappa0 * sin(mu0) + kappa * sin_y_sum) ** 2
-                > 0
-            )
-            | (n == 0)
-        }
 
     @staticmethod
     def _marginal_mu(kappa_n: Value, mu_n: Value) -> Distribution:

@@ -87,7 +87,7 @@ class WeibullRate(Model):
     _constants = {"a": Values(above=0), "b": Values(above=0), "k": Values(above=0)}
     _columns = {"i": {"y": Values(above=0)}}
     _observed = ("y",)
-    _fingerprint = "1fa0edafe1c9e0a1"
+    _fingerprint = "e911f04a3ef2d4c0"
     _latents = {"lam": Values(above=0)}
 
     def __init__(self, *, a: Value, b: Value, k: Value) -> None:

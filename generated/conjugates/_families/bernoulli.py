@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from .._runtime import discrete_laws
-from .._runtime.special import Value, log_share
+from .._runtime.special import Value, log_share, where
 
 
 class Bernoulli(discrete_laws.Bernoulli):
@@ -26,4 +26,4 @@ class Bernoulli(discrete_laws.Bernoulli):
 
     @staticmethod
     def _log_terms(x: Value, p: Value, q: Value) -> tuple[Value, ...]:
-        return (x * log_share(p, q), (1 - x) * log_share(q, p))
+        return (where(x, log_share(p, q), 0), where(1 - x, log_share(q, p), 0))

@@ -17,7 +17,7 @@ Terms = Callable[..., Sequence[Value]]
 
 BLOCK = 16_000  # elements: a formula's temporaries stay in the cache
 CANCELLATION = 1e4  # terms may be this much larger than their sum and leave it 11 digits
-_ELEMENTWISE = NUMBERS | {np.float64, np.ndarray}
+_ELEMENTWISE = NUMBERS | {np.float64, np.ndarray, Wide}
 
 
 def call(f: Callable[..., Any], args: Sequence[Any]) -> Any:

@@ -7,17 +7,22 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .batches import take
 from .elementary import from_scipy, log1p
 from .gammas import log_rising
+from .interpolation import quick_area, quick_quantile
 from .wide import Value, Wide
 
 ndtr, ndtri = from_scipy("ndtr"), from_scipy("ndtri")
 erfcx = from_scipy("erfcx")
-_stdtr, _stdtrit = from_scipy("stdtr"), from_scipy("stdtrit")
-_betaincinv, _betainccinv = from_scipy("betaincinv"), from_scipy("betainccinv")
-_betainc, _betaincc = from_scipy("betainc"), from_scipy("betaincc")
-_gammainc, _gammaincc = from_scipy("gammainc"), from_scipy("gammaincc")
-_gammaincinv, _gammainccinv = from_scipy("gammaincinv"), from_scipy("gammainccinv")
+_stdtr, _betainc, _betaincc, _gammainc, _gammaincc = (
+    quick_area(from_scipy(name))
+    for name in ("stdtr", "betainc", "betaincc", "gammainc", "gammaincc")
+)
+_stdtrit, _betaincinv, _betainccinv, _gammaincinv, _gammainccinv = (
+    quick_quantile(from_scipy(name))
+    for name in ("stdtrit", "betaincinv", "betainccinv", "gammaincinv", "gammainccinv")
+)
 
 # From this shape on, SciPy cuts its series short for points over 4.5 sd below the mean.
 _LARGE_SHAPE = 1e5
@@ -107,11 +112,12 @@ def _piecewise(
     """`usual(*args)`, but for the elements that a case's condition picks, that case's function."""
     if not any(np.any(condition) for condition, _ in cases):
         return usual(*args)
-    arrays = np.broadcast_arrays(*args)
-    result, rest = np.empty(arrays[0].shape), np.ones(arrays[0].shape, dtype=bool)
+    shape = np.broadcast_shapes(*map(np.shape, args))
+    result, rest = np.empty(shape), np.ones(shape, dtype=bool)
     for condition, f in (*cases, (True, usual)):
         chosen = rest & condition
-        result[chosen] = f(*(array[chosen] for array in arrays))
+        if chosen.any():
+            result[chosen] = f(*(take(arg, shape, chosen) for arg in args))
         rest &= ~chosen
     return result
 

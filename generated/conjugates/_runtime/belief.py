@@ -15,6 +15,7 @@ from .special import Value
 from .statistics import Kind, merge
 
 _STILL_IMPROPER = "the posterior is still improper{where}: it needs more data, so that {rule}"
+_IMPOSSIBLE = "the model can't have given these data{where}: a posterior needs {rule}"
 _NO_EVIDENCE = (
     "an improper prior has no evidence. Use a proper prior, or update with some rows first and "
     "ask for the evidence of the rest"
@@ -73,26 +74,29 @@ class Belief(metaclass=Portable):
             return self
         return self._of(self._plan.settle(self._state | sizes), self._shape, self._informed)
 
-    def _require_sizes(self) -> None:
-        for size in self._plan.sizes:
-            if size not in self._state:
+    def _with_sizes(self) -> Named:
+        """The state. A size that only the rows have may be anything until there are rows."""
+        missing = [size for size in self._plan.sizes if size not in self._state]
+        for size in missing:
+            if any(size in domain.shape for domain in self._latents.values()):
                 raise ValueError(f"the size {size} is not known until the model has seen data")
+        return (
+            self._plan.settle(self._state | dict.fromkeys(missing, 1)) if missing else self._state
+        )
 
     def _updates(self) -> Named:
         """The updates as users see them, by their names in the formulas."""
-        self._require_sizes()
-        updates = self._plan.formulas["_update"].evaluate(self._state)
+        updates = self._plan.formulas["_update"].evaluate(self._with_sizes())
         return {name: self._shown(x, self._ranks.get(name, 0)) for name, x in updates.items()}
 
     def _solve(self) -> Named:
         """Every value that a distribution may ask for. Raises if the posterior is improper."""
-        plan, state = self._plan, self._state
-        if plan.sizes:
-            self._require_sizes()
+        plan, state = self._plan, self._with_sizes() if self._plan.sizes else self._state
         update = plan.formulas["_update"]
         known = state | call(update.function, update.arguments(state))
         if "_requirements" in plan.formulas:
-            require(plan.formulas["_requirements"].evaluate(known), _STILL_IMPROPER)
+            message = _STILL_IMPROPER if self._improper else _IMPOSSIBLE
+            require(plan.formulas["_requirements"].evaluate(known), message)
         self._known = known
         return known
 
@@ -166,6 +170,7 @@ class Belief(metaclass=Portable):
             raise ValueError("this model has no evidence: its prior's normaliser is not known")
         if "_requirements" in formulas:
             self._solve()
+            self._of(merge(kinds, self._state, new), self._shape, True)._solve()
         names = list(self._state)
 
         def terms(*values: Value) -> tuple[Value, ...]:

@@ -13,6 +13,7 @@ from .wide import Value, rounded, where
 
 _EXACT_RADIUS = 1000.0  # of (v, x), from which Debye's expansion has every digit
 _FAIR_RADIUS = 50.0  # from which it has every digit of a log too large for SciPy's range
+_LIMIT = 1e-140  # a smaller x stands for a parameter of 0, whose limit is the leading term
 
 # Debye's u_k(t) / t^k for k = 4, 3, 2, 1, as polynomials in t^2, highest power first
 _DEBYE = (
@@ -45,7 +46,7 @@ def _log_bessel(v: Value, x: Value, scaled: Value, sign: int) -> Value:
     floats = type(v) in NUMBERS and type(x) in NUMBERS
     result = sign * x + np.log(scaled)
     radius = np.hypot(rounded(v), rounded(x))
-    lost = ~((scaled > 1e-290) & (scaled < 1e290))
+    lost = ~((scaled > 1e-290) & (scaled < 1e290)) | (rounded(x) < _LIMIT)
     far = (radius >= np.where(lost, _FAIR_RADIUS, _EXACT_RADIUS)) & (x > -2 * v)
     if np.any(lost | far):
         v, x = v + np.float64(0), x + np.float64(0)

@@ -149,10 +149,13 @@ def _held(draws: Array, domain: Values) -> Array:
 
 
 def _estimates(fits: Model) -> Iterator[tuple[str, Any, Array]]:
-    """Each latent with its distribution and its estimate: the mean, if all the fits have one."""
+    """Each latent with its distribution and its estimate: the mean, if all the fits have one.
+
+    Each is given the estimates before it, since a marginal may need an integral of integrals.
+    """
     later: Named = {}
     for name, domain in reversed(fits._latents.items()):
-        link = "_marginal_" if f"_marginal_{name}" in fits._plan.needs else "_conditional_"
+        link = "_conditional_" if f"_conditional_{name}" in fits._plan.needs else "_marginal_"
         dist = fits._distribution(link + name, later, fits.batch_shape)
         mean = dist.mean()
         estimate = mean if np.isfinite(mean).all() else dist.mode()

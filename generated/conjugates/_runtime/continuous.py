@@ -15,9 +15,10 @@ from .integrand import Array, Integrand
 from .numerical import Numerical
 from .quadrature import integrate
 from .special import Value
-from .wide import Wide, rounded
+from .wide import Wide, rounded, where
 
 _LARGE = 1e3  # a larger log normaliser has too few decimals to normalise with
+_HUGE = 1e10  # and a larger one than this too few to be of any use alone
 
 
 class Continuous(Numerical):
@@ -43,15 +44,30 @@ class Kernel(Continuous):
     """A distribution whose `_log_terms` lack the normalising constant."""
 
     def _start(self, given: dict[str, Any], args: tuple[Any, ...]) -> None:
-        super()._start(given, tuple(rounded(a) if isinstance(a, Wide) else a for a in args))
+        super()._start(given, tuple(map(rounded, args)))
+        self._unrounded = args
 
     @cached_property
     def log_normaliser(self) -> Value:
         """The log of the kernel's integral: +inf if it diverges, NaN if it can't be found.
 
         It doesn't raise, because a predictive asks for it at points far beyond any that matter.
+        It is Wide if a parameter is, so that a ratio of two normalisers keeps its digits.
         """
+        first = self._rounded_log_normaliser()
+        if Wide not in map(type, self._unrounded):
+            return first
+        rest = self._remainder(first, self._unrounded)
+        alone = np.isinf(first) | (np.isnan(rest) & (abs(first) < _HUGE))
+        return Wide(first) + where(alone, 0.0, rest)
+
+    def _rounded_log_normaliser(self) -> Value:
         return self._log_integral(super()._density)
+
+    def _remainder(self, log_normaliser: Value, args: tuple[Value, ...]) -> Value:
+        """What a rounded log normaliser leaves out."""
+        kernel = Integrand(self._log_terms, args, self.batch_shape)
+        return self._log_integral(kernel.times(_divide, log_normaliser))
 
     @cached_property
     def _log_divisors(self) -> tuple[Value, Value]:
@@ -60,7 +76,7 @@ class Kernel(Continuous):
         if np.any(first == np.inf):
             raise ValueError(f"{self!r} is improper: its density has no finite integral")
         if np.any(np.abs(first) > _LARGE):
-            rest = self._log_integral(super()._density.times(_divide, first))
+            rest = self._remainder(first, self._args)
         if np.isnan(first + rest).any():
             raise self._failure("the normalising constant")
         return first, rest

@@ -18,7 +18,8 @@ class Cumulative:
     """For each row, cells that are a panel with a polynomial, or a tail with a formula."""
 
     def __init__(self, f: Integrand, rows: Array, low: Array, high: Array, depth: float) -> None:
-        log_mass, place, self._chart, panels, self._tails = integrate(f, rows, low, high, depth)
+        # A density's known total tests it better than the quadrature's own estimate of its error.
+        _, place, self._chart, panels, self._tails = integrate(f, rows, low, high, depth)
         pieces, tails = np.arange(len(place)), self._tails
         piece = np.concatenate([pieces, pieces, panels.piece])
         u = np.append(np.where(tails.sign < 0, -np.inf, tails.reach), panels.start)
@@ -29,7 +30,7 @@ class Cumulative:
         start = np.where(np.isinf(self._u), chart.low, chart.point(self._u))
         mass = np.exp(np.append(tails.log_mass, panels.log_mass()))[order]
         self._cells = Ledger(place[self._piece] // low.shape[1], start, mass, len(rows))
-        self.total = np.where(np.isnan(log_mass).any(axis=1), np.nan, self._cells.total)
+        self.total = self._cells.total
         # Tails get a flat stand-in, so that the polynomials can be evaluated for any cell.
         self._width = np.append(np.ones(len(tails.sign)), panels.width)[order]
         values = np.pad(panels.values, ((0, 0), (len(tails.sign), 0)), constant_values=1)[:, order]

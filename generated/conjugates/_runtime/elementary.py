@@ -59,6 +59,8 @@ sin = by_kind(math.sin, np.sin, lambda x: wide.direction(x)[1])
 is_finite: Function = by_kind(math.isfinite, np.isfinite, lambda x: is_finite(x.hi))
 absolute: Function = abs
 erf = from_scipy("erf")
+erfc = from_scipy("erfc")
+_log_ndtr = from_scipy("log_ndtr")
 zeta = from_scipy("zeta")
 
 
@@ -144,3 +146,8 @@ def _times(c: Value, logarithm: Function, u: Value) -> Value:
     if type(c) is Wide:
         u = as_wide(u)  # even a plain number's log needs every digit beside such a c
     return c * logarithm(u if everywhere(used) else where(used, u, 1.0))
+
+
+def log_erfc(x: Value) -> Value:
+    """log(1 - erf(x)), however large x is."""
+    return math.log(2) + _log_ndtr(-math.sqrt(2) * x)

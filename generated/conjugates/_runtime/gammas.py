@@ -8,7 +8,6 @@ a float, so their absolute error is about 1e-14 however large they are.
 from __future__ import annotations
 
 import math
-from functools import cache
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from .wide import Value, Wide, as_wide, everywhere, rounded, where
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 _SERIES_FROM = 8.0  # Stirling's series is good to 1e-14 from here on
 _SUBTRACT_BELOW = 64.0  # log-gammas this small can be subtracted as they are
-_FACTORIALS = 4096
+_TABLE_FROM = 256
 
 gamma = from_scipy("gamma")
 _gammaln = from_scipy("gammaln")
@@ -30,16 +29,20 @@ def _log_gamma_wide(x: Wide) -> Value:
     return stirling if everywhere(regular) else where(regular, stirling, _gammaln(x))
 
 
-def _log_factorial_array(k: np.ndarray) -> Value:
-    if k.size and k.min() >= 0 and k.max() < _FACTORIALS:
-        return _log_factorials().take(k.astype(np.intp))
-    return _gammaln(k + 1.0)
+def _log_factorials(k: Value) -> Value:
+    """Many counts in a short range are looked up in a table of that range."""
+    counts = rounded(k)
+    if np.size(counts) < _TABLE_FROM:
+        return log_gamma(k + 1.0)
+    least, most = counts.min(), counts.max()
+    if not (most - least < counts.size / 2 and least % 1 == 0 and most < 2**52):
+        return log_gamma(k + 1.0)
+    run = np.arange(least + 1.0, most + 2.0)
+    return log_gamma(Wide(run) if type(k) is Wide else run)[(counts - least).astype(np.intp)]
 
 
 log_gamma = by_kind(math.lgamma, _gammaln, _log_gamma_wide)
-log_factorial = by_kind(
-    lambda k: math.lgamma(k + 1), _log_factorial_array, lambda k: _log_gamma_wide(k + 1)
-)
+log_factorial = by_kind(lambda k: math.lgamma(k + 1), _log_factorials, _log_factorials)
 
 
 def log_rising(a: Value, k: Value) -> Value:
@@ -132,8 +135,3 @@ def _remainder(x: Value) -> Value:
     if everywhere(large):
         return _series(x)
     return where(large, _series(x), log_gamma(x) - _leading(x))
-
-
-@cache
-def _log_factorials() -> np.ndarray:
-    return np.array([math.lgamma(k + 1) for k in range(_FACTORIALS)])

@@ -39,7 +39,7 @@ class Integrand:
     def rough_log(self, x: Array, rows: Array) -> tuple[Array, Array]:
         """The logarithm in plain float64, and a bound on its rounding error."""
         total, size = np.zeros(x.shape), np.zeros(x.shape)
-        for term in self.terms(x, *self._take(rows)):
+        for term in map(rounded, self.terms(x, *self._take(rows))):
             total += term
             size += np.abs(term)
         return total, ROUNDING * size

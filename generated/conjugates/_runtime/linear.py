@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from .batches import join, take, unwrap
+from .batches import batch_of, join, take, unwrap
 from .matrices import Definite, Matrix, Root, across, vector, weighted
 from .special import Value, log, sqrt
 from .stacks import Array, concatenate, eye, inner, scaled, solve, triangulate
@@ -39,6 +39,7 @@ __all__ = [
 ]
 
 _MATRICES = (Matrix, Definite)
+_BLOCK = 1 << 16  # numbers, few enough to stay in cache
 
 
 def definite(array: Array) -> Definite:
@@ -102,11 +103,20 @@ def dot(u: Matrix, v: Matrix) -> Value:
 def square(R: Matrix, L: Value = 1, C: Value = 1) -> Value:
     """tr(R' L R C) as a sum of squares; L and C are definite matrices or scalars."""
     array = R.array
+    if array.ndim > 2 and _is_long(array, L, C):
+        starts = range(0, len(array), step := max(1, _BLOCK * len(array) // array.size))
+        return np.concatenate([square(Matrix(array[i : i + step]), L, C) for i in starts])
     if isinstance(L, Definite):
         array, L = L.whiten(array), L.scale
     if isinstance(C, Definite):
         array, C = C.whiten(array.mT), C.scale
     return L * C * inner(array, array)
+
+
+def _is_long(array: Value, *weights: Value) -> bool:
+    """Whether a batch is worth whitening in blocks, so that no copy of all of it is made."""
+    long = type(array) is np.ndarray and len(array) > 1 and array.size > 2 * _BLOCK
+    return long and not any(map(batch_of, weights))
 
 
 def trace(M: Definite, N: Definite) -> Value:

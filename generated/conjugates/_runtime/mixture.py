@@ -13,6 +13,7 @@ from .continuous import Continuous
 from .discrete import Discrete
 from .distribution import Distribution, Shape, Univariate
 from .integrand import Array
+from .interpolation import quick_quantile
 from .modes import highest, landmarks
 from .multivariate import Counts, Joint, Multivariate
 from .roots import first_root
@@ -186,6 +187,10 @@ class _JointMixture(Mixture, Joint):
 
 class ContinuousMixture(_ScalarMixture, Continuous):
     """A mixture of densities over one number."""
+
+    def _solve(self, q: Array, upper: bool) -> Array:
+        solve = partial(super()._solve, upper=upper)
+        return solve(q) if self.batch_shape else quick_quantile(solve)(q)
 
 
 class DiscreteMixture(_ScalarMixture, Discrete):

@@ -22,8 +22,9 @@ class MixtureModel(Model):
 
     @cached_property
     def _parts(self) -> list[Belief]:
-        self._require_sizes()
-        return [part._of(self._state, self._shape, self._informed) for part in self._components]
+        return [
+            part._of(self._with_sizes(), self._shape, self._informed) for part in self._components
+        ]
 
     @cached_property
     @np.errstate(all="ignore")

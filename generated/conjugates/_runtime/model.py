@@ -129,7 +129,13 @@ class Model(Belief):
         prefix = "_derived_"
         names = [key.removeprefix(prefix) for key in self._plan.needs if key.startswith(prefix)]
         spelled = {self._spell(key): key for key in names}
-        return ByName(spelled, lambda key: self._at(prefix, key, covariates))[name]
+        if name not in spelled:
+            raise KeyError(
+                f"{name!r} has no derived posterior; those that have are {list(spelled)}. It must "
+                "be an abbreviation that is linear in Gaussian latents, or monotone in one scalar "
+                "latent: `assume` can give the signs that show it to be monotone"
+            )
+        return self._at(prefix, spelled[name], covariates)
 
     def summary(self, confidence: float = 0.95) -> list[dict[str, Any]]:
         """A record for each latent, or each component of one: its mean, sd and central interval.
@@ -140,6 +146,7 @@ class Model(Belief):
 
     def conflict(
         self,
+        /,
         *,
         by: Any = None,
         groups: int | None = None,

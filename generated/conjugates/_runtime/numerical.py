@@ -16,8 +16,9 @@ from .modes import highest, landmarks
 from .wide import Value, rounded
 
 _BLOCK = 8192  # points looked up at a time
-_MAX_DRIFT = 1e-7  # of the total from 1
+_MAX_DRIFT = 1e-6  # of the total from 1
 _LEAST_SPREAD = 1e-150
+_MAX_SPAN = 1e6  # of the bulk of a distribution, in interquartile ranges
 _RARE = 1e-12  # a smaller probability needs the deep table
 _SHALLOW, _DEEP = 55.0, 750.0  # minus the log density down to which tables reach
 
@@ -50,14 +51,24 @@ class Numerical(Univariate):
 
     def _mean(self) -> Value:
         """z = sinh(asinh z) is a difference of two smooth positive parts; either may diverge."""
-        centre, scale = np.clip(self.median(), -1e300, 1e300), self._spread
-        above, below = (self._expect(_log_one_sided, centre, side) for side in (scale, -scale))
+        centre, scale = self._frame
+        lower, upper = self._ends
+        above = self._expect(_log_one_sided, centre, scale, np.isfinite(upper))
+        below = self._expect(_log_one_sided, centre, -scale, np.isfinite(lower))
+        above = np.where(np.isfinite(upper) & (below == np.inf), 0, above)
+        below = np.where(np.isfinite(lower) & (above == np.inf), 0, below)
+        self._require_found(above + below)
         return centre + scale * (above - below) / 2
 
     def _var(self) -> Value:
-        mean, scale = self.mean(), self._spread
-        square = self._expect(_log_one_plus_square, np.where(np.isfinite(mean), mean, 0), scale)
-        return np.where(np.isfinite(mean), scale * (scale * (square - 1)), np.abs(mean))
+        mean, scale = self.mean(), self._frame[1]
+        exists = np.isfinite(mean)
+        if not exists.any():
+            return np.abs(mean)
+        bounded = np.isfinite(np.subtract(*self._ends))
+        square = self._expect(_log_one_plus_square, np.where(exists, mean, 0), scale, bounded)
+        self._require_found(np.where(exists, square, 0))
+        return np.where(exists, scale * (scale * (square - 1)), np.abs(mean))
 
     def _mode(self) -> Value:
         return highest(self, [*landmarks(self, len(self.batch_shape)), *self._kinks])
@@ -81,10 +92,17 @@ class Numerical(Univariate):
         return {}
 
     @cached_property
-    def _spread(self) -> Value:
-        """A positive length that is at most a few standard deviations."""
-        low, high = np.clip(self.interval(0.5), -1e300, 1e300)
-        return np.maximum(high - low, np.maximum(np.spacing(np.abs(low)), _LEAST_SPREAD))
+    def _frame(self) -> tuple[Value, Value]:
+        """A centre for moments, and a positive length of at most a few standard deviations.
+
+        Quantiles that are many magnitudes apart may lie where quadrature can't go, so don't serve.
+        """
+        levels = np.reshape([0.02, 0.25, 0.5, 0.75, 0.98], (-1, *[1] * len(self.batch_shape)))
+        first, low, median, high, last = self.ppf(levels)
+        compact = last - first < _MAX_SPAN * (high - low + self._whole)
+        centre = np.where(compact, median, np.clip(0, *self._ends))
+        scale = np.where(compact, high - low, np.fmin(last - first, 1))
+        return centre, np.maximum(scale, np.maximum(np.spacing(np.abs(centre)), _LEAST_SPREAD))
 
     @cached_property
     def _pieces(self) -> tuple[Array, Array]:
@@ -109,12 +127,17 @@ class Numerical(Univariate):
             totals[rows] = np.logaddexp.reduce(self._log_masses(f, rows, low[rows], high[rows]), 1)
         return np.where(totals == -np.inf, np.nan, totals).reshape(self.batch_shape)
 
-    def _expect(self, log_factor: Callable[..., Value], centre: Value, scale: Value) -> Array:
-        """The mean of exp(log_factor(X, centre, scale))."""
-        mean = np.exp(self._log_total(self._density.times(log_factor, centre, scale)))
-        if np.isnan(mean).any():
-            raise self._failure("a moment")
-        return mean
+    def _expect(self, factor: Any, centre: Value, scale: Value, bounded: Value) -> Array:
+        """The mean of exp(factor(X, centre, scale)). NaN if it fails, or diverges when it can't."""
+        mean = np.exp(self._log_total(self._density.times(factor, centre, scale)))
+        return np.where(bounded & (mean == np.inf), np.nan, mean)
+
+    def _require_found(self, moment: Array) -> None:
+        if np.isnan(moment).any():
+            raise ValueError(
+                f"numerical integration could not find a moment of {self!r}: it depends on a tail "
+                "that float64 can't follow, and may not exist. Use median() and interval()"
+            )
 
     def _tail_mass(self, x: Value, upper: bool) -> Array:
         def mass(table: Any, x: Array, row: Array) -> Array:
@@ -171,7 +194,8 @@ class Numerical(Univariate):
             if np.any(drift := np.abs(table.total - 1) > _MAX_DRIFT):
                 raise ValueError(
                     f"{self!r} totals {table.total[drift][0]:.9g}, not 1: check its formula and "
-                    "its support. If they are right, it has separate peaks too narrow to find"
+                    "its support. If they are right, it has a peak too narrow or a tail too long "
+                    "for float64"
                 )
             kept[depth] = table
         return kept[depth]

@@ -14,7 +14,7 @@ import numpy as np
 
 from .charts import Chart, Peaks, find_peaks, margin
 from .integrand import Array, Integrand
-from .reach import Tails, find_tails
+from .reach import FURTHEST_PEAK, RISE_MARGIN, Tails, find_tails
 
 _DEGREE = 16
 _ANGLES = np.linspace(np.pi, 0, _DEGREE + 1)
@@ -82,7 +82,7 @@ def integrate(
     floor = size[owner] - _NEGLIGIBLE if depth is None else np.full(len(place), -depth)
     tails = find_tails(f, rows[owner], peaks, floor)
     diverges = np.bincount(np.tile(owner, 2), tails.log_mass == np.inf)[owner] > 0
-    first = _first_panels(tails.reach * np.tile(~diverges, 2), tails.sign, peaks.width)
+    first = _first_panels(tails.reach * np.tile(~diverges, 2), tails, peaks.width)
     panels = _refine(f, rows[owner], peaks, first, floor, relative=depth is not None)
     part_of = np.concatenate([place[panels.piece], place, place])
     log_parts = np.append(panels.log_mass(), tails.log_mass)
@@ -113,13 +113,21 @@ def runs(counts: Array) -> tuple[Array, Array]:
     return run, np.arange(len(run)) - (np.cumsum(counts) - counts)[run]
 
 
-def _first_panels(reach: Array, sign: Array, width: Array) -> tuple[Array, Array, Array]:
-    """The piece, start and width of panels that halve from each tail in to the peak."""
+def _first_panels(reach: Array, tails: Tails, width: Array) -> tuple[Array, Array, Array]:
+    """The piece, start and width of panels that halve from each tail in to the peak.
+
+    Where there are further peaks they are cut finer, so that nodes fall in the valleys.
+    """
     counts = np.where(reach > 0, np.log2(np.maximum(reach / np.tile(width, 2), 2)), 0).astype(int)
     arm, k = runs(counts)
     outer = reach[arm] / 2.0**k
     inner = np.where(k + 1 < counts[arm], outer / 2, 0)
-    return arm % len(width), np.where(sign[arm] > 0, inner, -outer), outer - inner
+    is_hilly = inner < np.minimum(RISE_MARGIN * tails.last_rise[arm], FURTHEST_PEAK)
+    cuts = np.where(is_hilly, np.maximum(np.ceil(2 * (outer - inner)), 4), 1).astype(int)
+    panel, k = runs(cuts)
+    arm, step = arm[panel], ((outer - inner) / cuts)[panel]
+    inner = inner[panel] + k * step
+    return arm % len(width), np.where(tails.sign[arm] > 0, inner, -(inner + step)), step
 
 
 def _refine(
@@ -142,6 +150,7 @@ def _refine(
         if relative:
             weight = np.minimum(width / peaks.width[piece], 1) * (top > floor[piece])
         else:
+            np.fmax.at(floor, piece, top - 2 * _NEGLIGIBLE)  # a higher peak may have turned up
             weight = np.minimum(width * np.exp(top - floor[piece] - _NEGLIGIBLE), 1)
         grain = np.max(np.spacing(np.abs(x[::_DEGREE])) / slope[::_DEGREE], axis=0) / width
         if (i := np.flatnonzero((grain * weight > 1e-13) & (grain < 0.01))).size:
@@ -169,11 +178,14 @@ def _refine(
 
 def _may_hide_peak(y: Array, floor: Array) -> Array:
     """Whether a hump among the nodes is so steep that a second peak could rise between them."""
-    best, each = y.argmax(axis=0), np.arange(y.shape[1])
-    top = y[best, each]
-    fall = top - np.minimum(y[best - 1, each], y[np.minimum(best + 1, _DEGREE), each])
-    steep = fall > _MAX_FALL + 1e-12 * np.abs(top)
-    return (best % _DEGREE > 0) & steep & (top + fall > floor)
+    # A node beyond each end, which is lower if a parabola would turn before the second node.
+    outer = 11 * (y[[0, -1]] - y[[1, -2]]) + y[[2, -3]]
+    y = np.vstack([outer[0], y, outer[1]])
+    node, panel = np.nonzero((y[1:-1] >= y[:-2]) & (y[1:-1] >= y[2:]))
+    top = y[node + 1, panel]
+    fall = top - np.minimum(y[node, panel], y[node + 2, panel])
+    steep = fall > _MAX_FALL + 1e-11 * np.abs(top)
+    return np.bincount(panel, steep & (top + fall > floor[panel]), len(floor)) > 0
 
 
 def _at_nodes(actual: Array, y: Array) -> Array:

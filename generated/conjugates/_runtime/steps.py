@@ -3,7 +3,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -52,7 +52,7 @@ class Step:
         if prepare := formulas.get(f"_prepare_{latent.name}"):
             values |= prepare.evaluate(values)
         self._gathers = [
-            (gather, _ChainRows(length, latent.batch[-1], values))
+            _bound(gather, _ChainRows(length, latent.batch[-1], values))
             for index, length in rows.items()
             if (gather := formulas.get(f"_gather_{index}_for_{latent.name}"))
         ]
@@ -63,11 +63,11 @@ class Step:
         self._require()
         laws = itertools.chain([first], self._conditionals())
         if isinstance(first, Transformed) and (self.latent.fixed_shape or not first._shapes()):
-            plain = type(first)._arrays is Univariate._arrays
+            # One object maps every variate: setting up each sweep's would cost more than the draw.
+            plain, from_standard = type(first)._arrays is Univariate._arrays, first._from_standard
             for law, standard in zip(laws, self._drawn_ahead(first), strict=False):
-                if plain:  # converting the parameters would cost more than the draw
-                    law._arrays = law._args
-                values[name] = drawn = law._from_standard(standard)
+                first._arrays = law._args if plain else law._arrays
+                values[name] = drawn = from_standard(standard)
                 yield drawn
         else:
             for law in laws:
@@ -98,8 +98,8 @@ class Step:
         values, gathers = self._values, self._gathers
         function, arguments = self._conditional.function, self._conditional.arguments
         while True:
-            for gather, rows in gathers:
-                gather.function(rows, *gather.arguments(values))
+            for gather in gathers:
+                gather()
             try:
                 law = function(*arguments(values))
             except (ArithmeticError, ValueError):  # Python's floats raise where NumPy's give inf
@@ -127,6 +127,15 @@ class Step:
         size = (1 + _BLOCK // (1 + math.prod(self.latent.batch)), *self.latent.batch)
         blocks = (_standard_variates(law, self._rng, size) for _ in itertools.count())
         return itertools.chain.from_iterable(blocks)
+
+
+def _bound(gather: Formula, rows: Rows) -> Callable[[], None]:
+    """A gather with its arguments. Many have just one, which is quicker to pass directly."""
+    function, arguments, values = gather.function, gather.arguments, rows.values
+    match gather.names:
+        case (name,):
+            return lambda: function(rows, values[name])
+    return lambda: function(rows, *arguments(values))
 
 
 def _standard_variates(law: Transformed, rng: np.random.Generator, size: Shape) -> Array:

@@ -9,9 +9,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .charts import HUGE
 from .continuous import Continuous
 from .distribution import Shape, Univariate
 from .special import Value
+
+_ORDINARY = 1e4
+_NEGLIGIBLE = 1e-12
 
 
 class Transformed(Continuous):
@@ -26,19 +30,47 @@ class Transformed(Continuous):
     def _base(self) -> Univariate:
         return self._named(*self._arrays)
 
+    @cached_property
+    def _limits(self) -> list[Value]:
+        """The least and greatest x that the named distribution can serve; quadrature does the rest.
+
+        The log of a vague Gamma has much of its mass where the Gamma itself would be 0 in floats.
+        """
+        low, high = self._base.support()
+        first = np.maximum(np.nextafter(low, high), np.maximum(low + 1 / HUGE, -HUGE))
+        last = np.minimum(np.nextafter(high, low), HUGE)
+        sides = [
+            (self._back(first), self._base.cdf(first)),
+            (self._back(last), self._base.sf(last)),
+        ]
+        return [
+            np.where(np.isinf(end) & (np.abs(x) < _ORDINARY) & (lost > _NEGLIGIBLE), x, end)
+            for end, (x, lost) in zip(self._ends, sides[:: 1 if self._rising else -1], strict=True)
+        ]
+
+    def _is_beyond(self, x: Value) -> bool:
+        (first, last), x = self._limits, np.clip(x, *self._ends)
+        return bool(np.any((x < first) | (x > last)))
+
     def _cdf(self, x: Value) -> Value:
-        return (self._base.cdf if self._rising else self._base.sf)(self._image(x, *self._arrays))
+        area = self._base.cdf if self._rising else self._base.sf
+        return super()._cdf(x) if self._is_beyond(x) else area(self._image(x, *self._arrays))
 
     def _sf(self, x: Value) -> Value:
-        return (self._base.sf if self._rising else self._base.cdf)(self._image(x, *self._arrays))
+        area = self._base.sf if self._rising else self._base.cdf
+        return super()._sf(x) if self._is_beyond(x) else area(self._image(x, *self._arrays))
 
     def _ppf(self, q: Value) -> Value:
-        return self._back((self._base.ppf if self._rising else self._base.isf)(q))
+        x = self._back((self._base.ppf if self._rising else self._base.isf)(q))
+        return super()._ppf(q) if self._is_beyond(x) else x
 
     def _isf(self, q: Value) -> Value:
-        return self._back((self._base.isf if self._rising else self._base.ppf)(q))
+        x = self._back((self._base.isf if self._rising else self._base.ppf)(q))
+        return super()._isf(q) if self._is_beyond(x) else x
 
     def _draw(self, rng: np.random.Generator, shape: Shape) -> Value:
+        if any(map(self._is_beyond, self._ends)):
+            return super()._draw(rng, shape)
         return self._back(self._base._draw(rng, shape))
 
     def _back(self, image: Value) -> Value:
