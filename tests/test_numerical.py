@@ -1,7 +1,7 @@
 """Distributions known only by their log density, against closed forms."""
 
 import pickle
-from math import inf, pi
+from math import inf, pi, prod
 
 import mpmath
 import numpy as np
@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
+from derive import derive
 from derive.runtime import simplex_laws
 from derive.runtime.continuous import Continuous, Kernel
 from derive.runtime.discrete import Discrete
@@ -232,6 +233,15 @@ def test_periodic_kernels_with_separate_peaks(kappa, turns):
     assert_allclose(kernel.log_normaliser - kappa, np.log(2 * pi * special.i0e(kappa)), atol=1e-9)
 
 
+@pytest.mark.parametrize("roots", [(6, 8), (0.2, 14), (-4, 1), (3.3, 5.2, 6.5), (-4, 1, 2, 9)])
+@pytest.mark.parametrize("sd", [1e-2, 1e-5])
+def test_a_kernel_with_a_narrow_peak_at_each_root_of_a_polynomial(roots, sd):
+    kernel = family(Kernel, lambda x: (-((prod(x - r for r in roots) / sd) ** 2) / 2,))()
+    slopes = np.polyval(np.polyder(np.poly(roots)), roots)
+    expected = np.log(np.sum(sd * np.sqrt(2 * pi) / np.abs(slopes)))
+    assert_allclose(kernel.log_normaliser, expected, atol=sd**2 + 1e-8)
+
+
 @pytest.mark.parametrize("shift", [0, 1e9])
 def test_truncation_far_from_the_peak(shift):
     dist = family(Kernel, normal_terms, shift + 40)(shift, 1)
@@ -277,6 +287,26 @@ def test_a_predictive_made_of_normalisers_has_the_priors_mean():
         return -x, -log(x), prior(a + log(x), b + 1).log_normaliser, -prior(a, b).log_normaliser
 
     assert_allclose(family(Continuous, terms, 0)(2.5, 1.5).mean(), prior(2.5, 1.5).mean(), 1e-10)
+
+
+def test_a_peak_that_floats_cannot_reach_is_not_a_divergence():
+    kernel = family(Kernel, lambda x, k: (k * log(x), -8 * log(-log1p(-x))), 0, 1)([1e15, 1e17])
+    assert not np.any(kernel.log_normaliser == inf)
+
+
+def test_a_mean_diverges_although_the_median_is_remote():
+    vague = derive("p ~ Beta(a, b); y[i] ~ Geometric(p)").compile()(a=[0.01, 0.001], b=0.02)
+    assert_array_equal(vague.predictive().mean(), inf)
+    vague = derive("t ~ Gamma(a, rate=b); y[i] ~ LogNormal(0, precision=t)").compile()
+    assert vague(a=0.02, b=0.01).predictive().mean() == inf
+
+
+def test_the_log_of_a_vague_gamma_outruns_the_gamma():
+    model = derive("e ~ ?; y[i] ~ Poisson(exp(e))").compile()
+    dist, known = model(e_shape=1e-3, e_rate=1).posterior["e"], stats.loggamma(1e-3)
+    assert_allclose(dist.ppf([0.01, 0.9]), known.ppf([0.01, 0.9]), rtol=1e-9)
+    assert_allclose(dist.cdf(-2000), known.cdf(-2000), rtol=1e-9)
+    assert stats.kstest(dist.rvs(2000, random_state=0), known.cdf).pvalue > 0.01
 
 
 class Pickled(Kernel):

@@ -201,6 +201,15 @@ def test_too_few_effective_draws_are_undecided(derived):
     assert report.verdict == "undecided" and "effective draws" in report.doubt
 
 
+def test_a_moment_that_quadrature_declines_is_left_out(derived):
+    report = derived(
+        "family LogSeries(0 < p < 1):\n support k >= 1\n mass -p^k / (k * log(1 - p))\n"
+        "t ~ ?; y[i] ~ LogSeries(t)"
+    ).check({"t_count": 2.5, "t_y_sum": 30}, {"y": [1, 4, 2]})
+    compared = {comparison.quantity for comparison in report.comparisons}
+    assert report.passed and "cdf of a new y" in compared and "mean of a new y" not in compared
+
+
 @pytest.mark.parametrize(
     ("constants", "data", "message"),
     [

@@ -60,7 +60,7 @@ def _integrate(first: Any, second: Any, shape: tuple[int, ...]) -> Array:
         for low, high in itertools.pairwise(np.sort(np.minimum(cuts, 0.5), axis=0)):
             low = np.where(high - low < _SLIVER * high + 1e-300, high, low)
             if np.any(high > low):
-                part = tanhsinh(chance, low, high, minlevel=4, atol=1e-14, preserve_shape=True)
+                part = tanhsinh(chance, low, high, minlevel=3, atol=1e-12, preserve_shape=True)
                 if not np.all(part.error < _MAX_ERROR):
                     raise ValueError(f"the integral for {first!r} above {second!r} won't converge")
                 total += part.integral

@@ -15,7 +15,7 @@ from .modes import highest, landmarks
 from .wide import Value, rounded
 
 _BLOCK = 8192  # points looked up at a time
-_MAX_DRIFT = 1e-7  # of the total from 1
+_MAX_DRIFT = 1e-6  # of the total from 1
 _LEAST_SPREAD = 1e-150
 _MAX_SPAN = 1e6  # of the bulk of a distribution, in interquartile ranges
 _RARE = 1e-12  # a smaller probability needs the deep table

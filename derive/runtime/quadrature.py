@@ -13,7 +13,7 @@ import numpy as np
 
 from .charts import Chart, Peaks, find_peaks, margin
 from .integrand import Array, Integrand
-from .reach import Tails, find_tails
+from .reach import FURTHEST_PEAK, RISE_MARGIN, Tails, find_tails
 
 _DEGREE = 16
 _ANGLES = np.linspace(np.pi, 0, _DEGREE + 1)
@@ -81,7 +81,7 @@ def integrate(
     floor = size[owner] - _NEGLIGIBLE if depth is None else np.full(len(place), -depth)
     tails = find_tails(f, rows[owner], peaks, floor)
     diverges = np.bincount(np.tile(owner, 2), tails.log_mass == np.inf)[owner] > 0
-    first = _first_panels(tails.reach * np.tile(~diverges, 2), tails.sign, peaks.width)
+    first = _first_panels(tails.reach * np.tile(~diverges, 2), tails, peaks.width)
     panels = _refine(f, rows[owner], peaks, first, floor, relative=depth is not None)
     part_of = np.concatenate([place[panels.piece], place, place])
     log_parts = np.append(panels.log_mass(), tails.log_mass)
@@ -112,13 +112,21 @@ def runs(counts: Array) -> tuple[Array, Array]:
     return run, np.arange(len(run)) - (np.cumsum(counts) - counts)[run]
 
 
-def _first_panels(reach: Array, sign: Array, width: Array) -> tuple[Array, Array, Array]:
-    """The piece, start and width of panels that halve from each tail in to the peak."""
+def _first_panels(reach: Array, tails: Tails, width: Array) -> tuple[Array, Array, Array]:
+    """The piece, start and width of panels that halve from each tail in to the peak.
+
+    Where there are further peaks they are cut finer, so that nodes fall in the valleys.
+    """
     counts = np.where(reach > 0, np.log2(np.maximum(reach / np.tile(width, 2), 2)), 0).astype(int)
     arm, k = runs(counts)
     outer = reach[arm] / 2.0**k
     inner = np.where(k + 1 < counts[arm], outer / 2, 0)
-    return arm % len(width), np.where(sign[arm] > 0, inner, -outer), outer - inner
+    is_hilly = inner < np.minimum(RISE_MARGIN * tails.last_rise[arm], FURTHEST_PEAK)
+    cuts = np.where(is_hilly, np.maximum(np.ceil(2 * (outer - inner)), 4), 1).astype(int)
+    panel, k = runs(cuts)
+    arm, step = arm[panel], ((outer - inner) / cuts)[panel]
+    inner = inner[panel] + k * step
+    return arm % len(width), np.where(tails.sign[arm] > 0, inner, -(inner + step)), step
 
 
 def _refine(

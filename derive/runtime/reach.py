@@ -9,12 +9,14 @@ import numpy as np
 from .charts import Chart, Peaks, margin
 from .integrand import ROUNDING, Array, Integrand
 
+FURTHEST_PEAK = 36  # in u, from the one that was found first
+RISE_MARGIN = 4  # more peaks are sought this many times as far out as the last rise
 _MAX_REACH = 700.0  # exp(-u) must not underflow
 _MAX_NOISE = 1e4  # of a float64 sum whose double-double rerun still has 11 digits
 _FLAT = 1e-11  # a slower decay is none
 _NO_BEND = 1e-100
 _PROBES = np.arange(4)[:, None]
-_STRIDES = 0.3 * np.arange(3, 25)[:, None]  # short enough to fall in the valley before another peak
+_STRIDE = 0.3  # short enough to land in the valley before another peak
 
 
 class Tails(NamedTuple):
@@ -22,11 +24,13 @@ class Tails(NamedTuple):
 
     This is exact for powers of x (no bend) and for powers of log x. `rise` corrects it where the
     density is finite at the end: it is what the log density gains on the way. `error` is relative.
+    `last_rise` is how far out the integrand was seen to climb towards another peak, or 0.
     Each field has the lower tails of all the intervals, then the upper ones.
     """
 
     sign: Array
     reach: Array
+    last_rise: Array
     log_mass: Array
     decay: Array
     bend: Array
@@ -53,25 +57,32 @@ def find_tails(f: Integrand, rows: Array, peaks: Peaks, floor: Array) -> Tails:
     chart, rows, floor = peaks.chart.take(both), rows[both], floor[both]
     limit = np.abs(chart.coordinate(np.concatenate(peaks.chart.limits())))
     limit = np.where(np.isfinite(peaks.height[both]), np.minimum(limit, _MAX_REACH), 0)
-    halvings = np.arange(0, np.log2(np.max(limit / peaks.width[both], initial=1)) + 0.5, 0.5)
-    ladder = limit * np.append(0, 0.5**halvings)[:, None]
-    ladder = np.sort(np.vstack([ladder, np.minimum(_STRIDES, limit / 2)]), axis=0)
-    reach, failed, is_open = _scan(f, rows, chart, sign * ladder, floor)
+    ladder = _ladder(limit, peaks.width[both])
+    reach, failed, is_open, last_rise = _scan(f, rows, chart, sign * ladder, floor)
     for _ in range(2):  # close in on the place where the formula overflows
         if (i := np.flatnonzero(is_open & (failed > reach))).size:
             u = sign[i] * np.linspace(reach[i], failed[i], 17)
-            reach[i], failed[i], is_open[i] = _scan(f, rows[i], chart.take(i), u, floor[i])
+            reach[i], failed[i], is_open[i], _ = _scan(f, rows[i], chart.take(i), u, floor[i])
     fits = np.tile([[-np.inf], [1], [_NO_BEND], [0], [0]], len(rows))
     if (i := np.flatnonzero(is_open)).size:
         at_limit = reach[i] == limit[i]
         fits[:, i] = _extrapolate(f, rows[i], chart.take(i), sign[i], reach[i], at_limit)
-    return Tails(sign, reach, *fits)
+    return Tails(sign, reach, last_rise, *fits)
 
 
-def _scan(
-    f: Integrand, rows: Array, chart: Chart, u: Array, floor: Array
-) -> tuple[Array, Array, Array]:
-    """Among points going outwards: where to stop, the next one, and whether mass may remain."""
+def _ladder(limit: Array, width: Array) -> Array:
+    """Rising distances from each peak to its limit: geometric, with even strides among them.
+
+    A broad peak may be a mere slope against an end, many magnitudes away from the real one.
+    """
+    halvings = np.arange(0, np.log2(np.max(limit / width, initial=1)) + 0.5, 0.5)
+    strides = np.arange(1, FURTHEST_PEAK if np.any(width > _STRIDE) else 8, _STRIDE)[:, None]
+    rungs = limit * np.append(0, 0.5**halvings)[:, None], np.minimum(strides, limit / 2)
+    return np.sort(np.vstack(rungs), axis=0)
+
+
+def _scan(f: Integrand, rows: Array, chart: Chart, u: Array, floor: Array) -> tuple[Array, ...]:
+    """Going outwards: where to stop, the next point, whether mass may remain, and the last rise."""
     x = chart.point(u)
     value, noise = f.rough_log(x, rows)
     value += np.log(chart.slope(x))
@@ -83,10 +94,14 @@ def _scan(
     # However low it is, a tail that has stopped falling may diverge.
     fall = value[np.maximum(last - 1, 0), each] - value[last, each] + noise[last, each]
     is_open = usable[0] & ((needed > last) | (fall < 1))
-    # Where there is a second peak there may be more, which only the panels' nodes can find.
-    rises = usable[1:] & (np.diff(value, axis=0) > 1 + noise[1:])
-    stop = np.where(is_open | rises.any(axis=0), last, np.minimum(needed, last))
-    return np.abs(u[stop, each]), np.abs(u[np.minimum(stop + 1, len(u) - 1), each]), is_open
+    rises = usable & (np.diff(value, axis=0, prepend=np.inf) > 1 + noise)  # towards another peak
+    last_rise = np.zeros(rows.max(initial=0) + 1)  # a rise on one side casts doubt on the other
+    np.maximum.at(last_rise, rows, np.max(np.abs(u) * rises, axis=0))
+    last_rise = last_rise[rows]
+    needed = np.maximum(needed, (np.abs(u) < RISE_MARGIN * last_rise).sum(axis=0))
+    stop = np.where(is_open, last, np.minimum(needed, last))
+    reach, beyond = np.abs(u[[stop, np.minimum(stop + 1, len(u) - 1)], each])
+    return reach, beyond, is_open, last_rise
 
 
 def _extrapolate(
@@ -108,7 +123,8 @@ def _extrapolate(
     errors[0] += np.where(fits[0, 0] == np.inf, 1e-3 + 100 * ROUNDING * np.abs(y[0]), 0)
     # A climb that is levelling off may turn where floats run out, or where the formula overflows.
     climb = np.diff(y, axis=0) / np.diff(t, axis=0)
-    levels_off = (coarse | ~at_limit) & (climb[2] > np.maximum(1.2 * climb[0], 0) + 0.1)
+    inner, _, outer = np.where(coarse, climb, climb[::-1])
+    levels_off = (coarse | ~at_limit) & (inner > np.maximum(1.2 * outer, 0) + 0.1)
     best = fits[errors.argmin(axis=0), :, np.arange(len(rows))].T
     best[0, levels_off & (best[0] == np.inf) & (errors[1] > 1e-3)] = np.nan
     return best
