@@ -38,14 +38,15 @@ class Transformed(Continuous):
         low, high = self._base.support()
         first = np.maximum(np.nextafter(low, high), np.maximum(low + 1 / HUGE, -HUGE))
         last = np.minimum(np.nextafter(high, low), HUGE)
-        sides = [
-            (self._back(first), self._base.cdf(first)),
-            (self._back(last), self._base.sf(last)),
-        ]
-        return [
-            np.where(np.isinf(end) & (np.abs(x) < _ORDINARY) & (lost > _NEGLIGIBLE), x, end)
-            for end, (x, lost) in zip(self._ends, sides[:: 1 if self._rising else -1], strict=True)
-        ]
+        sides = [(first, self._base.cdf), (last, self._base.sf)][:: 1 if self._rising else -1]
+        limits = []
+        for end, (image, area) in zip(self._ends, sides, strict=True):
+            x = self._back(image)
+            cut = np.isinf(end) & (np.abs(x) < _ORDINARY)
+            if cut.any():  # the area may take a quadrature of its own
+                end = np.where(cut & (area(image) > _NEGLIGIBLE), x, end)
+            limits.append(end)
+        return limits
 
     def _is_beyond(self, x: Value) -> bool:
         (first, last), x = self._limits, np.clip(x, *self._ends)
