@@ -14,7 +14,7 @@ from sympy import Expr
 
 from .emit import latex, text
 from .emit.export import Exporter, Symbolic
-from .emit.family_code import builtin_source
+from .emit.family_class import builtin_source
 from .emit.loader import load
 from .emit.model_code import Module, model_module
 from .emit.module import camel_case, snake_case

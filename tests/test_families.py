@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
-from derive.emit.family_code import builtin_source
+from derive.emit.family_class import builtin_source
 from derive.emit.loader import load
 from derive.families import BUILTIN
 from derive.model import Call

@@ -84,7 +84,6 @@ def test_logs_near_zero_and_one():
 def test_zero_times_a_log_is_zero():
     c, u = np.array([0.0, 0.0, 2.0, 2.0]), np.array([0.0, math.inf, 0.0, 3.0])
     assert_agrees(special.xlogy, lambda c, u: c and c * mp.log(u), c, u)
-    assert_agrees(special.xlog1py, lambda c, u: c and c * mp.log1p(u), c, u - 1)
 
 
 @pytest.mark.parametrize("name", ["besseli", "besselk"])

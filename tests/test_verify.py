@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from derive import catalogue, gibbs
-from derive.emit.family_code import builtin_source
+from derive.emit.family_class import builtin_source
 from derive.emit.loader import load
 from derive.emit.module import snake_case
 from derive.verify import check, check_sampler

@@ -62,7 +62,8 @@ def read_kernel(
     if centred and (found := find_squares(terms, variable, latents, known)):
         squares, terms = found
         features.append(_square_feature(squares, variable, known))
-    rest, traces = terms.rest, {}  # type: Expr, dict[Expr, Expr]
+    rest = terms.rest
+    traces: dict[Expr, Expr] = {}
     for basis, coefficient in terms.bases.items():
         if trace := _as_trace(basis, variable):
             traces[trace[0]] = m.plus(traces.get(trace[0], ZERO), m.times(coefficient, trace[1]))
@@ -82,18 +83,15 @@ def _square_feature(squares: Squares, variable: Expr, known: Known) -> Feature:
     """-(z - centre)' W (z - centre) / 2, and for a matrix z its right factor too."""
     centre, precision, shared = squares.plain_centre, squares.precision, squares.shared
     centre = centre_of(variable) if centre is None else centre
-    if variable.is_Matrix:
-        template, inner, basis = "z", (), m.square(variable)  # type: Hashable, tuple[Expr, ...], Expr
-    else:
-        template, inner = _skeleton(squares.carrier, frozenset([variable]), known)
-        basis = squares.carrier**2
+    carrier = variable if variable.is_Matrix else squares.carrier
+    template, inner = _skeleton(carrier, frozenset([variable]), known)
     if m.shape(variable)[1] != 1:
         scalar, right = m.factored(m.times(shared, sp.Identity(variable.cols)))
         inner, shared = (right,), scalar
     weight = m.times(-ONE / 2, precision, shared)
     if variable.is_Matrix:
         weight = m.times(weight, sp.Identity(variable.rows))
-    return Feature(("square", template), (centre, *inner), weight, basis)
+    return Feature(("square", template), (centre, *inner), weight, m.square(carrier))
 
 
 def _as_trace(basis: Expr, variable: Expr) -> tuple[Expr, Expr] | None:
@@ -139,7 +137,8 @@ def _skeleton(basis: Expr, target: Targets, known: Known) -> tuple[Hashable, tup
         return "z", ()
     if isinstance(basis, OneHot):
         return "one hot", ()
-    templates, inner = [], []  # type: list[Hashable], list[Expr]
+    templates: list[Hashable] = []
+    inner: list[Expr] = []
     for arg in basis.args:
         if not holds(arg, target):
             templates.append(None)

@@ -72,7 +72,8 @@ def times(*factors: Expr) -> Expr:
     matrices = [factor for factor in factors if factor.is_Matrix]
     if not matrices:
         return sp.Mul(*factors)
-    scalars, word = [], []  # type: list[Expr], list[Expr]
+    scalars = []
+    word: list[Expr] = []
     for scalar, atoms in map(as_product, factors):
         scalars.append(scalar)
         for atom in atoms:

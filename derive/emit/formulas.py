@@ -8,13 +8,13 @@ import sympy as sp
 from sympy import Expr
 
 from ..algebra import matrices as m
-from ..algebra.symbols import by_name, symbols_of
+from ..algebra.symbols import all_symbols, by_name, symbols_of
 from ..expressions import LogNormaliser
 from ..model import Model, Variable
 from ..solution import Distribution, Mixture, Reduction, Solution, Update
 from . import text
-from .family_code import Families
-from .module import Class, Function, annotated, as_dict, as_tuple, camel_case, needed_by, values
+from .family_use import Families
+from .module import Class, Function, annotated, as_dict, as_tuple, camel_case, values
 from .order import Order
 from .python import Scope
 from .stable import Stabiliser
@@ -54,34 +54,25 @@ class Formulas:
         model, scope = self.model, self.scope
         constants, columns = model.having("constant"), _columns(model)
         cls.attributes["_constants"] = self.domains(constants)
-        cls.attributes["_columns"] = as_dict(
-            {i: self.domains(group) for i, group in columns.items()}
-        )
+        tables = {index: self.domains(group) for index, group in columns.items()}
+        cls.attributes["_columns"] = as_dict(tables)
         in_tables = [variable for group in columns.values() for variable in group]
         if others := [v for v in model.having("covariate") if v not in in_tables]:
             cls.attributes["_covariates"] = self.domains(others)
-        cls.attributes["_observed"] = as_tuple(
-            repr(self.name(v.symbol)) for v in model.having("observed")
-        )
+        observed = [self.name(variable.symbol) for variable in model.having("observed")]
+        cls.attributes["_observed"] = as_tuple(map(repr, observed))
         if spelling := {new: repr(old) for old, new in scope.python.items() if old != new}:
             cls.attributes["_spelling"] = as_dict(spelling)
-        this, names = scope.aside("self"), [self.name(v.symbol) for v in constants]
-        params = [f"{name}: {scope.runtime('Value')}" for name in names]
+        cls.functions.append(self._initialiser([self.name(v.symbol) for v in constants]))
+        cls.functions += self.rules("_conditions", _conditions_on(model, set()))
+        for index in columns:
+            cls.functions += self.rules(f"_conditions_{index}", _conditions_on(model, {index}))
+
+    def _initialiser(self, names: list[str]) -> Function:
+        this, kind = self.scope.aside("self"), self.scope.runtime("Value")
+        params = this, *["*"] * bool(names), *(f"{name}: {kind}" for name in names)
         start = f"{this}._start({as_dict({name: name for name in names})})"
-        cls.functions.append(
-            Function(
-                "__init__", (this, *["*"] * bool(params), *params), "None", (start,), static=False
-            )
-        )
-        indices = {v.symbol: v.index for v in model.variables.values() if v.index}
-        for index in (None, *columns):
-            wanted = {index} - {None}
-            rules = [
-                c
-                for c in model.conditions
-                if {indices[s] for s in symbols_of(c) & indices.keys()} == wanted
-            ]
-            cls.functions += self.rules(f"_conditions_{index}" if index else "_conditions", rules)
+        return Function("__init__", params, "None", (start,), static=False)
 
     def domains(self, variables: Iterable[Variable]) -> str:
         return as_dict(
@@ -102,25 +93,21 @@ class Formulas:
         for rule in rules:
             words = text.formula(rule, self.order)
             if isinstance(rule, sp.MatrixExpr):
-                words, test = (
-                    f"{words} is finite and positive definite",
-                    self.python.call("is_definite", rule),
-                )
+                words += " is finite and positive definite"
+                test = self.python.call("is_definite", rule)
             else:
-                words, test = (
-                    words + " (a finite integral)" * rule.has(LogNormaliser),
-                    self.value(rule),
-                )
+                words += " (a finite integral)" * rule.has(LogNormaliser)
+                test = self.value(rule)
             excuse = " & ".join(f"({self.python(c.lhs)} == {self.python(c.rhs)})" for c in unless)
             tests[words] = f"({test}) | {excuse}" if unless else test
         returns = f"dict[str, {self.scope.runtime('Value')}]"
         lines, needs = self.assignments(updates)
-        needs |= needed_by([*rules, *unless]) - {update.symbol for update in updates}
+        needs |= all_symbols([*rules, *unless]) - {update.symbol for update in updates}
         return [self.function(name, needs, returns, *lines, f"return {as_dict(tests)}")]
 
     def gather(self, name: str, reductions: Sequence[Reduction]) -> Function:
         rows = self.scope.aside("rows")
-        needs = needed_by(e for r in reductions for e in (*r.values, r.weight, r.slope))
+        needs = all_symbols(e for r in reductions for e in (*r.values, r.weight, r.slope))
         body = [f"{rows}.{r.method}({', '.join(self._arguments(r))})" for r in reductions]
         first = f"{rows}: {self.scope.use('_runtime.rows', 'Rows')}"
         return self.function(name, needs, "None", *body, first=(first,))
@@ -161,7 +148,7 @@ class Formulas:
             elif not update.squares:
                 lines.append(f"{name} = {self.value(value)}")
                 read.append(value)
-        return lines, needed_by(read) - {update.symbol for update in updates}
+        return lines, all_symbols(read) - {update.symbol for update in updates}
 
     def _minimise(self, update: Update) -> str:
         squares = []
@@ -186,7 +173,7 @@ class Formulas:
         """The function `_kind_name`, which computes any updates and returns the distribution."""
         assert isinstance(dist, Distribution)
         lines, needs = self.assignments(updates)
-        needs |= needed_by(dist.params.values()) - {update.symbol for update in updates}
+        needs |= all_symbols(dist.params.values()) - {update.symbol for update in updates}
         call = self.families.build(dist, camel_case(f"{name}_{kind}"))
         returns = self.scope.use("_runtime.distribution", "Distribution")
         return self.function(
@@ -204,9 +191,17 @@ def _is_spread_of(value: Expr, centre: Update) -> bool:
     return value in (_precision(centre), m.inverse(_precision(centre)))
 
 
+def _conditions_on(model: Model, indices: set[str]) -> list[sp.Rel]:
+    """The conditions whose columns have just these indices."""
+    index_of = {v.symbol: v.index for v in model.variables.values() if v.index}
+    return [
+        c for c in model.conditions if set(map(index_of.get, symbols_of(c))) - {None} == indices
+    ]
+
+
 def _columns(model: Model) -> dict[str, list[Variable]]:
     """By index, the observed names and the covariates that the draws use."""
-    used = needed_by(e for draw in model.draws for call in draw.calls for e in call.expressions)
+    used = all_symbols(e for draw in model.draws for call in draw.calls for e in call.expressions)
     columns: dict[str, list[Variable]] = {}
     for variable in (*model.having("observed"), *model.having("covariate")):
         if variable.index and (variable.role == "observed" or variable.symbol in used):

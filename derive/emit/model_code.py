@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
+from ..algebra.symbols import all_symbols
 from ..rules.draws import distribution_of
 from ..solution import Distribution, Reduction, Solution, Update
 from . import text
 from .formulas import Formulas
-from .module import Class, Function, as_dict, as_tuple, needed_by, rank, source
+from .module import Class, Function, as_dict, as_tuple, rank, source
 from .stable import primitive
 
 _MODEL = "_runtime.model", "Model"
@@ -131,5 +132,5 @@ def _add_weights(cls: Class, parts: list[Class], solution: Solution, formulas: F
 def _returning(name: str, values: list[sp.Expr], formulas: Formulas) -> Function:
     returns = f"tuple[{formulas.scope.runtime('Value')}, ...]"
     return formulas.function(
-        name, needed_by(values), returns, f"return {as_tuple(map(formulas.python, values))}"
+        name, all_symbols(values), returns, f"return {as_tuple(map(formulas.python, values))}"
     )

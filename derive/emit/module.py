@@ -6,10 +6,8 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-import sympy as sp
 from sympy import Expr
 
-from ..algebra.symbols import symbols_of
 from ..expressions import Definite
 from ..families.family import Domain
 from ..rules.workspace import range_of
@@ -89,10 +87,6 @@ def annotated(symbol: Expr, scope: Scope) -> str:
     else:
         kind = "int" if symbol.is_integer else scope.runtime("Value")
     return f"{scope.python.get(symbol.name, symbol.name)}: {kind}"
-
-
-def needed_by(expressions: Iterable[sp.Basic]) -> frozenset[Expr]:
-    return frozenset().union(*map(symbols_of, expressions))
 
 
 def values(symbol: Expr, domain: Domain, scope: Scope) -> str:

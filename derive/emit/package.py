@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from ruff import find_ruff_bin
 
-from .family_code import builtin_source
+from .family_class import builtin_source
 from .module import MARK, snake_case
 from .templating import render
 

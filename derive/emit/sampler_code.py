@@ -8,14 +8,14 @@ from dataclasses import replace
 import sympy as sp
 from sympy import Expr
 
-from ..algebra.symbols import Targets, symbols_of
+from ..algebra.symbols import Targets, all_symbols, symbols_of
 from ..model import Call
 from ..rules.draws import distribution_of
 from ..solution import Distribution, Reduction, Solution, Update
 from . import text
 from .formulas import Formulas
 from .model_code import Module, finished
-from .module import Class, Function, as_dict, as_tuple, needed_by
+from .module import Class, Function, as_dict, as_tuple
 
 _KEYWORDS_OF_SAMPLE = ("draws", "chains", "warmup", "random_state", "progress")
 _WITH_A_SHAPE = ("Gamma", "InverseGamma", "ScaledInverseChiSquared", "StudentT")
@@ -51,7 +51,7 @@ def _sweep(
     for dist in _conditionals(solution):
         latent, suffix = dist.variable, formulas.name(dist.variable)
         updates = _updates_for(dist.params.values(), solution.updates)
-        needs = needed_by([*dist.params.values(), *(update.value for update in updates)])
+        needs = all_symbols([*dist.params.values(), *(update.value for update in updates)])
         stale = [r for r in solution.reductions if needs & r.statistics.keys() and r not in summed]
         functions += _gathers(formulas, stale, f"_for_{suffix}")
         summed = [r for r in summed + stale if latent not in _inputs(r)]
@@ -105,7 +105,7 @@ def _prepared(
         return dist, []
     body = f"return {as_dict({name: formulas.value(value) for name, value in fixed.items()})}"
     returns = f"dict[str, {formulas.scope.runtime('Value')}]"
-    prepare = formulas.function(f"_prepare_{stem}", needed_by(fixed.values()), returns, body)
+    prepare = formulas.function(f"_prepare_{stem}", all_symbols(fixed.values()), returns, body)
     return replace(dist, params=params), [prepare]
 
 
@@ -121,7 +121,7 @@ def _conditionals(solution: Solution) -> list[Distribution]:
 
 
 def _inputs(reduction: Reduction) -> Targets:
-    return needed_by((*reduction.values, reduction.weight, reduction.slope))
+    return all_symbols((*reduction.values, reduction.weight, reduction.slope))
 
 
 def _moving(solution: Solution) -> set[Expr]:
@@ -143,7 +143,7 @@ def _has_fixed_shape(dist: Distribution, moving: set[Expr]) -> bool:
 
 def _updates_for(values: Iterable[sp.Basic], updates: Sequence[Update]) -> list[Update]:
     """The updates that some values read, directly or through others."""
-    needs, chosen = needed_by(values), []
+    needs, chosen = all_symbols(values), []
     for update in reversed(updates):
         if update.symbol in needs:
             needs |= symbols_of(update.value)

@@ -38,11 +38,11 @@ def bounds_on_latents(
             continue
         [latent, *others] = held
         slope = None if others or latent.is_Matrix else sign(edge.diff(latent), known)
-        value = slope and isolate(edge, variable, latent, known)
-        if value is None:
+        value = isolate(edge, variable, latent, known) if slope else None
+        if slope is None or value is None:
             cause = f"it bounds {variable}, and that bound can't be solved for a single latent"
             raise Obstacle(held, edge, cause)
-        bounds.append(Bound(latent, (end == "upper") == (slope > 0), value, end))  # type: ignore[operator]
+        bounds.append(Bound(latent, (end == "upper") == (slope > 0), value, end))
     return bounds
 
 

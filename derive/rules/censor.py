@@ -11,7 +11,7 @@ from sympy import Expr
 from ..algebra.logs import log_of, split_logs
 from ..algebra.simplify import vanishes
 from ..algebra.substitute import substitute
-from ..algebra.symbols import by_name, holds, sign, symbols_of
+from ..algebra.symbols import holds, sign
 from ..algebra.terms import split
 from ..expressions import Scalar
 from ..families.family import Family
@@ -25,7 +25,7 @@ def log_survival(dist: Distribution, bounds: list[Bound], space: Workspace) -> E
     """log P(the value is greater than the row's)."""
     own = None if bounds else _own_log_survival(dist.family)
     if own is None:
-        held = frozenset().union(*map(symbols_of, dist.params.values())) & space.latents
+        held = space.latents_in(dist.params.values())
         reason = (
             "depends on it through its support"
             if bounds
@@ -35,7 +35,7 @@ def log_survival(dist: Distribution, bounds: list[Bound], space: Workspace) -> E
             f"a censored {dist.variable} contributes the survival function of {dist.family.name}, "
             f"which {reason}, so the rows have no fixed-size sufficient statistic"
         )
-        raise Obstacle(by_name(held), None, cause)
+        raise Obstacle(held, None, cause)
     return split_logs(substitute(own, densities.binding(dist)), space.known)
 
 

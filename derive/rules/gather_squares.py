@@ -35,7 +35,9 @@ class _Residual:
 def gather_square(basis: Expr, coefficient: Expr, table: Table) -> Expr:
     """The sum over rows of coefficient * basis, a square that holds both data and latents."""
     constant, weight = separate(sp.factor_terms(coefficient), table.data)
-    residual, left, right = as_square(basis)  # type: ignore[misc]
+    square = as_square(basis)
+    assert square, "`parted` leaves nothing else tied"
+    residual, left, right = square
     latents = table.space.latents
     if not holds(residual, latents):
         return constant * _scatter(residual, left, right, weight, basis, table)

@@ -7,6 +7,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import sympy as sp
 from sympy import Expr
@@ -78,9 +79,10 @@ class Workspace:
         constants |= set(model.sizes)
         return cls(model, taken, known, latents, constants, hyperparameters, improper)
 
-    def fork(self, **changes: object) -> Workspace:
+    def fork(self, **changes: Any) -> Workspace:
         """A copy to try something in."""
-        return Workspace(**{key: copy.copy(value) for key, value in vars(self).items()} | changes)  # type: ignore[arg-type]
+        copies = {key: copy.copy(value) for key, value in vars(self).items()}
+        return Workspace(**copies | changes)
 
     def fresh(self, *wishes: str, suffix: str = "") -> str:
         """The first of these names that is free, or else the first one, numbered."""

@@ -25,7 +25,6 @@ from .elementary import (
     sin,
     softplus,
     sqrt,
-    xlog1py,
     xlogy,
     zeta,
 )
@@ -68,7 +67,6 @@ __all__ = [
     "softplus",
     "sqrt",
     "where",
-    "xlog1py",
     "xlogy",
     "zeta",
 ]
