@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from derive import derive
-from derive.runtime.interpolation import quick_area
+from derive.runtime.interpolation import quick
 
 POINTS = 80_000
 LAWS = [
@@ -35,6 +35,12 @@ def test_only_the_cell_with_a_kink_is_computed_in_full():
         return np.exp(x) + np.maximum(x, 0.3)
 
     x = np.linspace(0, 1, POINTS)
-    values = quick_area(bent)(x)
+    values = quick(bent)(x)
     assert sum(sizes) < POINTS / 8
     np.testing.assert_allclose(values, bent(x), rtol=1e-13)
+
+
+def test_a_predictive_that_holds_an_integral_agrees_with_few_points():
+    law = derive("gamma_shape").compile()(k_T=2.1, k_count=3, lam=1.5).predictive()
+    y = np.random.default_rng(0).gamma(2.5, size=20_000)
+    np.testing.assert_allclose(law.logpdf(y)[:200], law.logpdf(y[:200]), rtol=1e-11)

@@ -1,7 +1,8 @@
-"""Very many values of one slow, monotonic function, from polynomials through a few of them.
+"""Very many values of one slow function, from polynomials through a few of them.
 
 The range is cut into cells. Wherever a cell's polynomial has not converged to 13 digits, the
-function itself is called, so a kink, a pole or a far tail costs time and no accuracy.
+function itself is called, so a kink, a pole or a far tail costs time and no accuracy. The
+function must be monotonic or convex, or a spike could hide between the nodes.
 """
 
 from __future__ import annotations
@@ -16,8 +17,9 @@ from .wide import Value
 
 Function = Callable[..., Value]
 
-_FEWEST = 30_000  # points: a table takes about a quarter as many values
-_CELLS = 1024
+_FEWEST = 8000  # points
+_POINTS_A_CELL = 100
+_MOST_CELLS = 1024
 _TOLERANCE = 1e-13
 _ANGLES = np.linspace(np.pi, 0, 8)
 _NODES = (np.cos(_ANGLES) + 1) / 2
@@ -25,7 +27,7 @@ _TO_POWERS = np.linalg.inv(np.vander(_NODES - 0.5))
 _TO_LAST_TERMS = np.linalg.inv(np.cos(np.outer(_ANGLES, np.arange(8))))[-2:]  # of Chebyshev's
 
 
-def quick_area(f: Function) -> Function:
+def quick(f: Function) -> Function:
     """The same f(*shapes, x), interpolated in x if there is one set of shapes and many points."""
     return partial(_call, f, lambda x: x, lambda x: x)
 
@@ -40,16 +42,16 @@ def _call(f: Function, there: Function, back: Function, *args: Value) -> Value:
     if np.size(x) < _FEWEST or any(map(np.ndim, shapes)):
         return f(*args)
     low, high = there(x.min()), there(x.max())
-    width = (high - low) / (_CELLS - 1)  # the last cell begins at the last point
+    cells = min(x.size // _POINTS_A_CELL, _MOST_CELLS)
+    width = (high - low) / (cells - 1)  # the last cell begins at the last point
     if not 0 < width < np.inf:
         return f(*args)
-    known = f(*shapes, back(low + width * (np.arange(_CELLS) + _NODES[:, None])))
+    known = f(*shapes, back(low + width * (np.arange(cells) + _NODES[:, None])))
     powers, points, values = _fit(known), x.ravel(), np.empty(x.size)
     for start in range(0, x.size, BLOCK):
         block = slice(start, start + BLOCK)
         values[block] = _evaluate(powers, (there(points[block]) - low) / width)
-    values.clip(np.fmin.reduce(known, None), np.fmax.reduce(known, None), out=values)
-    rough = np.isnan(values)
+    rough = ~((np.fmin.reduce(known, None) <= values) & (values <= np.fmax.reduce(known, None)))
     values[rough] = f(*shapes, points[rough])
     return values.reshape(x.shape)
 

@@ -3,6 +3,7 @@
 import math
 import os
 import platform
+import resource
 import subprocess
 import sys
 import time
@@ -10,7 +11,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 
-def best_times(works, budget, rounds, clock=time.perf_counter):
+def clock():
+    """The CPU time of this process and its finished children: other load hardly changes it."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def best_times(works, budget, rounds):
     """Each work's least time a call, over at least `rounds` turns and `budget` seconds.
 
     The works take turns, so that a spell of load on the machine can't favour one.

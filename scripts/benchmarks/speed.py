@@ -37,7 +37,7 @@ def measure(work, target, race):
         np.testing.assert_allclose(ours, answer, rtol=1e-8, atol=1e-8, err_msg=work)
     our_time, *their_times = best_times(contestants, budget=2, rounds=3)
     their_time, name = min(zip(their_times, (c.__name__ for c in contestants[1:]), strict=True))
-    gain = their_time / our_time
+    gain = int(10 * their_time / our_time) / 10
     goal = f"{target}x{', missed' * (gain < target)}" if target else "none"
     return (
         work,

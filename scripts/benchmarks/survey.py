@@ -1,6 +1,5 @@
-"""Time every method of every catalogue model, and show the slowest. Times are CPU times."""
+"""Time every method of every catalogue model, and show the slowest."""
 
-import time
 from collections import defaultdict
 from contextlib import suppress
 from functools import partial
@@ -13,7 +12,7 @@ from derive import catalogue, derive
 from derive.verify.arguments import arguments, columns
 from derive.verify.examples import find_example
 
-from .measure import best_times, duration, forget_derivations, print_table, python
+from .measure import best_times, clock, duration, forget_derivations, print_table, python
 
 SIZES = {"1": 1, "1e3": 1000, "1e6": 10**6}
 PATIENCE = 0.2  # seconds: slower work at one size is not tried at the next
@@ -25,21 +24,27 @@ COMMANDS = [
 
 
 def run(pattern):
-    times = defaultdict(dict)
-    for name in tqdm(
-        [name for name in catalogue.names() if pattern in name], leave=False, disable=None
-    ):
-        for work, seconds in time_model(name):
-            times[work][name] = seconds
-    heads = ("work", "models", "median", "slowest")
-    print_table(heads, (summary(work, by_model) for work, by_model in sorted(times.items())))
+    names = [name for name in catalogue.names() if pattern in name]
+    times = defaultdict(lambda: defaultdict(dict))
+    for name in tqdm(names, leave=False, disable=None):
+        for work, size, seconds in time_model(name):
+            times[work][size][name] = seconds
+    stages = [(work, *summary(times.pop(work)["1"])) for work in ("`derive()`", "`compile()`")]
+    print_table(("stage", "median", "slowest"), stages)
+    heads = ("method", *(text for size in SIZES for text in (f"{size}: median", "slowest")))
+    rows = (
+        (work, *(cell for size in SIZES for cell in summary(by_size[size])))
+        for work, by_size in times.items()
+    )
+    print_table(heads, rows)
     print_table(("command", "time"), map(time_command, COMMANDS))
 
 
-def summary(work, by_model):
-    slowest = sorted(by_model, key=by_model.get, reverse=True)[:2]
-    listed = ", ".join(f"{name} {duration(by_model[name])}" for name in slowest)
-    return work, len(by_model), duration(median(by_model.values())), listed
+def summary(by_model):
+    if not by_model:
+        return "", ""
+    slowest = max(by_model, key=by_model.get)
+    return duration(median(by_model.values())), f"{duration(by_model[slowest])} {slowest}"
 
 
 def time_command(command):
@@ -48,19 +53,19 @@ def time_command(command):
 
 
 def cpu_time(work, rounds=1):
-    return best_times([work], 0.005, rounds, time.process_time)[0]
+    return best_times([work], 0.005, rounds)[0]
 
 
 def time_model(name):
-    yield "`derive()`", cpu_time(lambda: (forget_derivations(), derive(name)), 2)
-    derivation, start = derive(name), time.process_time()
+    yield "`derive()`", "1", cpu_time(lambda: (forget_derivations(), derive(name)), 2)
+    derivation, start = derive(name), clock()
     model_class = derivation.compile()
-    yield "`compile()`", time.process_time() - start
+    yield "`compile()`", "1", clock() - start
     for method, prepare in methods(*example(derivation.solution.model, model_class)):
         with suppress(AttributeError, NotImplementedError, ValueError):  # if it has none
             for label, size in SIZES.items():
                 seconds = cpu_time(prepare(size), 2 if size < 10**6 else 1)
-                yield f"{method} at {label}", seconds
+                yield method, label, seconds
                 if seconds > PATIENCE:
                     break
 
