@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from sympy import Expr
@@ -13,7 +12,7 @@ from ..algebra.symbols import sign
 from ..families.family import Family
 from ..rules.densities import ranges_in
 from ..rules.transform import slope_of
-from ..solution import Distribution
+from ..solution import Distribution, Solution
 from .family_class import complements, family_class
 from .module import Class, Function, annotated, snake_case
 from .order import Order
@@ -24,8 +23,11 @@ from .stable import Stabiliser
 class Families:
     """The family classes that one module uses. Built-in ones are imported, and others defined."""
 
-    def __init__(self, scope: Scope, order: Order, kernels: Mapping[str, Family]) -> None:
-        self.scope, self.kernels = scope, kernels
+    def __init__(self, scope: Scope, order: Order, solution: Solution) -> None:
+        self.scope, self.kernels = scope, solution.families
+        chains = [part.chain for part in (solution, *(part for _, part in solution.components))]
+        links = [link for chain in chains for link in chain.values()]
+        self.links = {link.family: link for link in links if isinstance(link, Distribution)}
         self.python = Python(scope, order, self._normaliser)
         self.classes: dict[Family, Class] = {}
         self.builtin: set[str] = set()
@@ -52,7 +54,9 @@ class Families:
         return self.python(1.0 * value if value.is_integer else Stabiliser().value(value))
 
     def _normaliser(self, key: str, args: list[str]) -> str:
-        return f"{self._class_of(self.kernels[key], key)}({', '.join(args)}).log_normaliser"
+        family = self.kernels[key]
+        name = self._class_of(family, key, self.links.get(family))
+        return f"{name}({', '.join(args)}).log_normaliser"
 
     def _class_of(self, family: Family, wish: str, dist: Distribution | None = None) -> str:
         if family not in self.classes:

@@ -26,7 +26,7 @@ class Formulas:
     def __init__(self, solution: Solution, class_name: str, reserved: Iterable[str] = ()) -> None:
         self.model, self.order = solution.model, Order(solution)
         self.scope = Scope([class_name, *_names_in(solution)], reserved)
-        self.families = Families(self.scope, self.order, solution.families)
+        self.families = Families(self.scope, self.order, solution)
         self.python = self.families.python
         whole = frozenset(v.symbol for v in self.model.variables.values() if v.domain.whole)
         statistics = frozenset(s for r in solution.reductions for s in r.statistics)

@@ -169,7 +169,8 @@ class Stabiliser:
             name = "log_rising" if head is LogGamma else "log_multirising"
             rising = primitive(name, start, change, *first.basis.args[1:])
             return (change, [second._replace(basis=rising)]) if net == 0 else None
-        if not symbols_of(self._written_out(first.coefficient)) - symbols_of(net) - self.modest:
+        cancels = symbols_of(self._written_out(first.coefficient)) - symbols_of(net) - self.modest
+        if not cancels or (not change.is_Matrix and change.is_nonpositive):
             return None
         if head is LogDet:
             ratio = flip * primitive("log_det_ratio", start, change)
