@@ -236,6 +236,8 @@ def test_far_tails_do_not_overflow(model, constants):
 def test_a_statistic_that_overflows_is_refused():
     with pytest.raises(ValueError, match="overflows: shift or rescale"):
         compiled("weibull_rate")(a=2, b=3, k=400).update(y=[1, 10])
+    with pytest.raises(ValueError, match="y_scatter overflows"):
+        compiled("normal_gamma")(a=2, b=3, mu0=0, c=4).update(y=[1e200, -1e200])
 
 
 def test_draws_survive_a_nearly_singular_wishart():

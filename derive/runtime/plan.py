@@ -12,7 +12,7 @@ from .batches import batch_of
 from .domains import Sizes, Values
 from .few_rows import NoRows
 from .formulas import Formula, Named, broadcast, check_keywords, require
-from .statistics import ROWS, Kind, Statistics, Sum, merge
+from .statistics import ROWS, Extreme, Kind, Statistics, Sum, merge
 from .tables import Reading, Table
 
 Shape = tuple[int, ...]
@@ -130,9 +130,10 @@ class Plan:
         return given, shape
 
     def _refuse_overflow(self, statistics: Named) -> None:
-        sums = {kind.name for kind in self.kinds if type(kind) is Sum} - self.evidence_only
+        exempt = {kind.name for kind in self.kinds if type(kind) is Extreme} | self.evidence_only
         scalars = {name: x for name, x in statistics.items() if isinstance(x, float | np.ndarray)}
-        require({name: np.isfinite(x) for name, x in scalars.items() if name in sums}, _OVERFLOW)
+        finite = {name: np.isfinite(x) for name, x in scalars.items() if name not in exempt}
+        require(finite, _OVERFLOW)
 
     def _check_part_of_row(self, names: tuple[str, ...], values: Named, depth: int) -> None:
         """Absent columns get no rows at all, so that the rules that involve them hold."""
