@@ -141,7 +141,10 @@ def _integrate(
 
 
 def _integral(target: Target, dist: Distribution) -> Expr:
-    """By a family's constant if one fits. The last scalar latent can also go by quadrature."""
+    """A sum of two terms, or by a family's constant, or for the last scalar by quadrature."""
+    if target.support.whole and (target.support.lower, target.support.upper) == (0, 1):
+        off, on = (substitute(target.expr, {target.variable: value}) for value in (m.ZERO, m.ONE))
+        return off + sp.log(1 + sp.exp(collect_logs(on - off), evaluate=False))
     try:
         return condition(target, Prior.of(dist)).remainder
     except Obstacle:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sympy import Expr
 
 from ..model import Call, Draw, Improper, Model, Variable
@@ -20,6 +21,9 @@ class Trial:
     def __init__(self, model: Model, model_class: Callable[..., Any], known: Values) -> None:
         self.model, self.joint = model, Joint(model, model.draws, known)
         self.prior = model_class(**arguments(model_class, model.having("constant"), known))
+        for draw in model.draws_of("latent"):
+            if any(not call.family.normalised for call in draw.calls):
+                _require_reach(draw.variable.name, self.prior.posterior[draw.variable.name])
         self.data = self.arguments(columns(model), known)
         self.fit = self.prior.update(**self.data)
         asked = {v: _if_closed(self.fit.posterior.get, v.name) for v in model.having("latent")}
@@ -76,3 +80,11 @@ def _if_closed(ask: Callable[..., Any], *args: Any) -> Any:
         if "no closed form" not in str(error):
             raise
         return None
+
+
+def _require_reach(name: str, prior: Any) -> None:
+    """A kernel that is barely proper has mass beyond the grid on which the check normalises it."""
+    for end, far in zip(prior.support(), prior.interval(1 - 1e-9), strict=True):
+        too_near = np.isfinite(end) and abs(far - end) < max(1e-13 * abs(end), 1e-70)
+        if too_near or abs(far) > 1e70:
+            raise ValueError(f"the prior of {name} has tails too long to check: use a firmer one")
