@@ -222,3 +222,16 @@ def test_a_compiled_fit_unpickles_in_a_new_process():
         [sys.executable, "-c", script], input=pickle.dumps(fit), capture_output=True, check=True
     )
     assert run.stdout.decode().strip() == repr(fit)
+
+
+def test_one_groups_statistics_never_spread_over_several(derived):
+    prior = derived("gamma_poisson").compile()(a=1, b=1)
+    one = prior.statistics(y=[100], by=[0], groups=1)
+    three = prior.statistics(y=[0, 0], by=[1, 2], groups=3)
+    for mistake in (
+        lambda: one + three,
+        lambda: three + one,
+        lambda: prior.update(three).update(one),
+    ):
+        with pytest.raises(ValueError, match="the same groups="):
+            mistake()

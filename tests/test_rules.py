@@ -224,3 +224,39 @@ def test_a_tail_written_with_erf_keeps_its_digits():
 def test_a_prior_needs_no_size_that_only_rows_have():
     model_class = derive("x ~ MVN(m, cov=P)\ny[i] ~ MVN(H[i] @ x, cov=R[i])").compile()
     assert model_class(m=[1, 2], P=np.eye(2)).posterior["x"].mean() == pytest.approx([1, 2])
+
+
+def test_a_bounded_quantity_has_a_mean_though_its_mass_crowds_an_end():
+    prior = derive("p ~ Beta(2, 2)\nany = 1 - (1 - p)^10\ny[i] ~ Bernoulli(p)").compile()()
+    assert prior.derived("any").mean() == pytest.approx(1 - stats.beta.moment(10, 2, 2), rel=1e-9)
+
+
+def test_two_hypotheses_predict_after_any_amount_of_data():
+    prior = derive("z ~ Bernoulli(0.3)\ny[i] ~ Normal(2 * z, sd=1)").compile()()
+    predictive = prior.update(y=np.full(10**5, 2.0)).predictive()
+    assert predictive.cdf(1.0) == pytest.approx(stats.norm.cdf(-1), rel=1e-8)
+
+
+@pytest.mark.parametrize("text", ["LogNormal(o[i], var=z + c)", "InverseGaussian(c * z, w[i])"])
+def test_the_check_invents_no_barely_proper_prior(text):
+    assert derive(f"z ~ ?\ny[i] ~ {text}").check().passed
+
+
+def test_a_mixtures_density_respects_each_components_support():
+    d = derive("""
+    mu ~ Mixture(0.5 * Normal(0, sd=1), 0.5 * Truncated(Normal(0, sd=1), lower=0))
+    f[i] = mu * x[i]
+    y[i] ~ Normal(f[i], sd=1)
+    """)
+    fit = d.compile()().update(y=0, x=1)
+    values = {d.symbols[name]: value for name, value in fit.updates.items()}
+    density = d.posterior["mu"].density.subs(values).subs(d.symbols["mu"], -1)
+    assert float(density) == pytest.approx(fit.posterior["mu"].pdf(-1))
+    with pytest.raises(KeyError, match="no derived posterior"):
+        fit.derived("f", x=2)
+
+
+def test_a_users_own_symbols_stay_single_factors():
+    d = derive("l ~ Gamma(a, rate=b)\ny[i] ~ Poisson(l * k * t[i]^2)")
+    printed = d.latex(symbols={"k": "u+v", "t": "t'"})
+    assert "(u+v)" in printed and "{t'}_i^2" in printed

@@ -89,7 +89,8 @@ class _Splitter:
             return self.power(*expr.args)
         if isinstance(expr, sp.exp):
             bases, rest = self.split(expr.args[0])
-            return [sp.Mul(sp.exp(rest), *(sp.exp(c * basis) for basis, c in bases.items()))]
+            exponents = [*sp.Add.make_args(rest), *(c * basis for basis, c in bases.items())]
+            return [sp.Mul(*map(sp.exp, exponents))]
         if isinstance(expr, sp.log):
             return self.log(expr.args[0])
         if isinstance(expr, sp.Abs):
@@ -126,6 +127,8 @@ class _Splitter:
         scale, monic = self.monic(argument)
         if scale == 1 and not (monic.is_Mul or monic.is_Pow):
             return [sp.log(monic)]
+        if monic.is_Add:
+            return [log_of(scale, self.known), sp.log(monic)]
         parts = sp.Add.make_args(log_of(scale, self.known) + log_of(monic, self.known))
         logs = [part for part in parts if holds(part, self.targets)]
         if logs == [sp.log(argument)]:

@@ -47,15 +47,27 @@ class Symbolic:
     def density(self) -> Expr:
         """The density, or mass, on the support."""
         if isinstance(self._record, Mixture):
-            return sp.Add(
-                *(w * part.density for w, part in zip(*self.params.values(), strict=True))
+            parts = self.params["components"]
+            shared = len({part._within for part in parts}) == 1
+            terms = (
+                p.density if shared else sp.Piecewise((p.density, p._within), (0, True))
+                for p in parts
             )
+            return sp.Add(*map(sp.Mul, self._record.weights, terms))
         expr = collect_logs(densities.log_density(self._record, self._export.space))
         gammas = {
             g: sp.log(sp.gamma(g.args[0], evaluate=False), evaluate=False)
             for g in expr.atoms(heads.LogGamma)
         }
         return self._export(exp_of(expr.xreplace(gammas)))
+
+    @property
+    def _within(self) -> sp.Basic:
+        """That the variable is in the support of a mixture's component."""
+        assert isinstance(self._record, Distribution)
+        variable = self._record.variable
+        bounds = [] if variable.is_Matrix else densities.support(self._record).relations(variable)
+        return sp.And(*map(self._export, bounds))
 
     def __repr__(self) -> str:
         return text.distribution(self._record, Order(self._export.solution))

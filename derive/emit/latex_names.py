@@ -114,7 +114,11 @@ def word(name: str) -> str:
 
 def _chosen(source: str) -> Symbol:
     """A user's own LaTeX. Braces let it take scripts even if it has some."""
-    found = re.fullmatch(r"([^_^]+)(?:_(\w|\{[^{}]*\}))?", source)
+    if re.search(
+        r"[-+/]", re.sub(r"\{[^{}]*\}|[_^].|^\(.*\)$", "", source)
+    ):  # a sum stays one factor
+        return Symbol(f"({source})")
+    found = re.fullmatch(r"([^_^']+)(?:_(\w|\{[^{}]*\}))?", source)
     if not found:
         return Symbol(f"{{{source}}}")
     return Symbol(found[1], (found[2].strip("{}"),) if found[2] else ())

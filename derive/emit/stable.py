@@ -227,8 +227,9 @@ def _log1p(change: Expr) -> Expr:
     """log(1 + change). An exponential or a square stays unformed: it overflows in a far tail."""
     factors = sp.Mul.make_args(change)
     for factor in factors:
-        if (exponent := _exponent_of(factor)) is not None and (change / factor).is_positive:
-            return primitive("softplus", exponent - sp.log(factor / change))
+        others = sp.Mul(*(other for other in factors if other is not factor))
+        if (exponent := _exponent_of(factor)) is not None and others.is_positive:
+            return primitive("softplus", exponent - sp.log(1 / others))
     squares = [factor for factor in factors if factor.is_Pow and factor.exp in (2, -2)]
     if any(square.exp == 2 for square in squares):
         root = sp.Mul(*(square.base ** (square.exp / 2) for square in squares))

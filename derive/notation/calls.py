@@ -151,7 +151,10 @@ class Binder:
     def _plain(self, node: Node) -> Bound:
         name = self._name(node)
         if self._wrapper(node):
-            raise node.error(f"{name} can't stand here; write a plain family, such as Beta(a, b)")
+            cure = "a plain family, such as Beta(a, b)"
+            if name in ("Flat", "Improper"):
+                cure = "it alone, and any bounds as in `assume mu > 0`"
+            raise node.error(f"{name} can't stand here; write {cure}")
         spellings = self.own.get(name) or BUILTIN[name]
         keywords = [[param.name for param in family.params] for family in spellings]
         required = {word for words in keywords for word in words if word not in keywords[0]}

@@ -27,6 +27,10 @@ def mix(model: Model, solve: Callable[[Model, Workspace], Solution], space: Work
         space.taken |= {*solution.families, *(update.symbol.name for update in solution.updates)}
         space.families |= solution.families
         components.append((weight, solution))
+    shared = set.intersection(*(set(solution.derived) for _, solution in components))
+    for k, (weight, solution) in enumerate(components):
+        derived = {name: dist for name, dist in solution.derived.items() if name in shared}
+        components[k] = weight, replace(solution, derived=derived)
     return _reweighted(model, components, space)
 
 

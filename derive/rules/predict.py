@@ -13,7 +13,7 @@ from ..algebra.logs import shift_gammas, split_logs
 from ..algebra.simplify import collect_logs
 from ..algebra.squares import find_squares
 from ..algebra.substitute import substitute
-from ..algebra.symbols import by_name, holds, symbols_of
+from ..algebra.symbols import all_symbols, by_name, holds, symbols_of
 from ..algebra.terms import split
 from ..families import BUILTIN
 from ..families.family import Domain
@@ -144,7 +144,8 @@ def _integral(target: Target, dist: Distribution) -> Expr:
     """A sum of two terms, or by a family's constant, or for the last scalar by quadrature."""
     if target.support.whole and (target.support.lower, target.support.upper) == (0, 1):
         off, on = (substitute(target.expr, {target.variable: value}) for value in (m.ZERO, m.ONE))
-        return off + sp.log(1 + sp.exp(collect_logs(on - off), evaluate=False))
+        log_odds = split(on - off, all_symbols(dist.params.values()), target.space.known).whole
+        return off + sp.log(1 + sp.exp(collect_logs(log_odds), evaluate=False))
     try:
         return condition(target, Prior.of(dist)).remainder
     except Obstacle:

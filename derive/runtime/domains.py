@@ -15,7 +15,7 @@ _LARGEST = sys.float_info.max
 _NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_})
 _ROUNDING = 1e-6  # how far a total may be from 1, or a matrix from symmetry: float32 must pass
 _STRUCTURES = {"simplex": "sum to 1", "definite": "be symmetric and positive definite"}
-_FLAT = ". For a prior of infinite variance, write Flat() in the model"
+_FLAT = ". If a prior of infinite variance is meant, write Flat() in the model"
 
 
 def as_numbers(name: str, raw: Any) -> np.ndarray:

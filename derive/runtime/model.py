@@ -241,7 +241,8 @@ class Model(Belief):
             raise TypeError("statistics come alone: give data, weights and groups to .statistics()")
         else:
             constants = plan.plain(statistics.constants.keys() & self._constants, self._state)
-            statistics.check(plan.name, plan.fingerprint, constants, plan.sizes_in(self._state))
+            statistics.check(plan.fingerprint, constants, plan.sizes_in(self._state))
+            statistics.check_groups(self._shape)
         shape = broadcast({"the models": self._shape, "the data": statistics.batch_shape})
         state = self._sized(statistics.sizes)._state
         return self._of(state, shape, self._informed), statistics.values.copy()

@@ -111,7 +111,10 @@ class Plan:
         self._refuse_overflow(values)
         shape = broadcast({name: reading.batch_shape for name, reading in readings.items()})
         constants = self.plain(used, state)
-        return Statistics(self.name, self.fingerprint, self.kinds, values, constants, sizes, shape)
+        grouped = options["by"] is not None
+        return Statistics(
+            self.name, self.fingerprint, self.kinds, values, constants, sizes, shape, grouped
+        )
 
     def read_covariates(
         self, function: str, target: str, raw: Named, state: Named, models: Shape
