@@ -16,7 +16,7 @@ from ..families.family import Family
 from ..solution import Distribution
 from . import complete, densities
 from .match import Match, Target, builtin_families, foreign_features, match
-from .natural import normalise_numerically
+from .natural import by_quadrature, normalise_numerically
 from .transform import images, through
 from .updates import Updater
 from .workspace import Obstacle
@@ -60,8 +60,11 @@ def condition(target: Target, prior: Prior) -> Conditional:
                 dist = through(image, result.distribution, target, space)
                 return replace(result, distribution=dist)
     if not (target.variable.is_Matrix or target.support.whole):
-        if found := match(target, families, prior.args, truncating=True):
+        found = match(target, families, prior.args, truncating=True)
+        if found and found.kernel is target.centred:
             return _normalise(found, target, prior, target.variable, truncating=True)
+        if found and (kernel := by_quadrature(target)):  # with no rows it has no centre to name
+            return Conditional(*kernel)
         if prior.family is None and (natural := normalise_numerically(target)):
             return Conditional(*natural)
     raise Obstacle([target.variable], sp.Tuple(*foreign_features(target, prior.family)), "kernel")

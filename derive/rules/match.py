@@ -116,7 +116,7 @@ def match(
             ]
             if fits:
                 return max(fits, key=lambda fit: len(fit.params.items() & (like or {}).items()))
-            if truncating or not (target.has_squares or pattern.kernel.squares):
+            if not (target.has_squares or pattern.kernel.squares):
                 break
     return None
 

@@ -40,3 +40,13 @@ def normalise_numerically(target: Target) -> tuple[Distribution, Expr] | None:
     dist = densities.unnamed(sp.Add(*terms), latent, target.support, space.known, normalised=False)
     space.require(*densities.conditions(dist, space))
     return dist, form.rest + densities.log_normaliser(dist, space)
+
+
+def by_quadrature(target: Target) -> tuple[Distribution, Expr] | None:
+    """The target's terms as they stand, and their log integral, if they hold no other latent."""
+    space, latent = target.space, target.variable
+    terms = split(target.expr, frozenset([latent]), space.known)
+    if latent.is_Matrix or target.support.whole or holds(terms.varying, space.latents - {latent}):
+        return None
+    dist = densities.unnamed(terms.varying, latent, target.support, space.known, normalised=False)
+    return dist, terms.rest + densities.log_normaliser(dist, space)

@@ -23,6 +23,7 @@ from . import complete, densities
 from .bounds import Bound, bounds_on_latents, narrowed, value_at
 from .eliminate import Prior, condition
 from .match import Target, builtin_families, match
+from .natural import by_quadrature
 from .parting import parted
 from .table import Table
 from .transform import change_variable, images, through
@@ -149,16 +150,9 @@ def _integral(target: Target, dist: Distribution) -> Expr:
     try:
         return condition(target, Prior.of(dist)).remainder
     except Obstacle:
-        latent, space = target.variable, target.space
-        terms = split(target.expr, frozenset([latent]), space.known)
-        if (
-            latent.is_Matrix
-            or target.support.whole
-            or holds(terms.varying, space.latents - {latent})
-        ):
+        if not (kernel := by_quadrature(target)):
             raise
-    kernel = densities.unnamed(terms.varying, latent, target.support, space.known, normalised=False)
-    return terms.rest + densities.log_normaliser(kernel, space)
+        return kernel[1]
 
 
 def _recognise(target: Target, source: Distribution) -> Distribution:
