@@ -84,9 +84,8 @@ class Belief(metaclass=Portable):
         )
 
     def _compute_updates(self, state: Named) -> Named:
-        update = self._plan.formulas["_update"]
         try:
-            return call(update.function, update.arguments(state))
+            return self._plan.formulas["_update"].evaluate(state)
         except ZeroDivisionError:  # by the length of a column of no rows, under a flat prior
             raise ValueError(_STILL_IMPROPER.format(where="", rule="no precision is 0")) from None
 

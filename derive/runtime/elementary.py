@@ -112,7 +112,9 @@ def log1p_square(z: Value, c: Value = 1) -> Value:
     """log(1 + z^2 / c), even where that overflows."""
     value = log1p(z * z / c)
     finite = value < math.inf
-    return value if everywhere(finite) else where(finite, value, 2 * log(abs(z)) - log(c))
+    if finite is True or everywhere(finite):
+        return value
+    return where(finite, value, 2 * log(abs(z)) - log(c))
 
 
 def softplus(u: Value) -> Value:

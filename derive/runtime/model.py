@@ -113,6 +113,13 @@ class Model(Belief):
 
         Covariates with leading axes give each row's marginal, broadcast with the batch.
         """
+        if (formula := self._plan.plain_predictive) and not covariates and not self._shape:
+            try:  # All the values are floats. Any trouble is met again below, and dealt with.
+                update = self._plan.formulas["_update"]
+                known = self._state | update.function(*update.arguments(self._state))
+                return formula.function(*formula.arguments(known))
+            except (ArithmeticError, ValueError):
+                pass
         if len(self._observed) == 1:
             return self._at("_predictive_", self._observed[0], covariates)
         check_keywords("predictive()", covariates, (), self._plan.covariates)

@@ -58,6 +58,10 @@ class Plan:
             for name, formula in _formulas(part).items():
                 asked = {*formula.names, *self.needs.get(name, ())}
                 self.needs[name] = [column for column in self.covariates if column in asked]
+        self.plain_predictive = None  # one that needs only scalars, and no check before it
+        if len(cls._observed) == 1 and not self.sizes and "_requirements" not in formulas:
+            name = f"_predictive_{cls._observed[0]}"
+            self.plain_predictive = None if self.needs.get(name) else formulas.get(name)
         self._blanks: dict[tuple[int, ...], Named] = {}
         self._unruled: set[tuple[str, ...]] = set()  # covariates with no rule among themselves
 
