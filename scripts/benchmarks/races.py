@@ -236,7 +236,8 @@ def online_regression(rng):
     def conjugate_models():
         fit, total = cm_regression(d), 0.0
         for x, y in rows:
-            total += cm_regression_score(fit, x, y)
+            t = cm.linear_regression_predictive(distribution=fit, X=x[None])
+            total += stats.t.logpdf(y, t.nu, t.mu[0], t.sigma[0, 0] ** 0.5)
             fit = cm.linear_regression(X=x[None], y=y[None], prior=fit)
         return total
 
