@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -140,9 +139,7 @@ def _natural(target: Target, bounds: list[Bound]) -> Found:
     if latent.is_Matrix or domain.whole:
         raise Obstacle([latent], None, "no known family has the terms of its likelihood")
     functions = {c: f for c, (f, _) in natural_prior(target.expr, (latent,), space).items()}
-    flat = [not _can_decay(functions.values(), latent, end) for end in (domain.lower, domain.upper)]
-    if any(flat):  # no coefficients would make it proper, so add a term that can
-        tail = sp.log(latent) if domain.lower.is_nonnegative else latent ** sum(flat)
+    if (tail := _tail(list(functions.values()), latent, domain)) is not None:
         functions[space.hyperparameter(f"{latent.name}_tail", latent, Domain())] = tail
     own_bounds = [
         Bound(latent, below, space.hyperparameter(f"{latent.name}_{end}", latent, domain))
@@ -155,17 +152,25 @@ def _natural(target: Target, bounds: list[Bound]) -> Found:
     return dist, ("No named family does, so give each of them a free coefficient.",)
 
 
-def _can_decay(functions: Iterable[Expr], latent: Expr, end: Expr) -> bool:
-    """Whether some function grows without bound towards an end, as one must if that is infinite."""
-    if not end.is_infinite:
-        return True
+def _tail(functions: list[Expr], latent: Expr, domain: Domain) -> Expr | None:
+    """One more function, if no coefficients of these would make the kernel decay at infinity."""
+    ends = domain.lower, domain.upper
+    flat = [end for end in ends if end.is_infinite and not _grows(functions, latent, end)]
+    if not flat:
+        return None
+    if not domain.lower.is_nonnegative:
+        return latent ** len(flat)
+    has_pole = domain.lower == 0 and not _grows(functions, latent, domain.lower)
+    return sp.log(1 + latent) if has_pole else sp.log(latent)  # nothing would offset a pole at 0
+
+
+def _grows(functions: list[Expr], latent: Expr, end: Expr) -> bool:
+    """Whether some function grows without bound towards 0 or an infinity."""
+    sizes = [sp.Float(size) ** (1 if end.is_infinite else -1) for size in (1e4, 1e8)]
     for function in functions:
         function = function.replace(LogGamma, sp.loggamma)
         point = dict.fromkeys(symbols_of(function), sp.Float(1.3))
-        near, far = (
-            function.xreplace(point | {latent: sp.sign(end) * sp.Float(size)})
-            for size in (1e4, 1e8)
-        )
+        near, far = (function.xreplace(point | {latent: (sp.sign(end) or 1) * x}) for x in sizes)
         if not math.isclose(abs(near.evalf()), abs(far.evalf()), abs_tol=1.0):
             return True
     return False
