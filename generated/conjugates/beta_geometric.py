@@ -28,8 +28,8 @@ class YPredictive(Discrete):
         self._start({"a_n": a_n, "b_n": b_n}, (a_n, b_n))
 
     @staticmethod
-    def _support(a_n: Value, b_n: Value) -> tuple[Value, Value]:
-        return 1, inf
+    def _support(a_n: Value, b_n: Value) -> tuple[Value, ...]:
+        return (1, inf)
 
     @staticmethod
     def _log_terms(y: Value, a_n: Value, b_n: Value) -> tuple[Value, ...]:

@@ -26,8 +26,8 @@ class Natural(Kernel):
         self._start({"k_T": k_T, "k_count": k_count}, (k_T, k_count))
 
     @staticmethod
-    def _support(k_T: Value, k_count: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(k_T: Value, k_count: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(k: Value, k_T: Value, k_count: Value) -> tuple[Value, ...]:
@@ -49,8 +49,8 @@ class YPredictive(Continuous):
         self._start({"k_T_n": k_T_n, "k_count_n": k_count_n, "lam": lam}, (k_T_n, k_count_n, lam))
 
     @staticmethod
-    def _support(k_T_n: Value, k_count_n: Value, lam: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(k_T_n: Value, k_count_n: Value, lam: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(y: Value, k_T_n: Value, k_count_n: Value, lam: Value) -> tuple[Value, ...]:

@@ -32,8 +32,8 @@ class MuMarginal(Transformed):
         )
 
     @staticmethod
-    def _support(mu_rate_n: Value, mu_shape_n: Value, s: Value) -> tuple[Value, Value]:
-        return -inf, inf
+    def _support(mu_rate_n: Value, mu_shape_n: Value, s: Value) -> tuple[Value, ...]:
+        return (-inf, inf)
 
     @staticmethod
     def _log_terms(mu: Value, mu_rate_n: Value, mu_shape_n: Value, s: Value) -> tuple[Value, ...]:
@@ -76,8 +76,8 @@ class YPredictive(Transformed):
         )
 
     @staticmethod
-    def _support(mu_rate_n: Value, mu_shape_n: Value, s: Value) -> tuple[Value, Value]:
-        return -inf, inf
+    def _support(mu_rate_n: Value, mu_shape_n: Value, s: Value) -> tuple[Value, ...]:
+        return (-inf, inf)
 
     @staticmethod
     def _log_terms(y: Value, mu_rate_n: Value, mu_shape_n: Value, s: Value) -> tuple[Value, ...]:

@@ -27,8 +27,8 @@ class YPredictive(Continuous):
         self._start({"a_n": a_n, "b_n": b_n, "mu": mu}, (a_n, b_n, mu))
 
     @staticmethod
-    def _support(a_n: Value, b_n: Value, mu: Value) -> tuple[Value, Value]:
-        return -inf, inf
+    def _support(a_n: Value, b_n: Value, mu: Value) -> tuple[Value, ...]:
+        return (-inf, inf)
 
     @staticmethod
     def _breaks(a_n: Value, b_n: Value, mu: Value) -> tuple[Value, ...]:

@@ -34,8 +34,8 @@ class YPredictive(Transformed):
         )
 
     @staticmethod
-    def _support(a_n: Value, b_n: Value, kappa_n: Value, mu_n: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(a_n: Value, b_n: Value, kappa_n: Value, mu_n: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(

@@ -29,8 +29,8 @@ class SigmaMarginal(Transformed):
         self._start({"a_n": a_n, "b_n": b_n}, (a_n, b_n))
 
     @staticmethod
-    def _support(a_n: Value, b_n: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(a_n: Value, b_n: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(sigma: Value, a_n: Value, b_n: Value) -> tuple[Value, ...]:

@@ -40,8 +40,8 @@ class YPredictive(Continuous):
         self._start({"b": b, "b2_n": b2_n, "mu": mu, "p_n": p_n}, (b, b2_n, mu, p_n))
 
     @staticmethod
-    def _support(b: Value, b2_n: Value, mu: Value, p_n: Value) -> tuple[Value, Value]:
-        return -inf, inf
+    def _support(b: Value, b2_n: Value, mu: Value, p_n: Value) -> tuple[Value, ...]:
+        return (-inf, inf)
 
     @staticmethod
     def _log_terms(y: Value, b: Value, b2_n: Value, mu: Value, p_n: Value) -> tuple[Value, ...]:

@@ -29,8 +29,8 @@ class YPredictive(Transformed):
         self._start({"a_n": a_n, "b_n": b_n, "xm": xm}, (a_n, b_n, xm))
 
     @staticmethod
-    def _support(a_n: Value, b_n: Value, xm: Value) -> tuple[Value, Value]:
-        return xm, inf
+    def _support(a_n: Value, b_n: Value, xm: Value) -> tuple[Value, ...]:
+        return (xm, inf)
 
     @staticmethod
     def _log_terms(y: Value, a_n: Value, b_n: Value, xm: Value) -> tuple[Value, ...]:

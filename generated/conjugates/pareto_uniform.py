@@ -27,8 +27,8 @@ class YPredictive(Continuous):
         self._start({"k_n": k_n, "xm_n": xm_n}, (k_n, xm_n))
 
     @staticmethod
-    def _support(k_n: Value, xm_n: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(k_n: Value, xm_n: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _breaks(k_n: Value, xm_n: Value) -> tuple[Value, ...]:

@@ -28,8 +28,8 @@ class TruncatedBeta(Truncated):
         self._start({"a": a, "b": b, "lower": lower, "upper": upper}, (a, b, lower, upper))
 
     @staticmethod
-    def _support(a: Value, b: Value, lower: Value, upper: Value) -> tuple[Value, Value]:
-        return lower, upper
+    def _support(a: Value, b: Value, lower: Value, upper: Value) -> tuple[Value, ...]:
+        return (lower, upper)
 
     @staticmethod
     def _log_terms(x: Value, a: Value, b: Value, lower: Value, upper: Value) -> tuple[Value, ...]:
@@ -55,8 +55,8 @@ class YPredictive(Discrete):
         self._start({"a_n": a_n, "b_n": b_n, "hi": hi, "lo": lo, "m": m}, (a_n, b_n, hi, lo, m))
 
     @staticmethod
-    def _support(a_n: Value, b_n: Value, hi: Value, lo: Value, m: Value) -> tuple[Value, Value]:
-        return 0, m
+    def _support(a_n: Value, b_n: Value, hi: Value, lo: Value, m: Value) -> tuple[Value, ...]:
+        return (0, m)
 
     @staticmethod
     def _log_terms(

@@ -29,8 +29,8 @@ class TruncatedNormal(Truncated):
         )
 
     @staticmethod
-    def _support(mean: Value, var: Value, lower: Value, upper: Value) -> tuple[Value, Value]:
-        return lower, upper
+    def _support(mean: Value, var: Value, lower: Value, upper: Value) -> tuple[Value, ...]:
+        return (lower, upper)
 
     @staticmethod
     def _log_terms(
@@ -59,8 +59,8 @@ class YPredictive(Continuous):
         self._start({"mu_n": mu_n, "sigma2": sigma2, "v_n": v_n}, (mu_n, sigma2, v_n))
 
     @staticmethod
-    def _support(mu_n: Value, sigma2: Value, v_n: Value) -> tuple[Value, Value]:
-        return -inf, inf
+    def _support(mu_n: Value, sigma2: Value, v_n: Value) -> tuple[Value, ...]:
+        return (-inf, inf)
 
     @staticmethod
     def _log_terms(y: Value, mu_n: Value, sigma2: Value, v_n: Value) -> tuple[Value, ...]:

@@ -26,8 +26,8 @@ class Natural(Kernel):
         self._start({"kappa_T": kappa_T, "kappa_count": kappa_count}, (kappa_T, kappa_count))
 
     @staticmethod
-    def _support(kappa_T: Value, kappa_count: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(kappa_T: Value, kappa_count: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(kappa: Value, kappa_T: Value, kappa_count: Value) -> tuple[Value, ...]:
@@ -52,8 +52,8 @@ class YPredictive(Continuous):
         )
 
     @staticmethod
-    def _support(kappa_T_n: Value, kappa_count_n: Value, mu: Value) -> tuple[Value, Value]:
-        return -pi, pi
+    def _support(kappa_T_n: Value, kappa_count_n: Value, mu: Value) -> tuple[Value, ...]:
+        return (-pi, pi)
 
     @staticmethod
     def _log_terms(

@@ -27,8 +27,8 @@ class YPredictive(Continuous):
         self._start({"kappa": kappa, "kappa_n": kappa_n, "mu_n": mu_n}, (kappa, kappa_n, mu_n))
 
     @staticmethod
-    def _support(kappa: Value, kappa_n: Value, mu_n: Value) -> tuple[Value, Value]:
-        return -pi, pi
+    def _support(kappa: Value, kappa_n: Value, mu_n: Value) -> tuple[Value, ...]:
+        return (-pi, pi)
 
     @staticmethod
     def _log_terms(y: Value, kappa: Value, kappa_n: Value, mu_n: Value) -> tuple[Value, ...]:

@@ -29,8 +29,8 @@ class YPredictive(Transformed):
         self._start({"a_n": a_n, "b_n": b_n, "k": k}, (a_n, b_n, k))
 
     @staticmethod
-    def _support(a_n: Value, b_n: Value, k: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(a_n: Value, b_n: Value, k: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(y: Value, a_n: Value, b_n: Value, k: Value) -> tuple[Value, ...]:

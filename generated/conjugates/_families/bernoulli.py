@@ -21,8 +21,8 @@ class Bernoulli(discrete_laws.Bernoulli):
         self._start({"p": p}, (p, 1 - p if q is None else q))
 
     @staticmethod
-    def _support(p: Value, q: Value) -> tuple[Value, Value]:
-        return 0, 1
+    def _support(p: Value, q: Value) -> tuple[Value, ...]:
+        return (0, 1)
 
     @staticmethod
     def _log_terms(x: Value, p: Value, q: Value) -> tuple[Value, ...]:

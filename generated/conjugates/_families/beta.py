@@ -21,8 +21,8 @@ class Beta(continuous_laws.Beta):
         self._start({"a": a, "b": b}, (a, b))
 
     @staticmethod
-    def _support(a: Value, b: Value) -> tuple[Value, Value]:
-        return 0, 1
+    def _support(a: Value, b: Value) -> tuple[Value, ...]:
+        return (0, 1)
 
     @staticmethod
     def _log_terms(x: Value, a: Value, b: Value) -> tuple[Value, ...]:

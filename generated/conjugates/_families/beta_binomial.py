@@ -22,8 +22,8 @@ class BetaBinomial(discrete_laws.BetaBinomial):
         self._start({"trials": trials, "a": a, "b": b}, (trials, a, b))
 
     @staticmethod
-    def _support(trials: Value, a: Value, b: Value) -> tuple[Value, Value]:
-        return 0, trials
+    def _support(trials: Value, a: Value, b: Value) -> tuple[Value, ...]:
+        return (0, trials)
 
     @staticmethod
     def _log_terms(x: Value, trials: Value, a: Value, b: Value) -> tuple[Value, ...]:

@@ -21,8 +21,8 @@ class BetaNegativeBinomial(discrete_laws.BetaNegativeBinomial):
         self._start({"r": r, "a": a, "b": b}, (r, a, b))
 
     @staticmethod
-    def _support(r: Value, a: Value, b: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(r: Value, a: Value, b: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(x: Value, r: Value, a: Value, b: Value) -> tuple[Value, ...]:

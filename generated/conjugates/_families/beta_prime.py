@@ -21,8 +21,8 @@ class BetaPrime(continuous_laws.BetaPrime):
         self._start({"a": a, "b": b, "scale": scale}, (a, b, scale))
 
     @staticmethod
-    def _support(a: Value, b: Value, scale: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(a: Value, b: Value, scale: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(x: Value, a: Value, b: Value, scale: Value) -> tuple[Value, ...]:

@@ -22,8 +22,8 @@ class Binomial(discrete_laws.Binomial):
         self._start({"trials": trials, "p": p}, (trials, p, 1 - p if q is None else q))
 
     @staticmethod
-    def _support(trials: Value, p: Value, q: Value) -> tuple[Value, Value]:
-        return 0, trials
+    def _support(trials: Value, p: Value, q: Value) -> tuple[Value, ...]:
+        return (0, trials)
 
     @staticmethod
     def _log_terms(x: Value, trials: Value, p: Value, q: Value) -> tuple[Value, ...]:

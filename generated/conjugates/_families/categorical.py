@@ -22,8 +22,8 @@ class Categorical(vector_laws.Categorical):
         self._start({"p": p}, (p,))
 
     @staticmethod
-    def _support(p: Matrix) -> tuple[Value, Value]:
-        return 0, p.rows - 1
+    def _support(p: Matrix) -> tuple[Value, ...]:
+        return (0, p.rows - 1)
 
     @staticmethod
     def _log_terms(x: Value, p: Matrix) -> tuple[Value, ...]:

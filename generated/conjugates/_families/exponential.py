@@ -24,8 +24,8 @@ class Exponential(continuous_laws.Exponential):
             self._start({"rate": rate}, (rate,))
 
     @staticmethod
-    def _support(rate: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(rate: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(x: Value, rate: Value) -> tuple[Value, ...]:

@@ -24,8 +24,8 @@ class Gamma(continuous_laws.Gamma):
             self._start({"shape": shape, "rate": rate}, (shape, rate))
 
     @staticmethod
-    def _support(shape: Value, rate: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(shape: Value, rate: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(x: Value, shape: Value, rate: Value) -> tuple[Value, ...]:

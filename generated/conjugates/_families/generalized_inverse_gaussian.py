@@ -22,8 +22,8 @@ class GeneralizedInverseGaussian(continuous_laws.GeneralizedInverseGaussian):
         self._start({"p": p, "a": a, "b": b}, (p, a, b))
 
     @staticmethod
-    def _support(p: Value, a: Value, b: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(p: Value, a: Value, b: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(x: Value, p: Value, a: Value, b: Value) -> tuple[Value, ...]:

@@ -21,8 +21,8 @@ class Geometric(discrete_laws.Geometric):
         self._start({"p": p}, (p, 1 - p if q is None else q))
 
     @staticmethod
-    def _support(p: Value, q: Value) -> tuple[Value, Value]:
-        return 1, inf
+    def _support(p: Value, q: Value) -> tuple[Value, ...]:
+        return (1, inf)
 
     @staticmethod
     def _log_terms(x: Value, p: Value, q: Value) -> tuple[Value, ...]:

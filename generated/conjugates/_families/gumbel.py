@@ -21,8 +21,8 @@ class Gumbel(continuous_laws.Gumbel):
         self._start({"loc": loc, "scale": scale}, (loc, scale))
 
     @staticmethod
-    def _support(loc: Value, scale: Value) -> tuple[Value, Value]:
-        return -inf, inf
+    def _support(loc: Value, scale: Value) -> tuple[Value, ...]:
+        return (-inf, inf)
 
     @staticmethod
     def _log_terms(x: Value, loc: Value, scale: Value) -> tuple[Value, ...]:

@@ -26,8 +26,8 @@ class HalfNormal(continuous_laws.HalfNormal):
             self._start({"sd": sd}, (sd,))
 
     @staticmethod
-    def _support(sd: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(sd: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(x: Value, sd: Value) -> tuple[Value, ...]:

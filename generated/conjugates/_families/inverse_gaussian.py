@@ -21,8 +21,8 @@ class InverseGaussian(continuous_laws.InverseGaussian):
         self._start({"mean": mean, "shape": shape}, (mean, shape))
 
     @staticmethod
-    def _support(mean: Value, shape: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(mean: Value, shape: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(x: Value, mean: Value, shape: Value) -> tuple[Value, ...]:

@@ -28,8 +28,8 @@ class LogNormal(continuous_laws.LogNormal):
             self._start({"mu": mu, "sd": sd}, (mu, sd))
 
     @staticmethod
-    def _support(mu: Value, sd: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(mu: Value, sd: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(x: Value, mu: Value, sd: Value) -> tuple[Value, ...]:

@@ -21,8 +21,8 @@ class Lomax(continuous_laws.Lomax):
         self._start({"shape": shape, "scale": scale}, (shape, scale))
 
     @staticmethod
-    def _support(shape: Value, scale: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(shape: Value, scale: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(x: Value, shape: Value, scale: Value) -> tuple[Value, ...]:

@@ -21,8 +21,8 @@ class NegativeBinomial(discrete_laws.NegativeBinomial):
         self._start({"r": r, "p": p}, (r, p, 1 - p if q is None else q))
 
     @staticmethod
-    def _support(r: Value, p: Value, q: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(r: Value, p: Value, q: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(x: Value, r: Value, p: Value, q: Value) -> tuple[Value, ...]:

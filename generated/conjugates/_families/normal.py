@@ -28,8 +28,8 @@ class Normal(continuous_laws.Normal):
             self._start({"mean": mean, "sd": sd}, (mean, sd))
 
     @staticmethod
-    def _support(mean: Value, sd: Value) -> tuple[Value, Value]:
-        return -inf, inf
+    def _support(mean: Value, sd: Value) -> tuple[Value, ...]:
+        return (-inf, inf)
 
     @staticmethod
     def _log_terms(x: Value, mean: Value, sd: Value) -> tuple[Value, ...]:

@@ -21,8 +21,8 @@ class Pareto(continuous_laws.Pareto):
         self._start({"shape": shape, "scale": scale}, (shape, scale))
 
     @staticmethod
-    def _support(shape: Value, scale: Value) -> tuple[Value, Value]:
-        return scale, inf
+    def _support(shape: Value, scale: Value) -> tuple[Value, ...]:
+        return (scale, inf)
 
     @staticmethod
     def _log_terms(x: Value, shape: Value, scale: Value) -> tuple[Value, ...]:

@@ -21,8 +21,8 @@ class Poisson(discrete_laws.Poisson):
         self._start({"rate": rate}, (rate,))
 
     @staticmethod
-    def _support(rate: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(rate: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(x: Value, rate: Value) -> tuple[Value, ...]:

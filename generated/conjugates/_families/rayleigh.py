@@ -21,8 +21,8 @@ class Rayleigh(continuous_laws.Rayleigh):
         self._start({"scale": scale}, (scale,))
 
     @staticmethod
-    def _support(scale: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(scale: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(x: Value, scale: Value) -> tuple[Value, ...]:

@@ -21,8 +21,8 @@ class ScaledInverseChiSquared(continuous_laws.ScaledInverseChiSquared):
         self._start({"df": df, "s2": s2}, (df, s2))
 
     @staticmethod
-    def _support(df: Value, s2: Value) -> tuple[Value, Value]:
-        return 0, inf
+    def _support(df: Value, s2: Value) -> tuple[Value, ...]:
+        return (0, inf)
 
     @staticmethod
     def _log_terms(x: Value, df: Value, s2: Value) -> tuple[Value, ...]:

@@ -22,8 +22,8 @@ class StudentT(continuous_laws.StudentT):
         self._start({"df": df, "loc": loc, "scale": scale}, (df, loc, scale))
 
     @staticmethod
-    def _support(df: Value, loc: Value, scale: Value) -> tuple[Value, Value]:
-        return -inf, inf
+    def _support(df: Value, loc: Value, scale: Value) -> tuple[Value, ...]:
+        return (-inf, inf)
 
     @staticmethod
     def _log_terms(x: Value, df: Value, loc: Value, scale: Value) -> tuple[Value, ...]:

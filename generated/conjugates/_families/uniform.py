@@ -21,8 +21,8 @@ class Uniform(continuous_laws.Uniform):
         self._start({"lower": lower, "upper": upper}, (lower, upper))
 
     @staticmethod
-    def _support(lower: Value, upper: Value) -> tuple[Value, Value]:
-        return lower, upper
+    def _support(lower: Value, upper: Value) -> tuple[Value, ...]:
+        return (lower, upper)
 
     @staticmethod
     def _log_terms(x: Value, lower: Value, upper: Value) -> tuple[Value, ...]:

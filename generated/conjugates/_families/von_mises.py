@@ -21,8 +21,8 @@ class VonMises(continuous_laws.VonMises):
         self._start({"loc": loc, "kappa": kappa}, (loc, kappa))
 
     @staticmethod
-    def _support(loc: Value, kappa: Value) -> tuple[Value, Value]:
-        return -pi, pi
+    def _support(loc: Value, kappa: Value) -> tuple[Value, ...]:
+        return (-pi, pi)
 
     @staticmethod
     def _log_terms(x: Value, loc: Value, kappa: Value) -> tuple[Value, ...]:

@@ -10,14 +10,13 @@ import numpy as np
 from .batches import take
 from .elementary import from_scipy, log1p
 from .gammas import log_rising
-from .interpolation import quick_area, quick_quantile
+from .interpolation import quick, quick_quantile
 from .wide import Value, Wide
 
 ndtr, ndtri = from_scipy("ndtr"), from_scipy("ndtri")
 erfcx = from_scipy("erfcx")
 _stdtr, _betainc, _betaincc, _gammainc, _gammaincc = (
-    quick_area(from_scipy(name))
-    for name in ("stdtr", "betainc", "betaincc", "gammainc", "gammaincc")
+    quick(from_scipy(name)) for name in ("stdtr", "betainc", "betaincc", "gammainc", "gammaincc")
 )
 _stdtrit, _betaincinv, _betainccinv, _gammaincinv, _gammainccinv = (
     quick_quantile(from_scipy(name))

@@ -84,16 +84,21 @@ class Belief(metaclass=Portable):
             self._plan.settle(self._state | dict.fromkeys(missing, 1)) if missing else self._state
         )
 
+    def _compute_updates(self, state: Named) -> Named:
+        try:
+            return self._plan.formulas["_update"].evaluate(state)
+        except ZeroDivisionError:  # by the length of a column of no rows, under a flat prior
+            raise ValueError(_STILL_IMPROPER.format(where="", rule="no precision is 0")) from None
+
     def _updates(self) -> Named:
         """The updates as users see them, by their names in the formulas."""
-        updates = self._plan.formulas["_update"].evaluate(self._with_sizes())
+        updates = self._compute_updates(self._with_sizes())
         return {name: self._shown(x, self._ranks.get(name, 0)) for name, x in updates.items()}
 
     def _solve(self) -> Named:
         """Every value that a distribution may ask for. Raises if the posterior is improper."""
         plan, state = self._plan, self._with_sizes() if self._plan.sizes else self._state
-        update = plan.formulas["_update"]
-        known = state | call(update.function, update.arguments(state))
+        known = state | self._compute_updates(state)
         if "_requirements" in plan.formulas:
             message = _STILL_IMPROPER if self._improper else _IMPOSSIBLE
             require(plan.formulas["_requirements"].evaluate(known), message)

@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .accurate import add_terms
+from .batches import batch_of
 from .cumulative import Cumulative
 from .integrand import Array, Integrand
+from .interpolation import quick
 from .numerical import Numerical
 from .quadrature import integrate
 from .special import Value
@@ -61,7 +63,23 @@ class Kernel(Continuous):
         alone = np.isinf(first) | (np.isnan(rest) & (abs(first) < _HUGE))
         return Wide(first) + where(alone, 0.0, rest)
 
+    @np.errstate(all="ignore")
     def _rounded_log_normaliser(self) -> Value:
+        """A predictive at many points varies one parameter, and this is smooth in it."""
+        args = self._args
+        varying = [k for k, arg in enumerate(args) if batch_of(arg)]
+        if len(varying) != 1:
+            return self._by_quadrature()
+        (k,) = varying
+
+        def at(values: Array) -> Value:
+            kernel = object.__new__(type(self))
+            kernel._start({}, (*args[:k], values, *args[k + 1 :]))
+            return kernel._by_quadrature()
+
+        return quick(at)(args[k])
+
+    def _by_quadrature(self) -> Value:
         return self._log_integral(super()._density)
 
     def _remainder(self, log_normaliser: Value, args: tuple[Value, ...]) -> Value:

@@ -171,7 +171,8 @@ class Univariate(Distribution):
         if isinstance(x, _SCALARS) and NUMBERS.issuperset(map(type, args)):
             x = float(x)
             try:
-                inside = self._between(x, *self._support(*args))
+                lower, upper = self._support(*args)
+                inside = lower < x < upper or self._between(x, lower, upper)
             except (ArithmeticError, ValueError):
                 inside = False
             if inside and not (self._whole and x % 1):

@@ -16,7 +16,7 @@ _LARGEST = sys.float_info.max
 _NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_})
 _ROUNDING = 1e-6  # how far a total may be from 1, or a matrix from symmetry: float32 must pass
 _STRUCTURES = {"simplex": "sum to 1", "definite": "be symmetric and positive definite"}
-_FLAT = ". For a prior of infinite variance, write Flat() in the model"
+_FLAT = ". If a prior of infinite variance is meant, write Flat() in the model"
 
 
 def as_numbers(name: str, raw: Any) -> np.ndarray:
@@ -75,7 +75,7 @@ class Values:
         bounds = {">": above, ">=": at_least, "<": below, "<=": at_most}
         limits = " and ".join(f"{sign} {end:g}" for sign, end in bounds.items() if end is not None)
         self._rule = f"be a {'whole' if whole else 'finite'} number {limits}".strip()
-        self._unbounded = not limits
+        self.any_finite = not (limits or whole or structure)
 
     def check(self, name: str, raw: Any, sizes: Sizes, *, constant: bool = False) -> Value:
         """Validate the input, note its sizes, and return a copy that formulas can use."""
@@ -156,7 +156,7 @@ class Values:
         fractional = array.dtype.kind == "f"
         if self.whole and fractional and not (np.rint(array) == array).all():
             return False
-        if self._unbounded and array.dtype == float and array.flags.c_contiguous:
+        if self.any_finite and array.dtype == float and array.flags.c_contiguous:
             return math.isfinite(np.vdot(array, array))
         return not array.size or self.low <= float(array.min()) <= float(array.max()) <= self.high
 

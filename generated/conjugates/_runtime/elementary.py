@@ -109,16 +109,13 @@ def xlogy(c: Value, u: Value) -> Value:
     return _times(c, log, u)
 
 
-def xlog1py(c: Value, u: Value) -> Value:
-    """c log(1 + u), and 0 where c is 0."""
-    return _times(c, log1p, u)
-
-
 def log1p_square(z: Value, c: Value = 1) -> Value:
     """log(1 + z^2 / c), even where that overflows."""
     value = log1p(z * z / c)
     finite = value < math.inf
-    return value if everywhere(finite) else where(finite, value, 2 * log(abs(z)) - log(c))
+    if finite is True or everywhere(finite):
+        return value
+    return where(finite, value, 2 * log(abs(z)) - log(c))
 
 
 def softplus(u: Value) -> Value:

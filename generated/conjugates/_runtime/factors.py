@@ -3,7 +3,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 
@@ -22,6 +22,12 @@ _SMALLEST_EIGENVALUE = 1e-3  # of a unit-diagonal Gram matrix; QR then gains und
 def from_factor(R: Array) -> Definite:
     """R'R."""
     return Definite(Root.triangular(R))
+
+
+def of_gram(gram: Array) -> Array | None:
+    """The Cholesky factor, or None if the rows are too nearly dependent for their Gram matrix."""
+    margin = cholesky(gram - _SMALLEST_EIGENVALUE * np.diag(gram.diagonal()))
+    return cholesky(gram) if np.isfinite(margin).all() else None
 
 
 def merge(R1: Array, R2: Array) -> Array:
@@ -113,15 +119,13 @@ def _by_gram(rows: _Rows) -> Array | None:
     gram = np.zeros((rows.width, rows.width))
     for span in rows.spans(_GRAM_BLOCK):
         blocks = rows.read(span)
-        for j, place in enumerate(places):
-            for i in range(j + 1):
-                gram[places[i], place] += blocks[i].T @ blocks[j]
-            if place.stop <= last:
-                blocks[-1] = blocks[-1] - blocks[j] @ fit[place]
-    if not np.isfinite(cholesky(gram - _SMALLEST_EIGENVALUE * np.diag(gram.diagonal()))).all():
-        return None
-    R = cholesky(gram)
-    R[:last, last:] += R[:last, :last] @ fit
+        for block, place in zip(blocks[:-1], places, strict=False):
+            blocks[-1] = blocks[-1] - block @ fit[place]
+        for i, j in combinations_with_replacement(range(len(blocks)), 2):
+            gram[places[i], places[j]] += blocks[i].T @ blocks[j]
+    R = of_gram(gram)
+    if R is not None:
+        R[:last, last:] += R[:last, :last] @ fit
     return R
 
 

@@ -12,11 +12,11 @@ from .bessels import log_besselk
 from .continuous import Continuous
 from .distribution import Shape
 from .rejection import draw_generalized_inverse_gaussian
-from .transforms import GAMMA, Transformed, falling
+from .standardised import GAMMA, Standardised, falling
 from .wide import Value, Wide, rounded
 
 
-class Gamma(Transformed):
+class Gamma(Standardised):
     """Gamma(shape, rate)."""
 
     _standard = GAMMA
@@ -43,7 +43,7 @@ class Gamma(Transformed):
         return np.maximum(shape - 1, 0) / rate
 
 
-class InverseGamma(Transformed):
+class InverseGamma(Standardised):
     """InverseGamma(shape, scale)."""
 
     _standard = falling(GAMMA)

@@ -51,7 +51,7 @@ def log_rising(a: Value, k: Value) -> Value:
         if a < _SUBTRACT_BELOW:
             return math.lgamma(a + k) - math.lgamma(a)
         if k >= 0:
-            return _leading_rise(a, k) + (_short_series(a + k) - _short_series(a))
+            return _large_rise(a, k)
     elif type(a) is not Wide and type(k) is not Wide:
         end = a + k
         least, most = np.min(a, initial=math.inf), np.max(end, initial=0.0)
@@ -123,10 +123,12 @@ def _series(x: Value) -> Value:
     return total
 
 
-def _short_series(x: float) -> float:
-    """`_series` from `_SUBTRACT_BELOW` on, where three terms give every digit."""
-    square = x * x
-    return (1 / 12 - (1 / 360 - 1 / 1260 / square) / square) / x
+def _large_rise(a: float, k: float) -> float:
+    """The rise on floats from `_SUBTRACT_BELOW` on, where three terms of the series suffice."""
+    end = a + k
+    u, v = 1.0 / (end * end), 1.0 / (a * a)
+    series = (1 / 12 - (1 / 360 - u / 1260) * u) / end - (1 / 12 - (1 / 360 - v / 1260) * v) / a
+    return (a - 0.5) * math.log1p(k / a) + k * (math.log(end) - 1.0) + series
 
 
 def _remainder(x: Value) -> Value:

@@ -114,6 +114,13 @@ class Model(Belief):
 
         Covariates with leading axes give each row's marginal, broadcast with the batch.
         """
+        if (formula := self._plan.plain_predictive) and not covariates and not self._shape:
+            try:  # All the values are floats. Any trouble is met again below, and dealt with.
+                update = self._plan.formulas["_update"]
+                known = self._state | update.function(*update.arguments(self._state))
+                return formula.function(*formula.arguments(known))
+            except (ArithmeticError, ValueError):
+                pass
         if len(self._observed) == 1:
             return self._at("_predictive_", self._observed[0], covariates)
         check_keywords("predictive()", covariates, (), self._plan.covariates)
@@ -242,7 +249,8 @@ class Model(Belief):
             raise TypeError("statistics come alone: give data, weights and groups to .statistics()")
         else:
             constants = plan.plain(statistics.constants.keys() & self._constants, self._state)
-            statistics.check(plan.name, plan.fingerprint, constants, plan.sizes_in(self._state))
+            statistics.check(plan.fingerprint, constants, plan.sizes_in(self._state))
+            statistics.check_groups(self._shape)
         shape = broadcast({"the models": self._shape, "the data": statistics.batch_shape})
         state = self._sized(statistics.sizes)._state
         return self._of(state, shape, self._informed), statistics.values.copy()

@@ -13,7 +13,7 @@ from .batches import batch_of
 from .domains import Sizes, Values
 from .few_rows import NoRows
 from .formulas import Formula, Named, broadcast, check_keywords, require
-from .statistics import ROWS, Kind, Statistics, Sum, merge
+from .statistics import ROWS, Extreme, Kind, Statistics, Sum, merge
 from .tables import Reading, Table
 
 Shape = tuple[int, ...]
@@ -59,6 +59,10 @@ class Plan:
             for name, formula in _formulas(part).items():
                 asked = {*formula.names, *self.needs.get(name, ())}
                 self.needs[name] = [column for column in self.covariates if column in asked]
+        self.plain_predictive = None  # one that needs only scalars, and no check before it
+        if len(cls._observed) == 1 and not self.sizes and "_requirements" not in formulas:
+            name = f"_predictive_{cls._observed[0]}"
+            self.plain_predictive = None if self.needs.get(name) else formulas.get(name)
         self._blanks: dict[tuple[int, ...], Named] = {}
         self._unruled: set[tuple[str, ...]] = set()  # covariates with no rule among themselves
 
@@ -112,7 +116,10 @@ class Plan:
         self._refuse_overflow(values)
         shape = broadcast({name: reading.batch_shape for name, reading in readings.items()})
         constants = self.plain(used, state)
-        return Statistics(self.name, self.fingerprint, self.kinds, values, constants, sizes, shape)
+        grouped = options["by"] is not None
+        return Statistics(
+            self.name, self.fingerprint, self.kinds, values, constants, sizes, shape, grouped
+        )
 
     def read_covariates(
         self, function: str, target: str, raw: Named, state: Named, models: Shape
@@ -131,9 +138,10 @@ class Plan:
         return given, shape
 
     def _refuse_overflow(self, statistics: Named) -> None:
-        sums = {kind.name for kind in self.kinds if type(kind) is Sum} - self.evidence_only
+        exempt = {kind.name for kind in self.kinds if type(kind) is Extreme} | self.evidence_only
         scalars = {name: x for name, x in statistics.items() if isinstance(x, float | np.ndarray)}
-        require({name: np.isfinite(x) for name, x in scalars.items() if name in sums}, _OVERFLOW)
+        finite = {name: np.isfinite(x) for name, x in scalars.items() if name not in exempt}
+        require(finite, _OVERFLOW)
 
     def _check_part_of_row(self, names: tuple[str, ...], values: Named, depth: int) -> None:
         """Absent columns get no rows at all, so that the rules that involve them hold."""

@@ -51,6 +51,8 @@ def plot_curve(fit: Model, grid: Any, covariates: Named, ax: Axes, confidence: f
     curve = fit._at("_derived_", names[0], covariates) if len(names) == 1 else None
     predictive = fit.predictive(**covariates)
     grid, main = np.asarray(grid), curve or predictive
+    if fit.batch_shape and len(main.batch_shape) <= len(fit.batch_shape):
+        raise ValueError("for a batch, give the covariates an axis for it, as in x=rows[:, None]")
     if grid.ndim != 1 or main.batch_shape[:1] != grid.shape:
         raise ValueError(
             f"the grid has shape {grid.shape} and the covariates give {main.batch_shape}: "

@@ -7,11 +7,11 @@ import numpy as np
 
 from .elementary import zeta
 from .gammas import log_gamma
-from .transforms import EXPONENTIAL, HALF_NORMAL, NORMAL, Transformed
+from .standardised import EXPONENTIAL, HALF_NORMAL, NORMAL, Standardised
 from .wide import Value
 
 
-class Exponential(Transformed):
+class Exponential(Standardised):
     """Exponential(rate)."""
 
     _standard = EXPONENTIAL
@@ -32,7 +32,7 @@ class Exponential(Transformed):
         return 0.0
 
 
-class Rayleigh(Transformed):
+class Rayleigh(Standardised):
     """Rayleigh(scale)."""
 
     _standard = EXPONENTIAL
@@ -53,7 +53,7 @@ class Rayleigh(Transformed):
         return self._arrays[0]
 
 
-class Weibull(Transformed):
+class Weibull(Standardised):
     """Weibull(shape, scale)."""
 
     _standard = EXPONENTIAL
@@ -83,7 +83,7 @@ class Weibull(Transformed):
         return self._from_standard(np.maximum(shape - 1, 0) / shape)
 
 
-class Lomax(Transformed):
+class Lomax(Standardised):
     """Lomax(shape, scale)."""
 
     _standard = EXPONENTIAL
@@ -124,7 +124,7 @@ class Pareto(Lomax):
         return self._arrays[1]
 
 
-class LogNormal(Transformed):
+class LogNormal(Standardised):
     """LogNormal(mu, sd)."""
 
     _standard = NORMAL
@@ -150,7 +150,7 @@ class LogNormal(Transformed):
         return np.exp(mu - sd**2)
 
 
-class HalfNormal(Transformed):
+class HalfNormal(Standardised):
     """HalfNormal(sd)."""
 
     _standard = HALF_NORMAL

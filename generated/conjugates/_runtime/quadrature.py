@@ -24,7 +24,8 @@ _WEIGHTS = 1 / (1 - np.arange(0, _DEGREE + 1, 2) ** 2) @ TO_CHEBYSHEV[::2]
 
 _TOLERANCE = 2e-11  # on a panel's last coefficients; its integral is far better
 _MAX_ERROR = 1e-8  # estimated, relative: beyond it there is no answer
-_MAX_NOISE = 1e-6  # a larger misfit is never put down to rounding
+_MAX_NOISE = 1e-6  # a larger misfit is put down to rounding only if the terms are huge,
+_STUBBORN = 2  # and it has outlasted this many halvings
 _NEGLIGIBLE = 36.0  # log of the ratio of an integral to what it may leave out
 _MAX_FALL = 6.0  # of the log integrand across a panel, where tails need relative accuracy
 _MAX_PANELS = 2000  # being refined at once, in one interval
@@ -162,7 +163,9 @@ def _refine(
         log_error = top + np.log(error)
         if level:  # A kink spoils one half of a panel, but rounding noise spoils both.
             lesser = np.minimum(log_error, np.roll(log_error, len(piece) // 2))
-            split &= (error > _MAX_NOISE) | (lesser < before - 3)
+            noise = f.rough_log(x[_DEGREE // 2], rows[piece])[1] if level >= _STUBBORN else 0.0
+            noise = np.where((noise > _MAX_NOISE) & (noise < np.inf), noise, _MAX_NOISE)
+            split &= (error > noise) | (lesser < before - 3)
         if relative:
             split |= (np.abs(y[0] - y[-1]) > _MAX_FALL) & (weight > 1e-12)
         split |= _may_hide_peak(y, floor[piece]) & (width > 1e-12)

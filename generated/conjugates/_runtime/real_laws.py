@@ -10,20 +10,20 @@ import numpy as np
 from . import areas
 from .continuous import Continuous
 from .distribution import Shape
-from .transforms import (
+from .standardised import (
     CAUCHY,
     EXPONENTIAL,
     LAPLACE,
     LOGISTIC,
     NORMAL,
     STUDENT,
-    Transformed,
+    Standardised,
     falling,
 )
 from .wide import Value
 
 
-class _LocationScale(Transformed):
+class _LocationScale(Standardised):
     """A law whose last two parameters are its mode and its scale."""
 
     _standard_var: float

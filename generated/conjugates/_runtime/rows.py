@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import factors, linear
+from . import centring, factors, linear
 from .batches import batch_of
 from .elementary import NUMBERS
 from .formulas import Named
@@ -53,6 +53,11 @@ class Rows:
     def __init__(self, length: int, depth: int, weights: Value = 1) -> None:
         self.values: Named = {}
         self._length, self._depth, self._weights = length, depth, weights
+        self._finite: list[np.ndarray] = []
+
+    def proved_finite(self, column: np.ndarray) -> bool:
+        """Whether the column went as it was into a statistic, and that came out finite."""
+        return any(np.may_share_memory(column, array) for array in self._finite)
 
     def count(self, name: str) -> None:
         self.values[name] = self._total(self._weights)
@@ -93,6 +98,9 @@ class Rows:
         lever = times(weight, slope)
         mass = self.values[total_name(mean, total)] = self._total(times(lever, slope))
         divisor = mass + (mass == 0)
+        if _is_one(weight) and _is_one(slope) and (found := self._plain_moments(value)):
+            self.values[mean], self.values[scatter] = found
+            return
         if isinstance(value, linear.Matrix):
             value = linear.Matrix(np.asfortranarray(value.array))  # each pass then runs down rows
         elif self._is_one_row() and _is_one(weight) and _is_one(slope):
@@ -112,7 +120,20 @@ class Rows:
     def factor(self, blocks: Named, weight: Value = 1) -> None:
         arrays = {name: as_rows(block) for name, block in blocks.items()}
         factor = self._factor(list(arrays.values()), times(self._weights, weight))
+        if factor.size and np.isfinite(factor).all():
+            self._finite += arrays.values()
         self.values |= split(factor, {name: array.shape[-1] for name, array in arrays.items()})
+
+    def _plain_moments(self, value: Value) -> tuple[Value, Value] | None:
+        """The quick way, for one model's many rows."""
+        if type(self) is not Rows or self._depth or self._length < centring.FEWEST:
+            return None
+        if batch_of(value) != (self._length,):
+            return None
+        array = value.parts if type(value) is linear.Matrix else value
+        if found := centring.about_a_guess(array):
+            self._finite.append(array)
+        return found
 
     def _present(self, value: Value, otherwise: float) -> Value:
         """Rows of weight 0 do not count, even where the value is infinite."""

@@ -26,7 +26,6 @@ from .elementary import (
     sin,
     softplus,
     sqrt,
-    xlog1py,
     xlogy,
     zeta,
 )
@@ -69,7 +68,6 @@ __all__ = [
     "softplus",
     "sqrt",
     "where",
-    "xlog1py",
     "xlogy",
     "zeta",
 ]

@@ -121,11 +121,14 @@ class Statistics:
     constants: dict[str, Any]  # those that went into the values, as users see them
     sizes: Sizes
     batch_shape: tuple[int, ...]
+    grouped: bool  # whether the first batch axis is of groups, which never broadcast
 
     def __add__(self, other: "Statistics") -> "Statistics":
         if not isinstance(other, Statistics):
             return NotImplemented
-        self.check(other.model, other.fingerprint, other.constants, other.sizes)
+        self.check(other.fingerprint, other.constants, other.sizes)
+        self.check_groups(other.batch_shape)
+        other.check_groups(self.batch_shape)
         return Statistics(
             self.model,
             self.fingerprint,
@@ -134,6 +137,7 @@ class Statistics:
             self.constants | other.constants,
             self.sizes | other.sizes,
             broadcast({"one side": self.batch_shape, "the other": other.batch_shape}),
+            self.grouped or other.grouped,
         )
 
     def __radd__(self, start: int) -> "Statistics":
@@ -143,10 +147,19 @@ class Statistics:
         batch = f", batch_shape={self.batch_shape}" if self.batch_shape else ""
         return f"<statistics of {np.sum(self.values.get(ROWS, 0)):g} rows for {self.model}{batch}>"
 
-    def check(self, model: str, fingerprint: str, constants: dict[str, Any], sizes: Sizes) -> None:
+    def check_groups(self, shape: tuple[int, ...]) -> None:
+        """Refuse to spread one group's rows over the several models of another batch."""
+        own = self.batch_shape
+        if self.grouped and len(shape) >= len(own) and shape[-len(own)] not in (1, own[0]):
+            raise ValueError(
+                f"statistics made with groups={own[0]} do not fit a batch of shape {shape}: "
+                "give every part of the data the same groups="
+            )
+
+    def check(self, fingerprint: str, constants: dict[str, Any], sizes: Sizes) -> None:
         """Refuse to be used with other definitions, constants or sizes than made these values."""
         if fingerprint != self.fingerprint:
-            raise ValueError(f"statistics of {self.model} do not fit {model}, a different model")
+            raise ValueError(f"these statistics are from a different model, called {self.model}")
         given = constants | sizes
         for name, used in (self.constants | self.sizes).items():
             other = given.get(name, used)

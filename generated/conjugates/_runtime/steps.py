@@ -14,7 +14,7 @@ from .formulas import Formula, Named, require
 from .rows import Rows
 from .special import Value
 from .stacks import Array
-from .transforms import GAMMA, Transformed
+from .standardised import GAMMA, Standardised
 
 _BLOCK = 2**13  # standard variates drawn at a time
 _TINY = 1e-290  # stands in for a variate that underflows, whose log and reciprocal may be needed
@@ -62,7 +62,7 @@ class Step:
         values, name, first = self._values, self.latent.name, self.conditional()
         self._require()
         laws = itertools.chain([first], self._conditionals())
-        if isinstance(first, Transformed) and (self.latent.fixed_shape or not first._shapes()):
+        if isinstance(first, Standardised) and (self.latent.fixed_shape or not first._shapes()):
             # One object maps every variate: setting up each sweep's would cost more than the draw.
             plain, from_standard = type(first)._arrays is Univariate._arrays, first._from_standard
             for law, standard in zip(laws, self._drawn_ahead(first), strict=False):
@@ -115,14 +115,14 @@ class Step:
         domain, rng, batch = self.latent.domain, self._rng, self.latent.batch
         if domain.structure == "definite":
             return law._draw_value(rng, batch)
-        if isinstance(law, Transformed):
+        if isinstance(law, Standardised):
             return law._from_standard(_standard_variates(law, rng, batch))
         drawn = np.asarray(law._draw(rng, batch), float)
         if law.family in ("Beta", "Dirichlet"):
             drawn = np.clip(drawn, _TINY, math.nextafter(1, 0))
         return domain.wrap(drawn)
 
-    def _drawn_ahead(self, law: Transformed) -> Iterator[Array]:
+    def _drawn_ahead(self, law: Standardised) -> Iterator[Array]:
         """Many sweeps' variates come from one call, which costs little more than one sweep's."""
         size = (1 + _BLOCK // (1 + math.prod(self.latent.batch)), *self.latent.batch)
         blocks = (_standard_variates(law, self._rng, size) for _ in itertools.count())
@@ -138,7 +138,7 @@ def _bound(gather: Formula, rows: Rows) -> Callable[[], None]:
     return lambda: function(rows, *arguments(values))
 
 
-def _standard_variates(law: Transformed, rng: np.random.Generator, size: Shape) -> Array:
+def _standard_variates(law: Standardised, rng: np.random.Generator, size: Shape) -> Array:
     standard, shapes = law._standard, law._shapes()
     variates = standard.draw(rng, *shapes, size=size)
     if standard.draw is GAMMA.draw and not variates.min(initial=1) > _TINY:

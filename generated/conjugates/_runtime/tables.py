@@ -176,11 +176,16 @@ class Reading:
             for name, value in values.items():
                 if batch_of(value):
                     values[name] = linear.take(value, self.batch_shape, codes)
+        unchecked = {}
         for name in self._varying:
             block, domain = self._arrays[name][start:stop], self._domains[name]
-            domain.validate(name.rstrip("="), block, start)
             # A lone row may be its own statistic, which must not be a view of the user's array.
-            values[name] = domain.wrap(block.astype(float, copy=len(block) == 1))
+            floats = block.astype(float, copy=len(block) == 1)
+            if domain.any_finite and not table.conditions:
+                unchecked[name] = floats  # its statistic may save a pass over it
+            else:
+                domain.validate(name.rstrip("="), block, start)
+            values[name] = domain.wrap(floats)
         if table.conditions:
             require(table.conditions.evaluate(values), _BROKEN, start)
         depth, weights = len(self.batch_shape), values.get("weights=", 1)
@@ -189,6 +194,9 @@ class Reading:
         else:
             rows = Rows(stop - start, depth, weights)
         table.gather.function(rows, *table.gather.arguments(values))
+        for name, floats in unchecked.items():
+            if not rows.proved_finite(floats):
+                self._domains[name].validate(name, floats, start)
         if evidence:
             rows.count(ROWS)
             if table.gather_evidence:

@@ -12,10 +12,12 @@ import numpy as np
 from .charts import HUGE
 from .continuous import Continuous
 from .distribution import Shape, Univariate
+from .integrand import Array
 from .special import Value
 
 _ORDINARY = 1e4
 _NEGLIGIBLE = 1e-12
+_NODES = (np.arange(1024) + 0.5) / 256
 
 
 class Transformed(Continuous):
@@ -39,14 +41,15 @@ class Transformed(Continuous):
         low, high = self._base.support()
         first = np.maximum(np.nextafter(low, high), np.maximum(low + 1 / HUGE, -HUGE))
         last = np.minimum(np.nextafter(high, low), HUGE)
-        sides = [
-            (self._back(first), self._base.cdf(first)),
-            (self._back(last), self._base.sf(last)),
-        ]
-        return [
-            np.where(np.isinf(end) & (np.abs(x) < _ORDINARY) & (lost > _NEGLIGIBLE), x, end)
-            for end, (x, lost) in zip(self._ends, sides[:: 1 if self._rising else -1], strict=True)
-        ]
+        sides = [(first, self._base.cdf), (last, self._base.sf)][:: 1 if self._rising else -1]
+        limits = []
+        for end, (image, area) in zip(self._ends, sides, strict=True):
+            x = self._back(image)
+            cut = np.isinf(end) & (np.abs(x) < _ORDINARY)
+            if cut.any():  # the area may take a quadrature of its own
+                end = np.where(cut & (area(image) > _NEGLIGIBLE), x, end)
+            limits.append(end)
+        return limits
 
     def _is_beyond(self, x: Value) -> bool:
         (first, last), x = self._limits, np.clip(x, *self._ends)
@@ -72,6 +75,18 @@ class Transformed(Continuous):
         if any(map(self._is_beyond, self._ends)):
             return super()._draw(rng, shape)
         return self._back(self._base._draw(rng, shape))
+
+    def _expect(self, factor: Any, centre: Value, scale: Value, bounded: Value) -> Array:
+        """Between two bounds, mass may crowd nearer to one than floats tell; the image shows it."""
+        direct = super()._expect(factor, centre, scale, bounded)
+        if not (np.isnan(direct).any() and np.isfinite(np.subtract(*self._ends)).all()):
+            return direct
+        nodes = _NODES.reshape(-1, *[1] * len(self.batch_shape))
+        tail = 1 / (1 + np.exp(np.pi * np.sinh(nodes)))  # the tanh-sinh rule, over probability
+        weights = np.cosh(nodes) * tail * (1 - tail)
+        images = self._base.ppf(tail), self._base.isf(tail)
+        heights = sum(np.exp(factor(self._back(image), centre, scale)) for image in images)
+        return np.where(np.isnan(direct), (weights * heights).sum(0) / weights.sum(0) / 2, direct)
 
     def _back(self, image: Value) -> Value:
         return self._preimage(np.asarray(image, dtype=float), *self._arrays)

@@ -78,7 +78,7 @@ def falling(law: Standard) -> Standard:
     return Standard(law.sf, law.cdf, law.isf, law.ppf, law.draw)
 
 
-class Transformed(Continuous):
+class Standardised(Continuous):
     """The law of `_from_standard(z)`, where z has the law `_standard`."""
 
     _standard: Standard
