@@ -1,8 +1,9 @@
 """From the columns that users pass to statistics: shapes, validation and blocks."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any
 
@@ -108,16 +109,9 @@ class Reading:
             name: self._domains[name].check(name.rstrip("="), array, {})
             for name, array in fixed.items()
         }
-        step = self._block_length(kinds)
-
-        def halves(start: int, stop: int) -> Named:
-            if stop - start <= step:
-                return self._block(values, start, stop, evidence)
-            middle = start + step * math.ceil((stop - start) / step / 2)
-            return merge(kinds, halves(start, middle), halves(middle, stop))
-
+        block, step = partial(self._block, values, evidence=evidence), self._block_length(kinds)
         with np.errstate(all="ignore"):
-            return halves(0, self.length)
+            return _by_halves(block, kinds, 0, self.length, step)
 
     def _leading_axes(self, sizes: Sizes) -> dict[str, tuple[int, ...]]:
         """The shape, before its own axes, of each column that has rows. Nothing is guessed."""
@@ -210,3 +204,14 @@ def _gather_evidence(gather: Formula, rows: Rows, values: Named) -> None:
     limit = CANCELLATION * rows.values[ROWS]
     if any(np.any(abs(rows.values[name]) > limit) for name in rows.values.keys() - others):
         gather.function(rows, *map(widen, arguments))
+
+
+def _by_halves(
+    block: Callable[[int, int], Named], kinds: tuple[Kind, ...], start: int, stop: int, step: int
+) -> Named:
+    """Blocks merged pairwise, so that rounding grows only with the log of their number."""
+    if stop - start <= step:
+        return block(start, stop)
+    middle = start + step * math.ceil((stop - start) / step / 2)
+    halves = (_by_halves(block, kinds, *ends, step) for ends in ((start, middle), (middle, stop)))
+    return merge(kinds, *halves)
