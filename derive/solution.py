@@ -72,12 +72,14 @@ class Update:
     """A named posterior quantity, such as a_n = a + n / 2.
 
     If it is the minimiser Z of a sum of matrix squares (A Z - B)' L (A Z - B), `squares` holds
-    each (A, B, L), so that code can solve for it without forming the normal equations.
+    each (A, B, L), so that code can solve for it without forming the normal equations. If it is
+    `transposed`, it is Z'.
     """
 
     symbol: Expr
     value: Expr
     squares: tuple[tuple[Expr, Expr, Expr], ...] = ()
+    transposed: bool = False
 
 
 @dataclass(frozen=True)

@@ -86,8 +86,10 @@ def _square_feature(squares: Squares, variable: Expr, known: Known) -> Feature:
     carrier = variable if variable.is_Matrix else squares.carrier
     template, inner = _skeleton(carrier, frozenset([variable]), known)
     if m.shape(variable)[1] != 1:
-        scalar, right = m.factored(m.times(shared, sp.Identity(variable.cols)))
-        inner, shared = (right,), scalar
+        shared, other = m.factored(m.times(shared, sp.Identity(squares.carrier.cols)))
+        inner = (other,)
+        if squares.flipped:  # the precision is then that of the columns
+            precision, inner, shared = other, (m.times(shared, precision),), ONE
     weight = m.times(-ONE / 2, precision, shared)
     if variable.is_Matrix:
         weight = m.times(weight, sp.Identity(variable.rows))
@@ -112,14 +114,7 @@ def _heavy_tail(
     """Read log(c + a square) or log|C + a matrix square|: template, inner values, constant."""
     target = frozenset([variable])
     if isinstance(basis, LogDet) and variable.is_Matrix:
-        held = [(w, c) for w, c in m.words(basis.args[0]).items() if holds(m.times(c, *w), target)]
-        if len(held) != 1 or not (halves := m.as_gram(held[0][0])):
-            return None
-        if not (line := linear(halves[0], variable, target, known)) or line[0].is_Matrix:
-            return None
-        weight = m.times(held[0][1] * line[0] ** 2, halves[1], sp.Identity(variable.rows))
-        constant = m.minus(basis.args[0], m.times(held[0][1], *held[0][0]))
-        return "log det", (m.times(-1 / line[0], line[1]), weight, constant), ZERO
+        return _heavy_matrix_tail(basis.args[0], variable, known)
     if not isinstance(basis, sp.log):
         return None
     terms = split(basis.args[0], target, known)
@@ -129,6 +124,28 @@ def _heavy_tail(
     square = _square_feature(found[0], variable, known)
     inner = (*square.inner, m.times(1 / terms.rest, square.coefficient))
     return ("log", square.template), inner, log_of(terms.rest, known)
+
+
+def _heavy_matrix_tail(
+    matrix: Expr, variable: Expr, known: Known
+) -> tuple[Hashable, tuple[Expr, ...], Expr] | None:
+    """Read log|C + R' L R|, where R is the variable or its transpose, less a centre."""
+    target = frozenset([variable])
+    held = [(word, c) for word, c in m.words(matrix).items() if holds(m.times(c, *word), target)]
+    if len(held) != 1 or not (halves := m.as_gram(held[0][0])):
+        return None
+    [(word, scalar)], (residual, weight) = held, halves
+    constant = m.minus(matrix, m.times(scalar, *word))
+    for value in residual, m.transpose(residual):
+        line = linear(value, variable, target, known)
+        if line and not line[0].is_Matrix:
+            centre = m.times(-1 / line[0], line[1])
+            weight = m.times(scalar * line[0] ** 2, weight, sp.Identity(residual.rows))
+            if value is residual:
+                return "log det", (centre, weight, constant), ZERO
+            inner = centre, m.inverse(constant), m.inverse(weight)  # by Sylvester's identity
+            return "log det", inner, m.log_det(constant) + m.log_det(weight)
+    return None
 
 
 def _skeleton(basis: Expr, target: Targets, known: Known) -> tuple[Hashable, tuple[Expr, ...]]:

@@ -128,7 +128,8 @@ def find_squares(
     if not found:
         return None
     if variable.is_Matrix:  # as a row, a vector's squares may share their matrix
-        carriers = [m.transpose(variable), variable] if variable.cols == 1 else [variable]
+        carriers = [m.transpose(variable), variable]
+        carriers = carriers if variable.cols == 1 else carriers[::-1]
     else:
         first = next(iter(found.values()))[0]
         carriers = [variable] if first.is_Matrix else list(split(first, target, known).bases)[:1]

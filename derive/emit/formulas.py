@@ -144,6 +144,8 @@ class Formulas:
                 lines.append(f"{holder}, {self.name(centre.symbol)} = {self._minimise(centre)}")
                 if inverted:
                     lines.append(f"{name} = {self.scope.runtime('inverse')}({holder})")
+                if centre.transposed:
+                    lines.append("{0} = {0}.T".format(self.name(centre.symbol)))
                 read += [part for square in centre.squares for part in square]
             elif not update.squares:
                 lines.append(f"{name} = {self.value(value)}")
@@ -183,7 +185,7 @@ class Formulas:
 
 def _precision(centre: Update) -> Expr:
     grams = (m.gram(slope, weight) for slope, _, weight in centre.squares)
-    return m.times(m.plus(*grams), sp.Identity(centre.symbol.rows))
+    return m.times(m.plus(*grams), sp.Identity(centre.symbol.shape[centre.transposed]))
 
 
 def _is_spread_of(value: Expr, centre: Update) -> bool:

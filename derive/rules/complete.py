@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import sympy as sp
 from sympy import Expr
 
@@ -15,11 +17,15 @@ from .updates import Updater
 from .workspace import Workspace
 
 
-def precision_from(weight: Expr, squares: Squares, space: Workspace) -> Expr:
-    """The squares' precision, in the terms in which the completed square's weight is written."""
-    matrix_variable = m.shape(squares.carrier)[1] != 1 and not squares.flipped
-    shared = m.factored(squares.shared)[0] if matrix_variable else squares.shared
-    precision = m.times(-2 * ONE, weight, m.inverse(shared))
+def precision_from(weights: list[Expr], squares: Squares, space: Workspace) -> Expr:
+    """The squares' precision, in the terms in which the completed square's weights are written.
+
+    Those are its coefficient and, for a matrix variable, its right factor.
+    """
+    weight, shared = m.times(-2 * ONE, weights[0]), squares.shared
+    if squares.carrier.is_Matrix and 1 not in squares.carrier.shape:
+        weight, shared = weights[1] if squares.flipped else weight, m.factored(shared)[0]
+    precision = m.times(weight, m.inverse(shared))
     if m.shape(squares.carrier)[0] == 1:
         precision, word = m.as_product(precision)
         if word:
@@ -42,7 +48,10 @@ def centre(squares: Squares, precision: Expr, updater: Updater, key: str) -> Exp
         if along is not None:
             return updater.define([f"{updater.latent.name}_{along.name}"], value, REAL, recipe)
         if squares.flipped:
-            return m.transpose(updater.parameter(key, m.transpose(value), Domain()))
+            result = updater.parameter(key, m.transpose(value), Domain())
+            if recipe and space.updates and result == space.updates[-1].symbol:
+                space.updates[-1] = replace(space.updates[-1], squares=recipe, transposed=True)
+            return m.transpose(result)
         return updater.parameter(key, value, Domain(), recipe)
 
     for latent in space.latents_in(piece.target for piece in pieces):

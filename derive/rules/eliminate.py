@@ -111,8 +111,9 @@ def _named_parameters(
     }
     if squares is None or squares.plain_centre is not None:
         return params, m.ZERO
-    weight = pattern.at(pattern.kernel.features[0].coefficient, params)
-    precision = complete.precision_from(weight, squares, updater.space)
+    square = pattern.kernel.features[0]
+    weights = [pattern.at(weight, params) for weight in (square.coefficient, *square.inner[1:])]
+    precision = complete.precision_from(weights, squares, updater.space)
     key = next((key for key, value in params.items() if value == stand_in), "centre")
     centre = complete.centre(squares, precision, updater, key)
     value = m.transpose(centre) if squares.flipped else centre

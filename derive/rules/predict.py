@@ -98,10 +98,9 @@ def _line(quantity: Abbreviation, chain: Chain, space: Workspace) -> Distributio
     value, variable = quantity.value, quantity.symbol
     noise = space.symbol("?noise", sp.S.One, (0.0, float("inf")), strict=True)
     if value.is_Matrix:
-        columns = [
-            d.params["colcov"] for z, d in chain.items() if value.has(z) and "colcov" in d.params
-        ]
-        spread = m.times(noise, columns[0] if columns else sp.Identity(value.rows))
+        side = "colcov" if value.has(sp.Transpose) else "rowcov"  # B'x, or B x
+        shared = [d.params[side] for z, d in chain.items() if value.has(z) and side in d.params]
+        spread = m.times(noise, shared[0] if shared else sp.Identity(value.rows))
         row = Distribution(variable, BUILTIN["MvNormal"][0], {"mean": value, "cov": spread})
     else:
         row = Distribution(variable, BUILTIN["Normal"][0], {"mean": value, "sd": sp.sqrt(noise)})
