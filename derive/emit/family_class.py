@@ -55,7 +55,7 @@ def family_class(spellings: tuple[Family, ...], name: str, base: str, python: Py
     x, args = family.variable, [*family.params, *complements(family).values()]
     python = replace(python, spelt=_sizes([*args, x], python))
     expr = collect_logs(own_log_density(family))
-    cls = Class(name, base, _doc(family, text.formula(expr, python.order)))
+    cls = Class(name, base, _doc(family, text.formula(expr, Order(_NO_MODEL))))
     cls.attributes = {"family": repr(family.name), "_ranks": as_tuple(str(rank(s)) for s in args)}
     cls.functions.append(_initialiser(spellings, args, python))
 

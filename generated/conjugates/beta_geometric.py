@@ -16,8 +16,7 @@ from ._runtime.special import Value, inf, log, log_rising
 class YPredictive(Discrete):
     """Log mass at y:
 
-    log(a_n) + log(gamma(a_n + b_n) * gamma(b_n + y[i] - 1) / (gamma(b_n) * gamma(a_n + b_n +
-    y[i])))
+    log(a_n) + log(gamma(a_n + b_n) * gamma(b_n + y - 1) / (gamma(a_n + b_n + y) * gamma(b_n)))
     """
 
     family = None

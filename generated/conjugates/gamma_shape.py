@@ -15,7 +15,7 @@ from ._runtime.special import Value, inf, log, log_gamma
 class Natural(Kernel):
     """Log kernel at k:
 
-    -k_count * loggamma(k) + k_T * k
+    k * k_T - k_count * loggamma(k)
     """
 
     family = None
@@ -37,8 +37,7 @@ class Natural(Kernel):
 class YPredictive(Continuous):
     """Log density at y:
 
-    log(Z(k_T_n + log(lam * y[i]), k_count_n + 1) / Z(k_T_n, k_count_n)) - log(y[i]) - lam *
-    y[i]
+    log(Z(k_T_n + log(lam * y), k_count_n + 1) / Z(k_T_n, k_count_n)) - log(y) - lam * y
     """
 
     family = None

@@ -17,8 +17,8 @@ from ._runtime.transformed import Transformed
 class MuMarginal(Transformed):
     """Log density at mu:
 
-    mu_shape_n * mu / s - mu_rate_n * exp(mu / s) + mu_shape_n * log(mu_rate_n) - log(s) -
-    loggamma(mu_shape_n)
+    mu_shape_n * log(mu_rate_n) + mu_shape_n * mu / s - log(s) - loggamma(mu_shape_n) -
+    mu_rate_n * exp(mu / s)
     """
 
     family = None
@@ -61,8 +61,8 @@ class MuMarginal(Transformed):
 class YPredictive(Transformed):
     """Log density at y:
 
-    log(mu_shape_n / (s * mu_rate_n)) + mu_shape_n * y[i] / s - (mu_shape_n + 1) * log(1 /
-    mu_rate_n + exp(y[i] / s))
+    log(mu_shape_n / (mu_rate_n * s)) + mu_shape_n * y / s - (mu_shape_n + 1) * log(1 /
+    mu_rate_n + exp(y / s))
     """
 
     family = None

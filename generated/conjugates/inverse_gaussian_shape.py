@@ -16,8 +16,8 @@ from ._runtime.special import Value, inf, log, log1p, log1p_square, log_rising, 
 class YPredictive(Continuous):
     """Log density at y:
 
-    a_n * log(b_n) + log(gamma(a_n + 1 / 2) / gamma(a_n)) - (3 / 2) * log(y[i]) - (a_n + 1 / 2)
-    * log(b_n + (y[i] - mu)^2 / (2 * mu^2 * y[i])) - log(2 * pi) / 2
+    a_n * log(b_n) + log(gamma(a_n + 1 / 2) / gamma(a_n)) - (3 / 2) * log(y) - (a_n + 1 / 2) *
+    log(b_n + (y - mu)^2 / (2 * mu^2 * y)) - log(2 * pi) / 2
     """
 
     family = None

@@ -16,7 +16,7 @@ from ._runtime.special import Value, absolute, inf, log, log1p, log_rising
 class YPredictive(Continuous):
     """Log density at y:
 
-    a_n * log(b_n) + log(a_n / 2) - (a_n + 1) * log(b_n + abs(y[i] - mu))
+    a_n * log(b_n) + log(a_n / 2) - (a_n + 1) * log(b_n + abs(mu - y))
     """
 
     family = None

@@ -18,8 +18,8 @@ from ._runtime.transformed import Transformed
 class YPredictive(Transformed):
     """Log density at y:
 
-    log(gamma(a_n + 1 / 2) / gamma(a_n)) - log(2 * pi * b_n * (c_n + 1)) / 2 - log(y[i]) - (a_n
-    + 1 / 2) * log(1 + (log(y[i]) - mu_n)^2 / (2 * b_n * (c_n + 1)))
+    log(gamma(a_n + 1 / 2) / gamma(a_n)) - log(y) - log(2 * pi * b_n * (c_n + 1)) / 2 - (a_n + 1
+    / 2) * log(1 + (mu_n - log(y))^2 / (2 * b_n * (c_n + 1)))
     """
 
     family = None

@@ -19,8 +19,7 @@ class YPredictive(Transformed):
     """Log density at y:
 
     log(gamma(a_n + 1 / 2) / gamma(a_n)) + log(kappa_n / (b_n * (kappa_n + 1) * 2 * pi)) / 2 -
-    log(y[i]) - (a_n + 1 / 2) * log(1 + kappa_n * (log(y[i]) - mu_n)^2 / (2 * b_n * (kappa_n +
-    1)))
+    log(y) - (a_n + 1 / 2) * log(1 + kappa_n * (mu_n - log(y))^2 / (2 * b_n * (kappa_n + 1)))
     """
 
     family = None

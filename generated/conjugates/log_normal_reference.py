@@ -18,8 +18,8 @@ from ._runtime.transformed import Transformed
 class YPredictive(Transformed):
     """Log density at y:
 
-    log(gamma(a_n + 1 / 2) / gamma(a_n)) + log(n / (b_n * (n + 1) * 2 * pi)) / 2 - log(y[i]) -
-    (a_n + 1 / 2) * log(1 + n * (log(y[i]) - mu_n)^2 / (2 * b_n * (n + 1)))
+    log(gamma(a_n + 1 / 2) / gamma(a_n)) + log(n / (b_n * (n + 1) * 2 * pi)) / 2 - log(y) - (a_n
+    + 1 / 2) * log(1 + n * (mu_n - log(y))^2 / (2 * b_n * (n + 1)))
     """
 
     family = None

@@ -17,8 +17,8 @@ from ._runtime.transformed import Transformed
 class YPredictive(Transformed):
     """Log density at y:
 
-    log(gamma(a_n + 1 / 2) / gamma(a_n)) - log(2 * pi * b_n) / 2 - log(y[i]) - (a_n + 1 / 2) *
-    log(1 + (log(y[i]) - mu)^2 / (2 * b_n))
+    log(gamma(a_n + 1 / 2) / gamma(a_n)) - log(y) - log(2 * pi * b_n) / 2 - (a_n + 1 / 2) *
+    log(1 + (mu - log(y))^2 / (2 * b_n))
     """
 
     family = None

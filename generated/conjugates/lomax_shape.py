@@ -16,7 +16,7 @@ from ._runtime.transformed import Transformed
 class YPredictive(Transformed):
     """Log density at y:
 
-    log(a_n / (b_n * (s + y[i]))) - (a_n + 1) * log(1 + log((s + y[i]) / s) / b_n)
+    log(a_n / (b_n * (s + y))) - (a_n + 1) * log(1 + log((s + y) / s) / b_n)
     """
 
     family = None

@@ -17,7 +17,7 @@ from ._runtime.transformed import Transformed
 class SigmaMarginal(Transformed):
     """Log density at sigma:
 
-    -(2 * a_n + 1) * log(sigma) - b_n / sigma^2 + a_n * log(b_n) - loggamma(a_n) + log(2)
+    a_n * log(b_n) - loggamma(a_n) - (2 * a_n + 1) * log(sigma) - b_n / sigma^2 + log(2)
     """
 
     family = None

@@ -27,8 +27,8 @@ from ._runtime.special import (
 class YPredictive(Continuous):
     """Log density at y:
 
-    log(b / 2) / 4 + (p_n / 2 - 1 / 4) * log(b2_n + (y[i] - mu)^2) + log(besselk(p_n - 1 / 2,
-    sqrt(2 * b * (b2_n + (y[i] - mu)^2))) / besselk(p_n, sqrt(2 * b * b2_n))) - (p_n / 2) *
+    log(b / 2) / 4 + (p_n / 2 - 1 / 4) * log(b2_n + (y - mu)^2) + log(besselk(p_n - 1 / 2,
+    sqrt(2 * b * (b2_n + (y - mu)^2))) / besselk(p_n, sqrt(2 * b * b2_n))) - (p_n / 2) *
     log(b2_n) - log(pi) / 2
     """
 

@@ -17,7 +17,7 @@ from ._runtime.transformed import Transformed
 class YPredictive(Transformed):
     """Log density at y:
 
-    log(a_n / (b_n * y[i])) - (a_n + 1) * log(1 + log(y[i] / xm) / b_n)
+    log(a_n / (b_n * y)) - (a_n + 1) * log(1 + log(y / xm) / b_n)
     """
 
     family = None

@@ -16,7 +16,7 @@ from ._runtime.special import Value, inf, log, log1p, maximum
 class YPredictive(Continuous):
     """Log density at y:
 
-    k_n * log(xm_n) + log(k_n / (k_n + 1)) - (k_n + 1) * log(max(xm_n, y[i]))
+    k_n * log(xm_n) + log(k_n / (k_n + 1)) - (k_n + 1) * log(max(xm_n, y))
     """
 
     family = None

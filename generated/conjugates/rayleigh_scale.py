@@ -17,7 +17,7 @@ from ._runtime.transformed import Transformed
 class YPredictive(Transformed):
     """Log density at y:
 
-    log(a_n * y[i] / b_n) - (a_n + 1) * log(1 + y[i]^2 / (2 * b_n))
+    log(a_n * y / b_n) - (a_n + 1) * log(1 + y^2 / (2 * b_n))
     """
 
     family = None

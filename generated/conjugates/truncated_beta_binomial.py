@@ -43,8 +43,8 @@ class TruncatedBeta(Truncated):
 class YPredictive(Discrete):
     """Log mass at y:
 
-    log(binomial(m[i], y[i])) + log(Z(a_n + y[i], b_n + m[i] - y[i], lo, hi) / Z(a_n, b_n, lo,
-    hi))
+    log(gamma(m + 1) / (gamma(m - y + 1) * gamma(y + 1))) + log(Z(a_n + y, b_n + m - y, lo, hi)
+    / Z(a_n, b_n, lo, hi))
     """
 
     family = None

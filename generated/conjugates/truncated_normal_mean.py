@@ -46,9 +46,9 @@ class TruncatedNormal(Truncated):
 class YPredictive(Continuous):
     """Log density at y:
 
-    log(Z((mu_n / v_n + y[i] / sigma2) / (1 / sigma2 + 1 / v_n), (1 / sigma2 + 1 / v_n)^-1, 0,
-    inf) / Z(mu_n, v_n, 0, inf)) - log(2 * pi * sigma2) / 2 - (y[i] - mu_n)^2 / (2 * sigma2 *
-    v_n * (1 / sigma2 + 1 / v_n))
+    log(Z((mu_n / v_n + y / sigma2) / (1 / sigma2 + 1 / v_n), (1 / sigma2 + 1 / v_n)^-1, 0, inf)
+    / Z(mu_n, v_n, 0, inf)) - log(2 * pi * sigma2) / 2 - (mu_n - y)^2 / (2 * sigma2 * v_n * (1 /
+    sigma2 + 1 / v_n))
     """
 
     family = None

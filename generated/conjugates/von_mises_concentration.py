@@ -15,7 +15,7 @@ from ._runtime.special import Value, cos, inf, log, log_besseli, pi
 class Natural(Kernel):
     """Log kernel at kappa:
 
-    -kappa_count * log(besseli(0, kappa)) + kappa_T * kappa
+    kappa * kappa_T - kappa_count * log(besseli(0, kappa))
     """
 
     family = None
@@ -37,8 +37,8 @@ class Natural(Kernel):
 class YPredictive(Continuous):
     """Log density at y:
 
-    log(Z(kappa_T_n + cos(mu - y[i]), kappa_count_n + 1) / Z(kappa_T_n, kappa_count_n)) - log(2
-    * pi)
+    log(Z(kappa_T_n + cos(mu - y), kappa_count_n + 1) / Z(kappa_T_n, kappa_count_n)) - log(2 *
+    pi)
     """
 
     family = None

@@ -15,8 +15,8 @@ from ._runtime.special import Value, atan2, cos, log, log_besseli, pi, sin, sqrt
 class YPredictive(Continuous):
     """Log density at y:
 
-    log(besseli(0, sqrt((kappa_n * cos(mu_n) + kappa * cos(y[i]))^2 + (kappa_n * sin(mu_n) +
-    kappa * sin(y[i]))^2)) / (2 * pi * besseli(0, kappa) * besseli(0, kappa_n)))
+    log(besseli(0, sqrt((kappa * cos(y) + kappa_n * cos(mu_n))^2 + (kappa * sin(y) + kappa_n *
+    sin(mu_n))^2)) / (2 * pi * besseli(0, kappa) * besseli(0, kappa_n)))
     """
 
     family = None

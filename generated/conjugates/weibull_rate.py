@@ -17,7 +17,7 @@ from ._runtime.transformed import Transformed
 class YPredictive(Transformed):
     """Log density at y:
 
-    log(k * a_n / b_n) + (k - 1) * log(y[i]) - (a_n + 1) * log(1 + y[i]^k / b_n)
+    (k - 1) * log(y) + log(a_n * k / b_n) - (a_n + 1) * log(1 + y^k / b_n)
     """
 
     family = None
