@@ -86,7 +86,7 @@ class Derivation:
     @property
     def statistics(self) -> dict[str, Expr]:
         """Each sufficient statistic with its sum over the rows."""
-        pairs = (pair for r in self.solution.reductions for pair in r.statistics.items())
+        pairs = self.solution.statistics.items()
         return {symbol.name: self._export(definition) for symbol, definition in pairs}
 
     @property
@@ -99,8 +99,11 @@ class Derivation:
     def symbols(self) -> dict[str, Expr]:
         """The very symbols that the formulas hold, for `subs` and `limit`."""
         solution, model = self.solution, self.solution.model
-        symbols = [*(v.symbol for v in model.variables.values()), *model.sizes]
-        symbols += [symbol for r in solution.reductions for symbol in r.statistics]
+        symbols = [
+            *(v.symbol for v in model.variables.values()),
+            *model.sizes,
+            *solution.statistics,
+        ]
         return {s.name: s for s in (*symbols, *(update.symbol for update in solution.updates))}
 
     @property

@@ -122,6 +122,10 @@ class Model:
         """The variables with any of these roles."""
         return tuple(v for v in self.variables.values() if v.role in roles)
 
+    def symbols(self, *roles: Role) -> tuple[Expr, ...]:
+        """The symbols of the variables with any of these roles."""
+        return tuple(variable.symbol for variable in self.having(*roles))
+
     def draws_of(self, role: Role) -> tuple[Draw, ...]:
         """The priors ("latent") or the likelihoods ("observed")."""
         return tuple(draw for draw in self.draws if draw.variable.role == role)

@@ -149,3 +149,8 @@ class Solution:
     families: Mapping[str, Family] = field(default_factory=dict)
     sampled: bool = False
     components: tuple[tuple[Expr, Solution], ...] = ()
+
+    @property
+    def statistics(self) -> dict[Expr, Expr]:
+        """Each statistic's symbol and definition, in the order of the reductions."""
+        return {symbol: value for r in self.reductions for symbol, value in r.statistics.items()}

@@ -90,7 +90,7 @@ def _model(solution: Solution) -> Iterator[Paragraph]:
     model = solution.model
     shorts = [defined(short.symbol, short.value) for short in model.abbreviations.values()]
     lines = [*_priors(solution), *map(drawn, model.draws_of("observed")), *shorts]
-    rows = {value.args[1:] for value in _statistics(solution).values() if is_count(value)}
+    rows = {value.args[1:] for value in solution.statistics.values() if is_count(value)}
     ranges = [Rows(*row) for row in sorted(rows, key=str)]
     opening = ("For ", *_between(ranges), ", the model is") if rows else ("The model is",)
     yield Paragraph(opening, tuple(replace(line, label=None) for line in lines))
@@ -150,9 +150,13 @@ def _step(step: Step, model: Model) -> Paragraph:
 
 
 def _posterior(solution: Solution) -> Iterator[Paragraph]:
-    data, sampled, more = _data(solution), solution.sampled, bool(solution.updates)
+    data, sampled, more = (
+        solution.model.symbols("observed"),
+        solution.sampled,
+        bool(solution.updates),
+    )
     if solution.log_kernel is not None:
-        latents = tuple(variable.symbol for variable in solution.model.having("latent"))
+        latents = solution.model.symbols("latent")
         kernel = sp.exp(solution.log_kernel, evaluate=False)
         line = Line(Probability(latents, data), "propto", kernel, label="posterior")
         yield Paragraph(("The posterior is in no named family:",), (line,), continued=more)
@@ -166,7 +170,7 @@ def _posterior(solution: Solution) -> Iterator[Paragraph]:
     sums = _short_sums(solution)
     statistics = [
         defined(symbol, value)
-        for symbol, value in _statistics(solution).items()
+        for symbol, value in solution.statistics.items()
         if symbol not in sums and not is_count(value)
     ]
     if statistics:
@@ -188,7 +192,9 @@ def _posterior(solution: Solution) -> Iterator[Paragraph]:
 
 def _predictive(solution: Solution) -> Iterator[Paragraph]:
     if solution.predictives:
-        lines = _laws("predictive", solution.predictives, _data(solution), new=True)
+        lines = _laws(
+            "predictive", solution.predictives, solution.model.symbols("observed"), new=True
+        )
         yield Paragraph(("For one more observation,",), lines)
 
 
@@ -196,13 +202,9 @@ def _evidence(solution: Solution) -> Iterator[Paragraph]:
     if solution.improper:
         yield Paragraph(("The prior is improper, so the evidence is not defined.",))
     elif solution.log_evidence is not None:
-        left = Probability(_data(solution), log=True)
+        left = Probability(solution.model.symbols("observed"), log=True)
         line = Line(left, "=", solution.log_evidence, label="evidence")
         yield Paragraph(("The log marginal likelihood is",), (line,))
-
-
-def _statistics(solution: Solution) -> dict[Expr, Expr]:
-    return {symbol: value for r in solution.reductions for symbol, value in r.statistics.items()}
 
 
 def _short_sums(solution: Solution) -> dict[Expr, Expr]:
@@ -215,10 +217,6 @@ def _short_sums(solution: Solution) -> dict[Expr, Expr]:
         if reduction.for_evidence
         or sum(symbol in u.value.free_symbols for u in solution.updates) < 3
     }
-
-
-def _data(solution: Solution) -> tuple[Expr, ...]:
-    return tuple(variable.symbol for variable in solution.model.having("observed"))
 
 
 def _laws(

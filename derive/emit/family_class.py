@@ -92,9 +92,8 @@ def _stabiliser(family: Family, python: Python) -> Stabiliser:
     support = family.support
     domains = {**family.params, family.variable: support}
     whole = frozenset(symbol for symbol, domain in domains.items() if domain.whole)
-    binary = support.whole and (support.lower, support.upper) == (0, 1)
     modest = whole | {family.variable, *python.spelt}
-    return Stabiliser(whole, modest, complements=complements(family), binary=binary)
+    return Stabiliser(whole, modest, complements=complements(family), binary=support.is_binary)
 
 
 def _doc(family: Family, formula: str) -> str:

@@ -29,7 +29,7 @@ class Formulas:
         self.families = Families(self.scope, self.order, solution)
         self.python = self.families.python
         whole = frozenset(v.symbol for v in self.model.variables.values() if v.domain.whole)
-        statistics = frozenset(s for r in solution.reductions for s in r.statistics)
+        statistics = frozenset(solution.statistics)
         self.stabiliser = Stabiliser(whole, statistics | set(self.model.sizes))
 
     def name(self, symbol: Expr) -> str:
@@ -213,8 +213,7 @@ def _columns(model: Model) -> dict[str, list[Variable]]:
 
 def _names_in(solution: Solution) -> set[str]:
     model = solution.model
-    symbols = [*model.sizes, *(u.symbol for u in solution.updates)]
-    symbols += [symbol for reduction in solution.reductions for symbol in reduction.statistics]
+    symbols = [*model.sizes, *(u.symbol for u in solution.updates), *solution.statistics]
     families = [call.family for draw in model.draws for call in draw.calls]
     for part in (solution, *(component for _, component in solution.components)):
         groups = part.chain, part.marginals, part.predictives, part.derived

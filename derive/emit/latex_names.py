@@ -50,13 +50,12 @@ class Names:
 
     def __init__(self, solution: Solution, chosen: Mapping[str, str]) -> None:
         model = solution.model
-        statistics = [symbol for r in solution.reductions for symbol in r.statistics]
         symbols = [
             *(variable.symbol for variable in model.variables.values()),
             *(short.symbol for short in model.abbreviations.values()),
             *model.sizes,
             *(update.symbol for update in solution.updates),
-            *statistics,
+            *solution.statistics,
         ]
         self._known = [symbol.name for symbol in symbols]
         if unknown := sorted(set(chosen) - set(self._known)):
@@ -65,7 +64,7 @@ class Names:
             )
         self._chosen = chosen
         self._variables = model.variables
-        self._statistics = {symbol.name for symbol in statistics}
+        self._statistics = {symbol.name for symbol in solution.statistics}
         self._owners: dict[str, str] = {}
         sides = (equation.right for step in solution.steps for equation in step.equations)
         if any(isinstance(side, Expr) and side.has(pi) for side in sides):

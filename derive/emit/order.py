@@ -19,7 +19,7 @@ from ..expressions import (
     RowTotal,
     Total,
 )
-from ..model import Blend, Call, Draw, Model
+from ..model import Model
 from ..solution import Solution
 
 LOGARITHMS = (sp.log, sp.loggamma, LogGamma, LogMultiGamma, LogDet, LogNormaliser)
@@ -51,15 +51,14 @@ class Order:
         ranks |= {v.name: Rank.COVARIATE for v in self.model.having("latent") if v.index}
         if isinstance(source, Solution):
             ranks |= {update.symbol.name: Rank.UPDATE for update in source.updates}
-            for reduction in source.reductions:
-                for symbol, value in reduction.statistics.items():
-                    ranks[symbol.name] = Rank.COUNT if is_count(value) else Rank.STATISTIC
+            for symbol, value in source.statistics.items():
+                ranks[symbol.name] = Rank.COUNT if is_count(value) else Rank.STATISTIC
         self._ranks = ranks
         self._latents = [draw.variable.symbol for draw in self.model.draws_of("latent")]
         self._in_prior = {
             symbol.name
             for draw in self.model.draws_of("latent")
-            for call in _calls(draw)
+            for call in draw.calls
             for value in call.args.values()
             for symbol in value.free_symbols
         }
@@ -158,13 +157,6 @@ class Order:
 
     def _is_foreign(self, expr: Expr) -> bool:
         return not any(symbol.name in self._in_prior for symbol in expr.free_symbols)
-
-
-def _calls(draw: Draw) -> tuple[Call, ...]:
-    """The families that a draw calls: one, a mixture's several, or none."""
-    if isinstance(draw.source, Blend):
-        return draw.source.components
-    return (draw.source,) if isinstance(draw.source, Call) else ()
 
 
 def is_count(definition: Expr) -> bool:

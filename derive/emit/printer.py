@@ -42,7 +42,7 @@ class Formulas(Printer, ABC):
         super().__init__()
         self.ordering = order
         self.model = model = order.model
-        self.latents = {variable.symbol for variable in model.having("latent")}
+        self.latents = set(model.symbols("latent"))
         self.indices = {name: v.index for name, v in model.variables.items()}
         self.indices |= {name: short.index for name, short in model.abbreviations.items()}
         taken = {*self.indices, *self.indices.values(), *(size.name for size in model.sizes)}
@@ -120,7 +120,7 @@ class Formulas(Printer, ABC):
         """The label of the row that a symbol stands for here, if any."""
         index = self.indices.get(symbol.name)
         if self.row == NEW and not index:
-            return NEW if symbol in [v.symbol for v in self.model.having("observed")] else ""
+            return NEW if symbol in self.model.symbols("observed") else ""
         return "" if not index else index if self.row is None else self.row
 
     def factor(self, expr: Expr) -> str:

@@ -126,7 +126,7 @@ def _inputs(reduction: Reduction) -> Targets:
 
 def _moving(solution: Solution) -> set[Expr]:
     """All that changes from sweep to sweep."""
-    moving = {variable.symbol for variable in solution.model.having("latent")}
+    moving = set(solution.model.symbols("latent"))
     moving |= {s for r in solution.reductions if moving & _inputs(r) for s in r.statistics}
     for update in solution.updates:
         if moving & symbols_of(update.value):

@@ -25,6 +25,11 @@ class Domain:
         interval = f"in {left}{self.lower}, {self.upper}{right}".replace("oo", "inf")
         return f"a whole number {interval}" if self.whole else interval
 
+    @property
+    def is_binary(self) -> bool:
+        """Whether it is the whole numbers from 0 to 1."""
+        return self.whole and (self.lower, self.upper) == (0, 1)
+
     def symbol(self, name: str) -> sp.Symbol:
         """A scalar symbol that knows its sign, as far as the bounds show it."""
         if not self.lower.is_nonnegative:

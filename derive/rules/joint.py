@@ -48,8 +48,8 @@ def on_the_circle(model: Model, likelihood: Expr, space: Workspace) -> Model:
 
 def joint_family(model: Model, likelihood: Expr, space: Workspace) -> Solution:
     """Several latents whose conjugate prior has no name: it has updates and a kernel, no more."""
-    latents = tuple(v.symbol for v in model.having("latent"))
-    data = tuple(v.symbol for v in model.having("observed"))
+    latents = model.symbols("latent")
+    data = model.symbols("observed")
     terms = natural_prior(likelihood, latents, space)
     updates = [
         Update(sp.Symbol(space.fresh(constant.name, suffix="_n"), real=True), constant + statistic)

@@ -48,7 +48,7 @@ def _numbers(expr: Expr, values: Mapping[Expr, Expr]) -> list[sp.Rational]:
 
 def check_size(model: Model) -> None:
     """The limits of a closed form. A Gibbs sampler has neither."""
-    latents = {variable.symbol for variable in model.having("latent")}
+    latents = set(model.symbols("latent"))
     for draw in model.draws:
         if len(symbols_in(draw) & latents) > MOST_COUPLED:
             limit = f"this holds over {MOST_COUPLED} latents, which is past the limit"

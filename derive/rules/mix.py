@@ -50,7 +50,7 @@ def _components(model: Model) -> Iterator[tuple[Expr, Model]]:
 
 def _steps(solutions: list[Solution]) -> Iterator[Step]:
     """The components' steps in turn. The statistics that they share are defined once."""
-    shared = {symbol for reduction in solutions[0].reductions for symbol in reduction.statistics}
+    shared = set(solutions[0].statistics)
     for k, solution in enumerate(solutions, 1):
         for step in solution.steps:
             equations = tuple(e for e in step.equations if k == 1 or e.left not in shared)
@@ -71,7 +71,7 @@ def _reweighted(
         *(Update(w, share / sp.Add(*shares)) for w, share in zip(weights, shares, strict=True)),
     ]
     evidence = sp.log(sp.Add(*shares))
-    data = tuple(v.symbol for v in model.having("observed"))
+    data = model.symbols("observed")
     equations = [Equation(update.symbol, "=", update.value) for update in reweighting]
     if not space.improper:
         equations.append(Equation(Probability(data, log=True), "=", evidence))

@@ -18,6 +18,7 @@ from ..algebra.terms import split
 from ..families import BUILTIN
 from ..families.family import Domain
 from ..model import Abbreviation
+from ..ranges import POSITIVE
 from ..solution import Distribution, Equation, Probability
 from . import complete, densities
 from .bounds import Bound, bounds_on_latents, narrowed, value_at
@@ -96,7 +97,7 @@ def _is_gaussian(dist: Distribution) -> bool:
 def _line(quantity: Abbreviation, chain: Chain, space: Workspace) -> Distribution | None:
     """Observe the quantity with noise, integrate out the Gaussian latents, and drop the noise."""
     value, variable = quantity.value, quantity.symbol
-    noise = space.symbol("?noise", sp.S.One, (0.0, float("inf")), strict=True)
+    noise = space.symbol("?noise", sp.S.One, POSITIVE, strict=True)
     if value.is_Matrix:
         side = "colcov" if value.has(sp.Transpose) else "rowcov"  # B'x, or B x
         shared = [d.params[side] for z, d in chain.items() if value.has(z) and side in d.params]
@@ -142,7 +143,7 @@ def _integrate(
 
 def _integral(target: Target, dist: Distribution) -> Expr:
     """A sum of two terms, or by a family's constant, or for the last scalar by quadrature."""
-    if target.support.whole and (target.support.lower, target.support.upper) == (0, 1):
+    if target.support.is_binary:
         off, on = (substitute(target.expr, {target.variable: value}) for value in (m.ZERO, m.ONE))
         log_odds = split(on - off, all_symbols(dist.params.values()), target.space.known).whole
         return off + sp.log(1 + sp.exp(collect_logs(log_odds), evaluate=False))

@@ -56,7 +56,7 @@ def _other_prior(model: Model, obstacle: Obstacle, reread: Reader) -> str | None
     """Try the engine's own choice for the latents in the way, then for each other, then for all."""
     if obstacle.cause == "statistic":
         return None
-    latents = [v.symbol for v in model.having("latent")]
+    latents = model.symbols("latent")
     choices = [obstacle.latents, *([latent] for latent in obstacle.without[-2:]), latents]
     for chosen in dict.fromkeys(map(frozenset, choices)):
         names = {latent.name for latent in chosen}

@@ -11,9 +11,8 @@ from sympy import Expr
 from ..algebra.logs import shift_gammas, split_logs
 from ..algebra.simplify import collect_logs
 from ..algebra.substitute import substitute
-from ..algebra.symbols import by_name, symbols_of
+from ..algebra.symbols import all_symbols, by_name, symbols_of
 from ..families import BUILTIN
-from ..families.family import Domain
 from ..model import Call, Draw, Improper, Model
 from ..solution import Distribution, Equation, Probability, Reduction, Solution
 from . import densities
@@ -43,10 +42,6 @@ def full_conditionals(model: Model) -> Solution:
         reductions=tuple(space.reductions),
         updates=tuple(space.updates),
         chain=chain,
-        marginals={},
-        predictives={},
-        derived={},
-        log_evidence=None,
         steps=tuple(space.steps),
         improper=space.improper,
         requirements=tuple(space.requirements),
@@ -66,14 +61,10 @@ def _sweep_order(model: Model) -> list[Draw]:
         for draw in model.draws_of("observed")
         for call in draw.calls
     ]
-    bounded = symbols_of(sp.Tuple(*(end for each in supports for end in (each.lower, each.upper))))
+    bounded = all_symbols(end for each in supports for end in (each.lower, each.upper))
     draws = list(reversed(model.draws_of("latent")))
-    draws.sort(key=lambda d: (d.variable.symbol not in bounded, _is_binary(d.variable.domain)))
+    draws.sort(key=lambda d: (d.variable.symbol not in bounded, d.variable.domain.is_binary))
     return draws
-
-
-def _is_binary(domain: Domain) -> bool:
-    return domain.whole and (domain.lower, domain.upper) == (0, 1)
 
 
 def _conditional(draw: Draw, model: Model, space: Workspace) -> Distribution:
@@ -93,7 +84,7 @@ def _conditional(draw: Draw, model: Model, space: Workspace) -> Distribution:
     if not (dist.family.name or dist.image or dist.untruncated):
         raise Obstacle([latent], None, "it is in no known family")
     record_conditional(target, result, Probability((latent,), rest=True), first)
-    others = {v.symbol for v in model.having("latent")} - {latent}
+    others = set(model.symbols("latent")) - {latent}
     return replace(dist, given=tuple(by_name(symbols_of(expr) & others)))
 
 
@@ -118,7 +109,7 @@ def _terms_of_children(draw: Draw, model: Model, space: Workspace) -> tuple[Expr
 
 def _recognise(target: Target, prior: Prior) -> Conditional:
     latent = target.variable
-    if _is_binary(target.support):
+    if target.support.is_binary:
         return Conditional(_indicator(target), sp.S.Zero)
     try:
         return condition(target, prior)

@@ -54,7 +54,7 @@ def _solve_one(model: Model, rows: Expr, gathered: Gathered, space: Workspace) -
         else prior_term(draw, space)
         for draw in reversed(model.draws_of("latent"))
     }
-    data = tuple(v.symbol for v in model.having("observed"))
+    data = model.symbols("observed")
     prior = sp.Add(*(term.expr for term in priors.values() if isinstance(term, PriorTerm)))
     known = tuple(latent for latent, term in priors.items() if isinstance(term, PriorTerm))
     joint = Probability((*known, *data), tuple(z for z in priors if z not in known), log=True)

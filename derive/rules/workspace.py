@@ -70,8 +70,8 @@ class Workspace:
                 known.setdefault(condition.gts - condition.lts, POSITIVE)
         indices = {v.index for v in model.variables.values() if v.index}
         taken = {*model.variables, *model.abbreviations, *indices, *(s.name for s in model.sizes)}
-        latents = frozenset(v.symbol for v in model.having("latent"))
-        constants = frozenset(v.symbol for v in model.having("constant"))
+        latents = frozenset(model.symbols("latent"))
+        constants = frozenset(model.symbols("constant"))
         uses = Counter(symbol for draw in model.draws for symbol in symbols_in(draw))
         in_rows = {symbol for draw in model.draws_of("observed") for symbol in symbols_in(draw)}
         hyperparameters = frozenset(symbol for symbol in constants - in_rows if uses[symbol] == 1)

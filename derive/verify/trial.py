@@ -39,7 +39,7 @@ class Trial:
     def row(self, position: int) -> Values:
         """All that is known, with one row in place of each column."""
         known = self.joint.known
-        tables = (v.symbol for v in self.model.having("observed", "covariate"))
+        tables = self.model.symbols("observed", "covariate")
         return known | {symbol: known[symbol][position % len(known[symbol])] for symbol in tables}
 
     def predictive(self, draw: Draw, row: Values) -> Any:
