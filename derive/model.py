@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import sympy as sp
@@ -85,6 +86,13 @@ class Draw:
             return self.source.components
         return (self.source,) if isinstance(self.source, Call) else ()
 
+    @cached_property
+    def uses(self) -> frozenset[Expr]:
+        """The symbols in its families' arguments, or in its improper kernel."""
+        kernel = [self.source.kernel] if isinstance(self.source, Improper) else []
+        parts = [part for call in self.calls for part in call.expressions] + kernel
+        return frozenset().union(*(part.free_symbols for part in parts))
+
 
 @dataclass(frozen=True)
 class Abbreviation:
@@ -125,6 +133,12 @@ class Model:
     def symbols(self, *roles: Role) -> tuple[Expr, ...]:
         """The symbols of the variables with any of these roles."""
         return tuple(variable.symbol for variable in self.having(*roles))
+
+    @property
+    def columns(self) -> tuple[Variable, ...]:
+        """The observed names, and the covariates that some draw uses."""
+        used = set(self.symbols("observed")).union(*(draw.uses for draw in self.draws))
+        return tuple(v for v in self.having("observed", "covariate") if v.symbol in used)
 
     def draws_of(self, role: Role) -> tuple[Draw, ...]:
         """The priors ("latent") or the likelihoods ("observed")."""

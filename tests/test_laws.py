@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from derive import catalogue
 from derive.verify import identities
-from derive.verify.arguments import columns, plain
+from derive.verify.arguments import plain
 from derive.verify.examples import find_example
 from derive.verify.trial import Trial, log_probability
 
@@ -65,7 +65,7 @@ def test_the_predictive_is_a_ratio_of_evidences(trial):
 
 @pytest.mark.parametrize("name", catalogue.names())
 def test_updates_agree_in_any_order_or_grouping(trial):
-    prior, count = trial.prior, len(trial.joint.known[columns(trial.model)[0].symbol])
+    prior, count = trial.prior, len(trial.joint.known[trial.model.columns[0].symbol])
     order = np.random.default_rng(2).permutation(count)
     parts = [rows(trial, part) for part in np.split(order, [1, 4])]
     first, second, third = (prior.statistics(**part) for part in parts)

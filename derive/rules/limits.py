@@ -13,7 +13,6 @@ from ..errors import ModelError, pointing
 from ..model import Draw, Model
 from ..notation.tokens import split_lines
 from .densities import own_log_density
-from .workspace import symbols_in
 
 MOST_COUPLED = 8  # latents in one statement: the formulas double in length with each
 MOST_COMPONENTS = 32
@@ -50,7 +49,7 @@ def check_size(model: Model) -> None:
     """The limits of a closed form. A Gibbs sampler has neither."""
     latents = set(model.symbols("latent"))
     for draw in model.draws:
-        if len(symbols_in(draw) & latents) > MOST_COUPLED:
+        if len(draw.uses & latents) > MOST_COUPLED:
             limit = f"this holds over {MOST_COUPLED} latents, which is past the limit"
             raise error_at(model, draw, f"{limit}; join them in a vector, as in x[i] @ beta")
     if math.prod(len(draw.calls) or 1 for draw in model.draws) > MOST_COMPONENTS:

@@ -14,7 +14,7 @@ from ..algebra.substitute import substitute
 from ..algebra.symbols import all_symbols, by_name, symbols_of
 from ..families import BUILTIN
 from ..model import Call, Draw, Improper, Model
-from ..solution import Distribution, Equation, Probability, Reduction, Solution
+from ..solution import Distribution, Probability, Solution
 from . import densities
 from .bounds import Bound, narrowed
 from .draws import distribution_of, likelihood, prior_term, row_term
@@ -24,7 +24,7 @@ from .match import Target
 from .posterior import record_conditional
 from .table import Table
 from .transform import change_variable, through
-from .workspace import Obstacle, Workspace, symbols_in
+from .workspace import Obstacle, Workspace
 
 
 def full_conditionals(model: Model) -> Solution:
@@ -72,7 +72,7 @@ def _conditional(draw: Draw, model: Model, space: Workspace) -> Distribution:
     space.latents, before = frozenset([latent]), len(space.reductions)
     prior = prior_term(draw, space)
     terms, bounds = _terms_of_children(draw, model, space)
-    if definitions := _definitions(space.reductions[before:]):
+    if definitions := space.definitions(before):
         sentence = ("The rows enter the terms in ", latent, " only through these statistics.")
         space.record(f"Statistics for {latent.name}", sentence, *definitions)
     space.latents, first = frozenset(), len(space.updates)  # updates may hold the other latents
@@ -91,7 +91,7 @@ def _conditional(draw: Draw, model: Model, space: Workspace) -> Distribution:
 def _terms_of_children(draw: Draw, model: Model, space: Workspace) -> tuple[Expr, list[Bound]]:
     """The log densities of the draws that use a latent, and the bounds that they put on it."""
     latent, index = draw.variable.symbol, draw.variable.index
-    children = [d for d in model.draws if d is not draw and latent in symbols_in(d)]
+    children = [d for d in model.draws if d is not draw and latent in d.uses]
     summed = tuple(child for child in children if child.variable.index != index)
     if summed and index:
         cause = f"{summed[0].variable.name} uses it but doesn't share its index"
@@ -154,8 +154,3 @@ def _gathered(model: Model, draws: tuple[Draw, ...], latent: Expr, space: Worksp
     gathered = likelihood(model, draws, space, constants=False)[1]
     space.latents = frozenset([latent])
     return replace(gathered, bounds=[bound for bound in gathered.bounds if bound.latent == latent])
-
-
-def _definitions(reductions: list[Reduction]) -> list[Equation]:
-    pairs = [pair for r in reductions if r.method != "count" for pair in r.statistics.items()]
-    return [Equation(symbol, "=", sp.S(definition)) for symbol, definition in pairs]

@@ -84,13 +84,10 @@ def _record_joint(
         ("The log joint density is the log prior plus a term for each row.",),
         Equation(joint, "=", collect_logs(prior) + rows),
     )
-    statistics = [
-        pair for r in space.reductions if r.method != "count" for pair in r.statistics.items()
-    ]
     space.record(
         "Sufficient statistics",
         ("Once the terms are gathered, the data enter only through these statistics.",),
-        *(Equation(symbol, "=", definition) for symbol, definition in statistics),
+        *space.definitions(),
         Equation(joint, "=", collect_logs(prior + gathered.log_likelihood)),
     )
 

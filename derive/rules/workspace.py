@@ -13,10 +13,10 @@ import sympy as sp
 from sympy import Expr
 
 from ..algebra.matrices import is_symmetric
-from ..algebra.symbols import Targets, all_symbols, by_name, symbols_of
+from ..algebra.symbols import Targets, all_symbols, by_name
 from ..expressions import Definite
 from ..families.family import Domain, Family
-from ..model import Draw, Improper, Model, Variable
+from ..model import Improper, Model, Variable
 from ..ranges import POSITIVE, Range, value_range
 from ..solution import Equation, Reduction, Step, Update
 
@@ -72,8 +72,8 @@ class Workspace:
         taken = {*model.variables, *model.abbreviations, *indices, *(s.name for s in model.sizes)}
         latents = frozenset(model.symbols("latent"))
         constants = frozenset(model.symbols("constant"))
-        uses = Counter(symbol for draw in model.draws for symbol in symbols_in(draw))
-        in_rows = {symbol for draw in model.draws_of("observed") for symbol in symbols_in(draw)}
+        uses = Counter(symbol for draw in model.draws for symbol in draw.uses)
+        in_rows = {symbol for draw in model.draws_of("observed") for symbol in draw.uses}
         hyperparameters = frozenset(symbol for symbol in constants - in_rows if uses[symbol] == 1)
         improper = any(isinstance(draw.source, Improper) for draw in model.draws)
         constants |= set(model.sizes)
@@ -118,19 +118,21 @@ class Workspace:
     def latents_in(self, expressions: Iterable[Expr]) -> tuple[Expr, ...]:
         return tuple(by_name(all_symbols(expressions) & self.latents))
 
+    def definitions(self, first: int = 0) -> list[Equation]:
+        """What each statistic stands for, from the `first` reduction on. Counts need no line."""
+        return [
+            Equation(symbol, "=", definition)
+            for reduction in self.reductions[first:]
+            if reduction.method != "count"
+            for symbol, definition in reduction.statistics.items()
+        ]
+
     def require(self, condition: sp.Basic) -> None:
         if condition is not sp.true and condition not in self.requirements:
             self.requirements.append(condition)
 
     def record(self, title: str, sentence: tuple[str | Expr, ...], *equations: Equation) -> None:
         self.steps.append(Step(title, sentence, equations))
-
-
-def symbols_in(draw: Draw) -> Targets:
-    """All that the right side of a draw holds."""
-    if isinstance(draw.source, Improper):
-        return symbols_of(draw.source.kernel)
-    return all_symbols(expr for call in draw.calls for expr in call.expressions)
 
 
 def range_of(domain: Domain) -> Range:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sympy import Expr
 
-from ..model import Draw, Improper, Model, Variable
+from ..model import Model, Variable
 from .evaluate import Values
 from .report import Report
 
@@ -35,19 +35,6 @@ def with_values(report: Report, model: Model, values: Values) -> Report:
     """The report with the constants and data that would reproduce it."""
     constants, data = (
         {v.name: plain(v.symbol, values[v.symbol]) for v in variables}
-        for variables in (model.having("constant"), columns(model))
+        for variables in (model.having("constant"), model.columns)
     )
     return replace(report, constants=constants, data=data)
-
-
-def columns(model: Model) -> tuple[Variable, ...]:
-    """The observed names, and the covariates that some draw uses."""
-    used = set().union(*map(names_in, model.draws))
-    return tuple(v for v in model.having("observed", "covariate") if v.symbol in used)
-
-
-def names_in(draw: Draw) -> set[Expr]:
-    """The symbols of a statement, on either side."""
-    kernel = [draw.source.kernel] if isinstance(draw.source, Improper) else []
-    parts = [part for call in draw.calls for part in call.expressions] + kernel
-    return {draw.variable.symbol}.union(*(part.free_symbols for part in parts))

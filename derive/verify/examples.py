@@ -14,7 +14,7 @@ from ..expressions import LogNormaliser
 from ..families.numeric import scatter
 from ..model import Model, Variable
 from . import charts
-from .arguments import boxed, columns
+from .arguments import boxed
 from .densities import interval_of, log_density
 from .evaluate import Values, evaluate, holds, shape_of
 from .joint import Joint
@@ -47,7 +47,7 @@ def find_example(
     given = _read(model.having("constant"), constants or {}) | _read_columns(model, data)
     given |= _sizes(model, given)
     for variable in model.having("covariate"):
-        if variable not in columns(model):
+        if variable not in model.columns:
             given[variable.symbol] = _invent(variable, given, _CANDIDATES[:1], random)
     missing = [v for v in model.having("constant") if v.symbol not in given]
     open_conditions = [c for c in model.conditions if any(c.has(v.symbol) for v in missing)]
@@ -101,11 +101,11 @@ def _read_columns(model: Model, data: Given) -> Values:
     """The user's data, with a row axis in every column."""
     if not data:
         return {}
-    values = _read(columns(model), data)
-    if absent := [v.name for v in columns(model) if v.symbol not in values]:
+    values = _read(model.columns, data)
+    if absent := [v.name for v in model.columns if v.symbol not in values]:
         raise ValueError(f"give all of the data or none: {', '.join(absent)} is missing")
-    for index in {v.index for v in columns(model)}:
-        table = {v.symbol: 2 * v.symbol.is_Matrix for v in columns(model) if v.index == index}
+    for index in {v.index for v in model.columns}:
+        table = {v.symbol: 2 * v.symbol.is_Matrix for v in model.columns if v.index == index}
         counts = {len(values[s]) for s, rank in table.items() if values[s].ndim > rank} or {1}
         if len(counts) > 1 or 0 in counts:
             raise ValueError(f"the columns of index {index} need the same rows, and at least one")
@@ -168,11 +168,11 @@ def _has_room(model: Model, conditions: list[sp.Rel], values: Values) -> bool:
 
 def _add_rows(model: Model, values: Values, random: np.random.Generator) -> bool:
     """Of many candidate rows, keep the mildest that are plausible at one value of the latents."""
-    pool = values | {v.symbol: _invent(v, values, _CANDIDATES, random) for v in columns(model)}
+    pool = values | {v.symbol: _invent(v, values, _CANDIDATES, random) for v in model.columns}
     prior = Joint(model, model.draws_of("latent"), pool)
     pool |= prior.place(random.uniform(-1, 1, (1, prior.dimension)))[0]
-    for k, index in enumerate(dict.fromkeys(v.index for v in columns(model))):
-        table = {v.symbol for v in columns(model) if v.index == index}
+    for k, index in enumerate(dict.fromkeys(v.index for v in model.columns)):
+        table = {v.symbol for v in model.columns if v.index == index}
         logs = (
             log_density(d, pool) for d in model.draws_of("observed") if d.variable.index == index
         )

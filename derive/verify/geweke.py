@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ..model import Model
-from .arguments import arguments, boxed, columns, plain, with_values
+from .arguments import arguments, boxed, plain, with_values
 from .densities import log_density
 from .estimates import compare_draws
 from .evaluate import Values
@@ -65,7 +65,7 @@ def check_sampler(
 def _geweke(
     model: Model, sampler: Any, known: Values, random: np.random.Generator
 ) -> Iterator[Comparison]:
-    values = known | {v.symbol: known[v.symbol][:_ROWS] for v in columns(model)}
+    values = known | {v.symbol: known[v.symbol][:_ROWS] for v in model.columns}
     rows = Joint(model, model.draws, values).rows
 
     def redraw(role: Any) -> None:
@@ -87,14 +87,14 @@ def _sweep(model: Model, sampler: Any, values: Values, random: np.random.Generat
     latents, state, data = model.having("latent"), {}, {}
     for v in latents:
         state[v.name] = plain(v.symbol, values[v.symbol] if v.index else values[v.symbol][:, 0])
-    for v in columns(model):
+    for v in model.columns:
         column = values[v.symbol]
         by_chain = (
             column if v.role == "observed" else np.broadcast_to(column, (_CHAINS, *column.shape))
         )
         data[v.symbol] = by_chain.swapaxes(0, 1)
     return _unpack(
-        model, sampler.sweep(state, random_state=random, **arguments(sampler, columns(model), data))
+        model, sampler.sweep(state, random_state=random, **arguments(sampler, model.columns, data))
     )
 
 
@@ -156,6 +156,6 @@ def _against_importance_sampling(
 def _run(
     sampler: Any, model: Model, known: Values, chains: int, warmup: int, random: np.random.Generator
 ) -> Values:
-    data = arguments(sampler, columns(model), known)
+    data = arguments(sampler, model.columns, known)
     draws = sampler.sample(**data, draws=1, chains=chains, warmup=warmup, random_state=random)
     return _unpack(model, {name: values[:, -1] for name, values in draws.items()})

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .arguments import columns, plain
+from .arguments import plain
 from .evaluate import Values
 from .joint import Joint
 from .report import TOLERANCE, Comparison, Undecided, compare
@@ -58,7 +58,7 @@ def _further_row(
 ) -> Iterator[Comparison]:
     model, fit, point = trial.model, trial.fit, _named(points)
     draws = tuple(draw for draw in model.draws_of("observed") if draw.variable.index == index)
-    given = trial.arguments((v for v in columns(model) if v.index == index), row)
+    given = trial.arguments((v for v in model.columns if v.index == index), row)
     likelihood = Joint(model, draws, row).log_at(points)
     implied = likelihood + fit.posterior.logpdf(point) - fit.update(**given).posterior.logpdf(point)
     yield from compare("log evidence of one more row", fit.log_evidence(**given), implied)

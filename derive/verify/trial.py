@@ -10,7 +10,7 @@ import numpy as np
 from sympy import Expr
 
 from ..model import Call, Draw, Improper, Model, Variable
-from .arguments import arguments, columns, names_in
+from .arguments import arguments
 from .evaluate import Values
 from .joint import Joint
 
@@ -24,7 +24,7 @@ class Trial:
         for draw in model.draws_of("latent"):
             if any(not call.family.normalised for call in draw.calls):
                 _require_reach(draw.variable.name, self.prior.posterior[draw.variable.name])
-        self.data = self.arguments(columns(model), known)
+        self.data = self.arguments(model.columns, known)
         self.fit = self.prior.update(**self.data)
         asked = {v: _if_closed(self.fit.posterior.get, v.name) for v in model.having("latent")}
         self.marginals = {latent: marginal for latent, marginal in asked.items() if marginal}
@@ -44,7 +44,7 @@ class Trial:
 
     def predictive(self, draw: Draw, row: Values) -> Any:
         """That of one observed line at a row's covariates, or None if it has no closed form."""
-        given = self._covariates(names_in(uncensored(draw)) - {draw.variable.symbol}, row)
+        given = self._covariates(uncensored(draw).uses, row)
         if len(self.model.having("observed")) == 1:
             return _if_closed(lambda: self.fit.predictive(**given))
         return _if_closed(self.fit.predictive(**given).get, draw.variable.name)
@@ -57,7 +57,7 @@ class Trial:
         except KeyError:
             return None
 
-    def _covariates(self, names: set[Expr], row: Values) -> dict[str, Any]:
+    def _covariates(self, names: frozenset[Expr], row: Values) -> dict[str, Any]:
         tables = self.model.having("observed", "covariate")
         return self.arguments((v for v in tables if v.symbol in names), row)
 

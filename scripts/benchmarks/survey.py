@@ -9,7 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from derive import catalogue, derive
-from derive.verify.arguments import arguments, columns
+from derive.verify.arguments import arguments
 from derive.verify.examples import find_example
 
 from .measure import best_times, clock, duration, forget_derivations, print_table, python
@@ -76,7 +76,7 @@ def example(model, model_class):
 
     def build(values):
         prior = model_class(**arguments(model_class, model.having("constant"), values))
-        data = arguments(model_class, columns(model), values)
+        data = arguments(model_class, model.columns, values)
         prior.update(**data)
         return prior, data, [variable.name for variable in model.having("observed")]
 
