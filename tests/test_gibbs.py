@@ -140,6 +140,15 @@ def test_generalized_inverse_gaussian_draws(p, a, b):
     assert_follows(logs, grid_cdf(u, p * u - (a * np.exp(u) + b * np.exp(-u)) / 2))
 
 
+def test_a_covariate_that_only_an_improper_kernel_holds_is_a_column():
+    model = f"{MEAN}; z[i] ~ Improper(exp(-w[i] * z[i]^2)); y[i] ~ Normal(mu + z[i], sd=1)"
+    y, w = np.array([1, 2, 3]), np.array([4, 2, 0.1])
+    weights = 1 / (1 + 1 / (2 * w))
+    precision = 1 / 4 + weights.sum()
+    exact = stats.norm(weights @ y / precision, precision**-0.5)
+    assert_follows(last_draws(compiled(model)(), y=y, w=w)["mu"], exact.cdf)
+
+
 def test_a_refusal_names_the_latent():
     with pytest.raises(NotConjugate, match="full conditional of a:"):
         gibbs("a ~ Gamma(1, rate=1); p[i] ~ Beta(a, b); y[i] ~ Binomial(m[i], p[i])")

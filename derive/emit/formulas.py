@@ -202,11 +202,10 @@ def _conditions_on(model: Model, indices: set[str]) -> list[sp.Rel]:
 
 
 def _columns(model: Model) -> dict[str, list[Variable]]:
-    """By index, the observed names and the covariates that the draws use."""
-    used = all_symbols(e for draw in model.draws for call in draw.calls for e in call.expressions)
+    """By index, the model's columns, with the observed names first."""
     columns: dict[str, list[Variable]] = {}
-    for variable in (*model.having("observed"), *model.having("covariate")):
-        if variable.index and (variable.role == "observed" or variable.symbol in used):
+    for variable in sorted(model.columns, key=lambda v: v.role != "observed"):
+        if variable.index:
             columns.setdefault(variable.index, []).append(variable)
     return columns
 
