@@ -85,6 +85,10 @@ def test_vectors_and_matrices_have_their_families_marginals(inverted):
     roots = drawn(variates.inverse_wishart, [2, 2], 4, *matrix)
     assert_follows(np.square(roots @ way).sum(1), stats.invgamma(1.5, scale=spread / 2))
     assert_follows(drawn(variates.dirichlet, [3], [0.2, 1, 2])[:, 0], stats.beta(0.2, 3))
+    assert_follows(drawn(variates.dirichlet, [2], [0.9, 4])[:, 0], stats.beta(0.9, 4))
+    # These shapes often total so little that the variates are drawn again, as logs.
+    shares = drawn(variates.dirichlet, [3], [0.02, 0.01, 0.01])
+    assert_follows(shares[:, 0] / shares[:, 1:].sum(1), stats.betaprime(0.02, 0.02))
 
 
 @pytest.mark.parametrize(

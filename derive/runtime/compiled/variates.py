@@ -15,6 +15,7 @@ from . import factors
 TINY = 1e-290  # stands in for a variate that underflows, whose log and reciprocal may be needed
 _BELOW_ONE = math.nextafter(1, 0)
 _LARGEST_COUNT = 1e18
+_LEAST_LOG, _LEAST_TOTAL = -700.0, 1e-14  # exp of the one, as a share of the other, is below TINY
 
 
 def normal(rng: Generator, mean: float, sd: float) -> float:
@@ -195,14 +196,46 @@ def _exponentiate(logs: Array) -> None:
 
 
 def dirichlet(rng: Generator, alpha: Array, out: Array) -> None:
-    for k in range(len(out)):
-        out[k] = _log_gamma_variate(rng, alpha[k])
-    _exponentiate(out)
-    total = 0.0
-    for k in range(len(out)):
-        total += out[k]
+    """Gamma variates over their total. If that is extreme they are drawn again, as logs, which
+    biases nothing, since the shares are independent of the total."""
+    total = _gamma_variates(rng, alpha, out)
+    if not _LEAST_TOTAL < total < math.inf:
+        for k in range(len(out)):
+            out[k] = _log_gamma_variate(rng, alpha[k])
+        _exponentiate(out)
+        total = 0.0
+        for k in range(len(out)):
+            total += out[k]
     for k in range(len(out)):
         out[k] = _as_share(out[k] / total)
+
+
+def _gamma_variates(rng: Generator, shapes: Array, out: Array) -> float:
+    """Standard Gamma draws, and their total. Small shapes, as sparse counts have, are quickest.
+
+    Below 1 it rejects from the envelope of Ahrens and Dieter (1974): x^(shape - 1) up to 1, and
+    exp(-x) beyond. A proposal below 1 stands if an exponential variate exceeds it. What is left
+    of that variate is exponential again, so one serves many proposals.
+    """
+    total, left = 0.0, rng.standard_exponential()
+    for k in range(len(out)):
+        shape = shapes[k]
+        while 0 < shape < 1:
+            log_x = 1 / math.e - rng.standard_exponential() / shape
+            if log_x <= 0:
+                x = np.exp(max(log_x, _LEAST_LOG))
+                left -= x
+            else:  # this is reached a little more often than the envelope's tail should be
+                x, odds = 1 + rng.standard_exponential(), shape / math.e
+                left -= (1 - shape) * np.log(x) + np.log(np.expm1(odds) / odds)
+            if left > 0:
+                break
+            left = rng.standard_exponential()
+        else:
+            x = gamma(rng, shape, 1.0)
+        out[k] = x
+        total += x
+    return total
 
 
 def mv_normal(
