@@ -36,6 +36,9 @@ class CompiledChains:
         self._arrays: list[Array] = []
         self._in_numpy: Chains | None = None
         self._state, count = start, chains_in(start)
+        # No draw reads an optional latent, so it keeps its start in the state.
+        self._optional = [z for z in target.latents if z.name in self._loops.optional]
+        self._needed = [z for z in target.latents if z.name not in self._loops.optional]
         self.longest = 1 + _NUMBERS // (1 + target.sweep_size * max(count // 4, 1))
         # The NumPy sweep holds what its set-up has computed, under the names that the loops use.
         known = target.known | dict(inspect.getclosurevars(target.generated_sweep).nonlocals)
@@ -55,6 +58,7 @@ class CompiledChains:
                 [each[k] for each in values],
                 [np.zeros(self._lengths(axes)) for axes in self._loops.tuned.values()]
                 + [each[k] for each in workspaces],
+                [place for place, z in enumerate(target.latents) if z in self._needed],
             )
             for k, seed in enumerate(seeds)
         ]
@@ -75,16 +79,17 @@ class CompiledChains:
         if not self._function:
             self._in_numpy = self._in_numpy or Chains(self._target, self._state, self._rng)
             return self._in_numpy.advance(sweeps, warming_up)
-        target, room = self._target, self._room(sweeps)
+        target, room, needed = self._target, self._room(sweeps), self._needed
         try:
             made = self._run(self._function, room + self._flags(sweeps, wanted), warming_up)
         except FloatingPointError:  # a sum needs more digits, which only NumPy's sweep has
             self._function = None
             return self.advance(sweeps, warming_up)
         block = {z.label: _as_users_hold(z, x) for z, x in zip(target.latents, room, strict=True)}
-        if min(made) < sweeps or not all(_holds(z, block[z.label]) for z in target.latents):
+        drawn = (_holds(z, block[z.label][:, wanted]) for z in self._optional)
+        if min(made) < sweeps or not all([*drawn, *(_holds(z, block[z.label]) for z in needed)]):
             explain_failure(target, self._last_valid(block, made), self._rng)
-        self._state = {name: values[:, -1].astype(float) for name, values in block.items()}
+        self._state = self._state | {z.label: block[z.label][:, -1].astype(float) for z in needed}
         if not self._loops.checks_all:
             target.checked_sweep(self._state, np.random.default_rng(0), strict=True)
         return block
@@ -124,11 +129,11 @@ class CompiledChains:
         """Each chain's state before its first failure."""
         state = {name: np.array(values, float) for name, values in self._state.items()}
         for chain, end in enumerate(made):
-            for z in self._target.latents:
+            for z in self._needed:
                 valid = z.holds(block[z.label][chain, :end])
                 end = int(np.cumprod(valid.all(tuple(range(1, valid.ndim)))).sum())
-            for name, values in block.items() if end else ():
-                state[name][chain] = values[chain, end - 1]
+            for z in self._needed if end else ():
+                state[z.label][chain] = block[z.label][chain, end - 1]
         return state
 
     def _by_chain(self, value: Value, layout: Layout) -> Array:
@@ -139,13 +144,21 @@ class CompiledChains:
 
 
 class _Chain:
-    """One chain's arguments for the loops, as they are now."""
+    """One chain's arguments for the loops, as they are now.
+
+    `carried` are the places of the values that the next sweep reads.
+    """
 
     def __init__(
-        self, rng: np.random.Generator, inputs: list[Any], values: list[Any], tuned: list[Array]
+        self,
+        rng: np.random.Generator,
+        inputs: list[Any],
+        values: list[Any],
+        tuned: list[Array],
+        carried: list[int],
     ) -> None:
         self._rng, self._inputs, self.values, self._tuned = rng, inputs, values, tuned
-        self._stride = 1
+        self._carried, self._stride = carried, 1
 
     def arguments(self, room: list[Array], warming_up: bool) -> tuple[Any, ...]:
         given = *self._inputs, *self.values, *room, *self._tuned
@@ -163,7 +176,8 @@ class _Chain:
             done += made
             if made < len(part[0]):
                 break
-            self.values = [draws[-1].copy() for draws in part[: len(self.values)]]
+            for place in self._carried:
+                self.values[place] = part[place][-1].copy()
             self._stride = 1 + int(made * _SECONDS / max(time.perf_counter() - began, 1e-6))
         return done
 

@@ -54,7 +54,7 @@ class Loops:
         tuned: arrays that start as zeros, and that a chain keeps from one call to the next.
         workspaces: the names of the set-up's joint draws, which give each chain its own.
         optional: collapsed latents that no other draw needs. If there are any, the arrays for the
-            draws are followed by one that says in which sweeps they are wanted.
+            draws are followed by one that says in which sweeps to draw and store them.
         checks_all: whether it tests every condition for its full conditionals to be proper.
     """
 

@@ -18,6 +18,8 @@ View = Callable[[Array], Array]
 _MIXED = 1.05
 _FEWEST_DRAWS = 4  # each half needs a variance
 _MOST_DRAWS = 2**15  # of a chain; a longer one is thinned, which is far quicker and as telling
+_MOST_NUMBERS = 2**22  # in all the draws of a name; more are thinned too, as far as leaves enough
+_ENOUGH_DRAWS = 1000  # in all the chains, for chance alone to raise none of a million R-hats
 _ENOUGH_FOR_A_RANGE = 100
 
 
@@ -93,7 +95,7 @@ def _too_large(
     for name, values in draws.items():
         if values.shape[1] < _FEWEST_DRAWS or not values.size:
             continue
-        values = values[:, :: 1 + values.shape[1] // _MOST_DRAWS]
+        values = _thinned(values)
         # On their own scale, a few huge draws of a variance would hide any disagreement.
         is_positive = values.dtype.kind == "f" and values.min() > 0
         scales = (np.cos, np.sin) if name in angles else (np.log if is_positive else np.asarray,)
@@ -103,6 +105,13 @@ def _too_large(
             worst = subscript(tuple(map(int, np.unravel_index(r_hat.argmax(), r_hat.shape))))
             where = " however the labels are numbered" if name in views else worst
             yield name, f"{r_hat.max():.2f} for {name}{where}"
+
+
+def _thinned(draws: Array) -> Array:
+    """Fewer draws if the chains are long, or if each draw is of very many numbers."""
+    chains, length = draws.shape[:2]
+    for_size = min(draws.size // _MOST_NUMBERS, chains * length // _ENOUGH_DRAWS, length // 100)
+    return draws[:, :: max(1 + length // _MOST_DRAWS, for_size)]
 
 
 def _composed(outer: View, inner: View) -> View:

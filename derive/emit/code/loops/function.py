@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -67,9 +68,14 @@ def _loops(sweep: Procedure, writer: Writer, collapsed: Targets) -> PrintedLoops
     writer.needed = bases_in(symbol for each in sweep.body for symbol in each.reads)
     optional = only_for_output(sweep.body, collapsed)
     wanted = [writer.local("wanted")] if optional else []
-    write_sweep(sweep.body, writer, optional, subscripted("".join(wanted), [writer.sweep]))
+    is_wanted = subscripted("".join(wanted), [writer.sweep])
+    write_sweep(sweep.body, writer, optional, is_wanted)
     writer.line("")
-    stores = [_store(latent, writer) for latent in latents]
+    skipped = [z for each in optional if each.is_random for z in each.writes]
+    stores = []
+    for latent in latents:
+        with writer.block(f"if {is_wanted}") if latent in skipped else nullcontext():
+            stores.append(_store(latent, writer))
     tuned = {name: _sizes(shape, writer) for name, shape in writer.tuned.items()}
     inputs = [s for s in writer.read if s not in writer.changing | writer.made]
     inputs.sort(key=lambda symbol: (writer.scalar.order.rank(symbol), symbol.name))
@@ -91,8 +97,7 @@ def _loops(sweep: Procedure, writer: Writer, collapsed: Targets) -> PrintedLoops
     fields = [_NAME, f"inputs={_layouts(inputs, writer)}", f"latents={_layouts(latents, writer)}"]
     fields += [f"tuned={as_dict(tuned)}"] * bool(tuned)
     fields += [f"workspaces={as_tuple(map(repr, writer.workspaces))}"] * bool(writer.workspaces)
-    skipped = [repr(writer.name(z)) for each in optional if each.is_random for z in each.writes]
-    fields += [f"optional={as_tuple(skipped)}"] * bool(skipped)
+    fields += [f"optional={as_tuple(repr(writer.name(z)) for z in skipped)}"] * bool(skipped)
     fields += ["checks_all=False"] * (not writer.checks_all)
     declaration = f"{writer.scope.use('_runtime.sampling.loops', 'Loops')}({', '.join(fields)},)"
     return PrintedLoops(Function(_NAME, tuple(params), "int", body), declaration)
