@@ -6,7 +6,7 @@ import keyword
 import os
 import unicodedata
 from collections.abc import Collection, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -65,7 +65,7 @@ class Derivation:
             if keyword.iskeyword(module) or module in (self.name, "latex", "compendium")
             else module
         )
-        self._export = Exporter(solution, summarise)
+        self._export = Exporter(solution, partial(summarise, solution=solution))
 
     @property
     def posterior(self) -> dict[str, Symbolic]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -12,13 +11,12 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import Expr
 
-from ...algebra.equations import isolate
 from ...algebra.simplify import collect_logs
 from ...algebra.substitute import substitute
-from ...algebra.symbols import symbols_of
 from ...families import BUILTIN
 from ...families.array_families import COMPONENTS
 from ...families.densities import own_log_density, ranges_in
+from ...families.kinks import kinks_of
 from ...records.expressions import Digamma, MultiDigamma
 from ...records.family import Family
 from ...records.model import Model
@@ -157,7 +155,7 @@ def family_class(spellings: tuple[Family, ...], name: str, base: str, python: Py
             "The lower and upper ends of the support.",
             [family.support.lower, family.support.upper],
         )
-        if not family.builtin and (kinks := _kinks(expr, family)):
+        if not family.builtin and (kinks := kinks_of(expr, family)):
             add("breaks", "The points where the density has a kink.", kinks)
     elif not family.builtin:
         cls.attributes["_rank"] = str(rank(x))
@@ -255,13 +253,3 @@ def _initialiser(spellings: tuple[Family, ...], args: list[Expr], python: Python
     body += ["else:", f"    {start(first)}"] if others else [start(first)]
     doc = docstring("The distribution with these parameters.")
     return Function("__init__", tuple(params), "None", (doc, *body), decorator="")
-
-
-def _kinks(expr: Expr, family: Family) -> list[Expr]:
-    """Where an absolute value, a maximum or a minimum changes its branch."""
-    x, known = family.variable, ranges_in(family)
-    zeros = [atom.args[0] for atom in expr.atoms(sp.Abs)]
-    for atom in expr.atoms(sp.Max, sp.Min):
-        zeros += [a - b for a, b in itertools.combinations(atom.args, 2)]
-    points = {isolate(zero, sp.S.Zero, x, known) for zero in zeros if x in symbols_of(zero)}
-    return sorted(points - {None}, key=sp.default_sort_key)

@@ -29,14 +29,10 @@ class Summary(NamedTuple):
 
 
 def of_density(log_kernel: Expr, x: Expr, support: Domain, known: Known) -> Summary:
-    try:
-        ratio = _polynomials(-derivative(log_kernel, x), x)
-    except NoDerivative:
-        return Summary()
-    if ratio is None:
+    if (ratio := rate_of_fall(log_kernel, x)) is None:
         return Summary()
     (N, D), lower, upper = ratio, support.lower, support.upper
-    mode = _clipped_root(N, x, support, known) if not D.has(x) else None
+    mode = clipped_root(N, x, support, known) if not D.has(x) else None
     for end in lower, upper:  # so that D p vanishes there
         if not end.is_infinite and not _vanishes(D, x, end):
             N, D = N * (x - end), D * (x - end)
@@ -47,7 +43,7 @@ def of_density(log_kernel: Expr, x: Expr, support: Domain, known: Known) -> Summ
     drift = D.diff(x) - N
     heavy = sp.degree(D, x) == 2 and (upper - lower).is_infinite
     moments = _moments(drift, D + x * drift, x, support, heavy, known)
-    return moments._replace(mode=_clipped_root(N, x, support, known))
+    return moments._replace(mode=clipped_root(N, x, support, known))
 
 
 def of_counts(log_kernel: Expr, x: Expr, support: Domain, known: Known) -> Summary:
@@ -73,6 +69,8 @@ def of_counts(log_kernel: Expr, x: Expr, support: Domain, known: Known) -> Summa
     heavy = sp.degree(B, x) == 2 and upper.is_infinite
     moments = _moments(A - before, (x + 1) * A - x * before, x, support, heavy, known)
     fall = sp.Poly(B - A, x)
+    if not log_kernel.has(x):
+        return moments._replace(mode=cases((lower, sp.Eq(lower, upper))))
     if fall.degree() != 1:
         return moments
     peak = sp.Max(lower, sp.Min(upper, sp.floor(sp.factor(-fall.nth(0) / fall.nth(1))) + 1))
@@ -82,15 +80,22 @@ def of_counts(log_kernel: Expr, x: Expr, support: Domain, known: Known) -> Summa
 def is_positive(value: Expr, known: Known) -> sp.Basic:
     value = sp.factor(value)
     found = sign(value, known) if value != 0 else -1
-    return value > 0 if found is None else sp.sympify(found == 1)
+    if found is not None:
+        return sp.sympify(found == 1)
+    factors = sp.Mul.make_args(value)
+    return sp.Mul(*(-1 if f.is_negative else f for f in factors if not f.is_positive)) > 0
 
 
 def cases(*pairs: tuple[Expr, sp.Basic], otherwise: Expr = sp.nan) -> Expr:
     return sp.Piecewise(*pairs, (otherwise, True))
 
 
-def _polynomials(ratio: Expr, x: Expr) -> tuple[Expr, Expr] | None:
-    """A rational function's numerator, and its monic denominator."""
+def rate_of_fall(log_kernel: Expr, x: Expr) -> tuple[Expr, Expr] | None:
+    """The polynomials N and D for which p' / p = -N / D, if there are any. D is monic."""
+    try:
+        ratio = -derivative(log_kernel, x)
+    except NoDerivative:
+        return None
     if not ratio.is_rational_function(x):
         return None
     above, below = sp.fraction(sp.cancel(ratio))
@@ -128,11 +133,13 @@ def _moments(
     )
 
 
-def _clipped_root(N: Expr, x: Expr, support: Domain, known: Known) -> Expr | None:
+def clipped_root(N: Expr, x: Expr, support: Domain, known: Known) -> Expr | None:
     """The mode of a density that falls where the line N is positive; nan if it has no one peak."""
     line, lower, upper = sp.Poly(N, x), support.lower, support.upper
-    if line.degree() != 1:
+    if line.degree() > 1:
         return None
+    if line.degree() < 1:
+        return cases((lower, is_positive(N, known)), (upper, is_positive(-N, known)))
     early, late = (
         sp.sign(end) * line.nth(1) if end.is_infinite else N.subs(x, end) for end in (lower, upper)
     )
