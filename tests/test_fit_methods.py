@@ -80,6 +80,6 @@ def test_results_go_to_numpy_and_to_r(derived, name):
         symbols = sorted(formula.free_symbols, key=str)
         function = sp.lambdify(symbols, formula)
         undefined = set(function.__code__.co_names) - function.__globals__.keys()
-        assert undefined <= {"T", "dot", "reduce", "sum", "pi", "range"}, formula
+        assert undefined <= {"T", "dot", "reduce", "sum", "pi", "range", "int"}, formula
         if not formula.has(sp.MatrixSymbol):
             assert "Not supported" not in sp.rcode(formula)

@@ -49,7 +49,7 @@ LAYERS = {
         "indexed_form variational collapse",
         "exact jeffreys",
     ],
-    "derive.emit": ["typeset sympy_printers", "text latex", "export code"],
+    "derive.emit": ["typeset printable sympy_printers", "text latex", "export code"],
 }
 
 

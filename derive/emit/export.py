@@ -10,6 +10,7 @@ from typing import Any
 
 import sympy as sp
 from sympy import Expr
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from ..algebra.logs import exp_of
 from ..algebra.simplify import collect_logs
@@ -25,6 +26,8 @@ from ..records.plates import Plates, letters_of
 from ..records.ranges import stated_ranges
 from ..records.references import Reference, bases_in, written_reference
 from ..records.solution import ClosedForm, Solution
+from . import printable
+from .printable import Row
 from .sympy_printers import extend_printers
 from .text import page
 from .typeset.order import Order
@@ -101,13 +104,21 @@ class Symbolic:
         return sp.Piecewise((inside, self._within), (0, True))
 
     @property
+    def log_density(self) -> Expr:
+        """The log of `density`, as a sum of logs that do not overflow when there are many rows."""
+        if isinstance(self._record, Mixture) or self._export.evaluated(self._record):
+            return sp.log(self.density)
+        inside = self._export(collect_logs(self._export.log_density(self._record)))
+        return sp.Piecewise((inside, self._within), (-sp.oo, True))
+
+    @property
     def mean(self) -> Expr | None:
         """The mean: nan or oo where it does not exist, and None if no closed form was found."""
         return self._summary[0]
 
     @property
     def variance(self) -> Expr | None:
-        """The variance, as for `mean`. That of a vector is its covariance matrix."""
+        """The variance, as for `mean`. A vector's is its covariance, and a matrix's is by entry."""
         return self._summary[1]
 
     @property
@@ -238,7 +249,7 @@ class Exporter:
 
     def __call__(self, expr: Expr) -> Expr:
         if isinstance(expr, sp.Symbol | sp.MatrixSymbol):
-            return expr if self.solution.model.is_flat else self._indexed(expr)
+            return expr if self._is_flat else self._indexed(expr)
         if not expr.args:
             return expr
         if isinstance(expr, heads.RowSum | heads.RowTotal):
@@ -250,12 +261,14 @@ class Exporter:
             case heads.LogGamma():
                 return sp.loggamma(args[0], evaluate=False)
             case heads.LogMultiGamma():
-                return sp.log(sp.multigamma(*args))
+                z, size = args
+                term = sp.loggamma(z - _COMPONENT / 2, evaluate=False)
+                return size * (size - 1) / 4 * sp.log(sp.pi) + _over_components(term, size)
             case heads.Digamma():
                 return sp.polygamma(0, args[0], evaluate=False)
             case heads.MultiDigamma():
                 term = sp.polygamma(0, args[0] - _COMPONENT / 2, evaluate=False)
-                return sp.Sum(term, (_COMPONENT, 0, args[1] - 1))
+                return _over_components(term, args[1])
             case heads.LogDet():
                 return sp.log(sp.Determinant(args[0]))
             case heads.Dot():
@@ -265,7 +278,7 @@ class Exporter:
             case heads.Part():
                 return args[0][_COMPONENT, 0]
             case heads.Total():
-                return sp.Sum(args[0], (_COMPONENT, 0, args[1] - 1))
+                return _over_components(*args)
             case heads.Each():
                 return _matrix_of(args[0], args[1])
             case heads.OneHot():
@@ -276,15 +289,26 @@ class Exporter:
                 return sp.DiagonalOf(args[0])
             case heads.Whitener():
                 return sp.MatPow(args[0], sp.S.Half)
+            case MatrixElement():
+                return args[0][args[1], args[2]]
+            case sp.Integral():
+                return printable.Integral(*args)
+            case sp.Sum():
+                return printable.Sum(*args)
             case heads.Indicator():
                 return _indicator(args[0])
             case heads.RowMax() | heads.RowMin() | heads.RowStack():  # sympy has none of these
-                return expr.func(self._in_row(args[0], args[1]), *args[1:])
+                own = getattr(printable, expr.func.__name__) if self._is_flat else expr.func
+                return own(self._in_row(args[0], args[1]), *args[1:])
             case sp.MatMul() | sp.MatAdd() if any(
                 a.is_Matrix != b.is_Matrix for a, b in zip(args, expr.args, strict=True)
             ):
                 return (sp.Mul if expr.is_MatMul else sp.Add)(*args)
         return expr if tuple(args) == expr.args else expr.func(*args)
+
+    @property
+    def _is_flat(self) -> bool:
+        return self.solution.model.is_flat
 
     @cached_property
     def _plates(self) -> dict[str, Plates]:
@@ -297,7 +321,8 @@ class Exporter:
             body = self(heads.Indicator(condition)) * body
         for each in rows.ranges:
             body = self._in_row(body, each.index)
-        return sp.Sum(body, *((r.index, r.first, r.last) for r in reversed(rows.ranges)))
+        kind = printable.SumOverRows if self._is_flat else sp.Sum
+        return kind(body, *((r.index, r.first, r.last) for r in reversed(rows.ranges)))
 
     def _in_row(self, expr: Expr, index: Expr) -> Expr:
         """In a flat model, the columns of an index show it only where it is summed over."""
@@ -321,32 +346,26 @@ class Exporter:
     def _integral(self, normaliser: Expr) -> Expr:
         family = self.solution.families[normaliser.args[0].name]
         values = dict(zip((s.name for s in family.params), normaliser.args[1:], strict=True))
-        dist = Distribution(sp.Dummy("t", real=True), family, values)
+        whole = family.support.whole
+        dist = Distribution(sp.Dummy("t", real=True, integer=whole or None), family, values)
         kernel = densities.own_log_density(family).xreplace(densities.binding(dist))
         ends = densities.support(dist)
-        return sp.log(
-            sp.Integral(self(exp_of(kernel)), (dist.variable, self(ends.lower), self(ends.upper)))
-        )
+        limits = dist.variable, self(ends.lower), self(ends.upper)
+        # Far out, one factor of a product would overflow while another underflows.
+        is_bounded = not (ends.lower.is_infinite or ends.upper.is_infinite)
+        term = self(exp_of(kernel)) if is_bounded else sp.exp(self(kernel), evaluate=False)
+        return sp.log((printable.Sum if whole else printable.Integral)(term, limits))
 
 
-class Row(heads.Array):
-    """`Row(y, *indices)`: one element of a name whose elements are vectors or matrices."""
-
-    @property
-    def shape(self) -> tuple[Expr, Expr]:
-        return self.args[0].shape
-
-    def _sympystr(self, printer: Any) -> str:
-        name, *indices = map(printer._print, self.args)
-        return f"{name}[{', '.join(indices)}]"
-
-    def _latex(self, printer: Any) -> str:
-        name, *indices = map(printer._print, self.args)
-        return f"{{{name}}}_{{{','.join(indices)}}}"
+def _over_components(term: Expr, size: Expr) -> Expr:
+    return printable.Sum(term, (_COMPONENT, 0, size - 1))
 
 
 def _square(value: Expr) -> Expr:
-    return value * value.T if value.is_Matrix else value**2
+    """As variances are laid out: a vector's outer product, or else each entry squared."""
+    if not value.is_Matrix:
+        return value**2
+    return value * value.T if value.cols == 1 else sp.HadamardProduct(value, value)
 
 
 def _indicator(condition: sp.Basic) -> Expr:
@@ -384,4 +403,4 @@ def _at(kernel: Expr, element: Expr, value: Expr) -> Expr:
 
 
 def _matrix_of(component: Expr, size: Expr) -> Expr:
-    return sp.FunctionMatrix(size, 1, sp.Lambda((_COMPONENT, sp.Dummy()), component))
+    return printable.FunctionMatrix(size, 1, sp.Lambda((_COMPONENT, sp.Dummy()), component))

@@ -1,7 +1,8 @@
 """What sympy's printers for NumPy and R lack, of the functions that exported formulas hold.
 
-The formulas stay plain sympy, so they compare equal to users' own. Nothing that sympy can print
-already is changed.
+These are sympy's own functions, so that formulas compare equal to users' and cancel against them,
+and so that a derivative prints too. Only classes of our own can carry their printing, as those in
+`printable` do. Nothing that sympy can print already is changed.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ _R_CALLS = {
     "polygamma": "psigamma({1}, {0})",
     "besseli": "besselI({1}, {0})",
     "besselk": "besselK({1}, {0})",
+    "KroneckerDelta": "as.numeric({0} == {1})",
     "erf": "(2*pnorm(sqrt(2)*({0})) - 1)",
 }
 _NUMPY_CALLS = {"Trace": "numpy.trace", "Determinant": "numpy.linalg.det"}
@@ -26,10 +28,8 @@ _NUMPY_CALLS = {"Trace": "numpy.trace", "Determinant": "numpy.linalg.det"}
 
 def extend_printers() -> None:
     """Add each method that a printer does not have."""
-    methods: dict[tuple[type, str], Callable[..., str]] = {(RCodePrinter, "Integral"): _r_integral}
-    methods |= {(RCodePrinter, name): _r_call(text) for name, text in _R_CALLS.items()}
+    methods = {(RCodePrinter, name): _r_call(text) for name, text in _R_CALLS.items()}
     methods |= {(NumPyPrinter, name): _numpy_call(path) for name, path in _NUMPY_CALLS.items()}
-    methods[NumPyPrinter, "Product"] = _numpy_product
     NumPyPrinter._print_Identity = _numpy_identity  # its own refuses a symbolic size
     for (printer, name), method in methods.items():
         present = getattr(printer, f"_print_{name}", None)
@@ -47,17 +47,3 @@ def _numpy_call(path: str) -> Callable[..., str]:
 
 def _numpy_identity(printer: Any, identity: sp.Identity) -> str:
     return f"{printer._module_format('numpy.eye')}({printer._print(identity.rows)})"
-
-
-def _numpy_product(printer: Any, product: sp.Product) -> str:
-    ranges = (map(printer._print, limits) for limits in reversed(product.limits))
-    loops = " ".join("for {} in range({}, {} + 1)".format(*each) for each in ranges)
-    return f"{printer._module_format('numpy.prod')}([{printer._print(product.function)} {loops}])"
-
-
-def _r_integral(printer: Any, integral: sp.Integral) -> str:
-    text = printer._print(integral.function)
-    for limits in integral.limits:
-        variable, lower, upper = map(printer._print, limits)
-        text = f"integrate(Vectorize(function({variable}) {text}), {lower}, {upper})$value"
-    return text
