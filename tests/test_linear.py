@@ -23,6 +23,7 @@ from derive.runtime.linalg.linear import (
     log_det_ratio,
     one_hot,
     square,
+    square_about,
     take,
     total,
     trace,
@@ -263,3 +264,16 @@ def test_join_concatenates_the_batch(rng, first, second):
     close(join([S, D], [(2,), (3,)]), [*s, d, d, d])
     close(join([Matrix(s), Matrix(d)], [(2,), ()]), [*s, d])
     close(join([np.arange(2.0), 7.0], [(2,), (2,)]), [0, 1, 7, 7])
+
+
+@pytest.mark.parametrize("spread", [1.0, 1e-6], ids=["by the inverse", "by substitution"])
+@pytest.mark.parametrize("inverted", [False, True])
+def test_a_long_batch_of_squares_about_one_centre(spread, inverted):
+    rng = np.random.default_rng(0)
+    points, centre = rng.normal(1e6, 1, (30_001, 3)), np.full(3, 1e6)
+    L = 3.0 * definite(1 + spread * np.eye(3))
+    L = inverse(L) if inverted else L
+    found = square_about(vector(points), vector(centre), L)
+    rows = [0, 12_345, 30_000]
+    singly = [square(vector(points[k] - centre), L) for k in rows]
+    np.testing.assert_allclose(found[rows], singly, rtol=1e-11)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from derive.runtime.core.evaluation import call, to_double_double
-from derive.runtime.special import bessels, compound, factorials, functions
+from derive.runtime.special import bessels, compound, factorials, functions, half_steps
 from derive.runtime.tail_areas.beta import beta_below, beta_quantile, beta_upper_quantile
 from derive.runtime.tail_areas.gamma import gamma_below, gamma_quantile
 from derive.runtime.tail_areas.student import student_below, student_quantile
@@ -158,3 +158,12 @@ def test_student_tails(df, area):
     wanted = mp.betainc(df / 2, 0.5, 0, df / (df + mp.mpf(t) ** 2), regularized=True) / 2
     assert t < 0
     assert [wanted / area, student_below(df, t) / area] == pytest.approx([1, 1], rel=1e-12)
+
+
+@pytest.mark.parametrize("low, high", [(-12, 1), (1, 2), (2, 20), (-300, 300)])
+def test_log_half_step(low, high):
+    def reference(a):
+        with mp.workdps(400):
+            return mp.loggamma(a + 0.5) - mp.loggamma(a) - mp.log(a) / 2
+
+    assert_agrees(half_steps.log_half_step, reference, decades(5, low, high, 40), atol=2e-13)

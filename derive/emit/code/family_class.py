@@ -206,6 +206,7 @@ def _stabiliser(family: Family, python: Python) -> Stabiliser:
         known=ranges_in(family),
         # A mass has a limit where a density has none: at a rate of 0, a count of 0 is certain.
         vanishing=frozenset(family.params if support.whole else ()),
+        variable=family.variable,
     )
 
 

@@ -106,6 +106,25 @@ def split_overflow(basis: Expr) -> tuple[Expr, ...]:
     return (basis,)
 
 
+def with_half_steps(terms: list[Term]) -> list[Term]:
+    """c log_rising(a, 1/2) - c log(k a) / 2 as one function of a and the log of the number k."""
+    for rising, other in itertools.permutations(terms, 2):
+        if not isinstance(other.basis, sp.log) or rising.coefficient != -2 * other.coefficient:
+            continue
+        start = rising.basis.args[1] if len(rising.basis.args) > 1 else m.ONE
+        multiple = other.basis.args[0] / start
+        if rising.basis == primitive("log_rising", start, sp.S.Half) and multiple.is_number:
+            kept = [term for term in terms if term not in (rising, other)]
+            alike = [t for t in kept if t.basis.is_number and t.coefficient == other.coefficient]
+            constant = sp.log(multiple * sp.Mul(*(sp.exp(term.basis) for term in alike)))
+            return [
+                rising._replace(basis=primitive("log_half_step", start)),
+                other._replace(basis=constant),
+                *(term for term in kept if term not in alike),
+            ]
+    return terms
+
+
 def absorb_numbers(terms: list[Term]) -> list[Term]:
     """c log x - c log 2 as c log(x / 2), which is shorter and rounds no log."""
     for number, other in itertools.permutations(terms, 2):

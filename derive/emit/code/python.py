@@ -22,6 +22,7 @@ from ...runtime.special import (
     digammas,
     factorials,
     functions,
+    half_steps,
     powers,
     trigonometry,
 )
@@ -37,6 +38,7 @@ _OPTIONAL_MODULES = (
     compound,
     digammas,
     factorials,
+    half_steps,
     trigonometry,
     of_fits,
 )

@@ -16,10 +16,10 @@ from ...algebra import matrices as m
 from ...algebra.logs import is_sum_of_exponentials, log_of
 from ...algebra.simplify import log_terms
 from ...algebra.symbols import Known, Targets, symbols_of
-from ...records.expressions import LogGamma, LogNormaliser, Part, Total
+from ...records.expressions import LogGamma, LogNormaliser, Part, Square, Total
 from .forms import as_erfc, divided_through, exponent_of, log_of_one_plus, log_of_ratio, may_vanish
 from .heads import CancellingSum, primitive
-from .pairing import Pairing, Term, absorb_numbers, opened, split_overflow
+from .pairing import Pairing, Term, absorb_numbers, opened, split_overflow, with_half_steps
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Stabiliser:
         binary: whether the variable is 0 or 1, and so only picks a log, which may be of 0.
         known: the ranges of symbols.
         vanishing: symbols that may be given as 0, or as 1, though their domain is open there.
+        variable: that of a family's own density, which may be asked for at many points.
     """
 
     whole: Targets = frozenset()
@@ -43,12 +44,15 @@ class Stabiliser:
     binary: bool = False
     known: Known = field(default_factory=dict)
     vanishing: Targets = frozenset()
+    variable: Expr | None = None
 
     def terms(self, expr: Expr) -> list[Expr]:
         """Terms that add up to a log density."""
         terms = [term for basis, c in log_terms(expr) for term in opened(Term(c, basis))]
         terms = [term._replace(basis=self._factorial(term.basis)) for term in terms]
         terms = Pairing(self.modest, self.updates).paired(terms)
+        if self.variable is not None:
+            terms = with_half_steps(terms)
         products = []
         for coefficient, basis, components in absorb_numbers(terms):
             for part in split_overflow(basis):
@@ -77,6 +81,8 @@ class Stabiliser:
                 return self.value(sp.Mul(*others)) * primitive("exp", self.value(exponent))
         if isinstance(expr, sp.log):
             return self._log(expr.args[0])
+        if isinstance(expr, Square) and (centre := self._centre_of(expr)) is not None:
+            return primitive("square_about", self.variable, centre, expr.args[1])
         if expr.is_Add and not expr.is_Matrix:
             unit, rest = expr.as_coeff_Add()
             if unit in (1, -1) and (exponent := exponent_of(-rest / unit)) is not None:
@@ -93,6 +99,14 @@ class Stabiliser:
         terms = sp.Add.make_args(expr) if expr.is_Add and not expr.is_Matrix else ()
         gammas = [gamma for term in terms for gamma in term.atoms(LogGamma)]
         return len(gammas) > 1 and any(self._factorial(gamma) == gamma for gamma in gammas)
+
+    def _centre_of(self, square: Square) -> Expr | None:
+        """The m of (x - m)'L (x - m), where the variable x is a vector and L a matrix."""
+        residual, weight, across = square.args
+        if self.variable not in residual.args or residual.cols != 1 or across != 1:
+            return None
+        centre = m.minus(self.variable, residual)
+        return centre if weight.is_Matrix and centre.is_symbol else None
 
     def _times_log(self, product: Expr) -> Expr | None:
         """c log(u) in a form that is 0 where c is 0, if u may be 0 too."""

@@ -132,7 +132,7 @@ class Joint(Distribution):
         if x.ndim < self._rank or (event and x.shape[-self._rank :] != event):
             wanted = event or ("a vector", "a matrix")[self._rank - 1]
             raise ValueError(f"x has shape {x.shape}, but its last axes must be {wanted}")
-        step = max(1, 2 * IN_CACHE * len(x) // max(x.size, 1))
+        step = max(1, 8 * IN_CACHE * len(x) // max(x.size, 1))
         if len(x) <= step or x.ndim - self._rank <= len(self.batch_shape):
             return self._masked_terms(x)
         return np.concatenate([self._masked_terms(x[i : i + step]) for i in range(0, len(x), step)])
