@@ -99,19 +99,13 @@ class Posterior(ByName[Name, Found]):
         if not isinstance(point, Mapping) or set(point) != set(self._names):
             raise ValueError(f"give a mapping with a value for each of {list(self._names)}")
         fit = self._fit
-        events = {
-            spelled: fit._manifest.latents[name].shape for spelled, name in self._names.items()
-        }
-        point, _ = align(point, events, fit._labels)
+        domains = {spelled: fit._manifest.latents[name] for spelled, name in self._names.items()}
+        point, _ = align(point, {name: each.shape for name, each in domains.items()}, fit._labels)
         sizes = fit._manifest.sizes_in(fit._state)
         shapes, allowed = {"the models": fit._shape}, {}
-        shape, inside = fit._shape, np.True_
-        unknown = np.False_
+        shape, inside, unknown = fit._shape, np.True_, np.False_
         for spelled, name in self._names.items():
-            domain, array = (
-                fit._manifest.latents[name],
-                as_points(spelled, point[spelled]).astype(float),
-            )
+            domain, array = domains[spelled], as_points(spelled, point[spelled]).astype(float)
             shapes[spelled] = domain.bind(spelled, array, sizes)
             shape, event = broadcast(shapes), tuple(range(-domain.rank, 0))
             array = domain.unrounded(array)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,7 @@ _WIDTHS = (1e-10, 1e-5, 1e-1)  # of the brackets tried around a wrong estimate, 
 _LEAST, _LARGEST = math.ulp(0.0), sys.float_info.max
 
 
-@dataclass(frozen=True)
-class Tails:
+class Tails(NamedTuple):
     """The two tail areas of a continuous distribution, each a function of (*shapes, x)."""
 
     below: Function
