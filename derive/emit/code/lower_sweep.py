@@ -10,6 +10,7 @@ import sympy as sp
 from sympy import Expr
 
 from ...families.truncation import distribution_of
+from ...records.collapsed import CollapsedLabels
 from ...records.expressions import Indicator
 from ...records.joint_gaussian import JointlyGaussian
 from ...records.model import Comparison, Draw, Model, Variable
@@ -25,7 +26,15 @@ from .lower_updates import lower_updates, worded
 from .passes import drop_repeated_sums, drop_unread_sums, hoist
 from .program import Assign, Body, Comment, DrawFrom, Procedure, Program, Reduce, Require, Statement
 from .restricted import Restricted, limits_of, recorded_symbol
-from .sweep_statements import DrawByKernel, DrawChain, DrawVector, InTurn, MoveBlock, SumSides
+from .sweep_statements import (
+    DrawByKernel,
+    DrawChain,
+    DrawCollapsed,
+    DrawVector,
+    InTurn,
+    MoveBlock,
+    SumSides,
+)
 
 _SWEEP = "Compute what no latent enters, and return the function that makes one Gibbs sweep."
 
@@ -127,6 +136,12 @@ def _lower_chain(move: LabelChain, order: Order) -> Iterator[Statement]:
     pairs = move.axis, move.previous, guarded(move.log_pair)
     yield from before
     yield DrawChain(latent.symbol, "enumerate", *alone, *pairs, plates=latent.plates)
+
+
+@lower.register
+def _lower_collapsed(move: CollapsedLabels, order: Order) -> Iterator[Statement]:
+    [label] = move.latents
+    yield DrawCollapsed(label.symbol, move, plates=label.plates)
 
 
 def sums_of_kernel(

@@ -26,6 +26,7 @@ from .restricted import Restricted
 from .sweep_statements import (
     DrawByKernel,
     DrawChain,
+    DrawCollapsed,
     DrawVector,
     InTurn,
     MoveBlock,
@@ -223,6 +224,15 @@ class SweepPrinter(NumPyPrinter):
         yield self._drawn(
             statement, f"{scope.use(_TURNS, 'InTurn')}({turns}, {function}, {latent})"
         )
+
+    @lines.register
+    def _draw_collapsed(self, statement: DrawCollapsed) -> Iterator[str]:
+        names = map(self.python, (*statement.inputs, statement.latent))
+        given = map(as_tuple, zip(names, statement.layouts, strict=True))
+        move = self.scope.use("_runtime.sampling.one_by_one", "OneByOne")
+        arguments = ", ".join([statement.function, f"{self.draw}.compiled", *given])
+        latent = self.name(statement.latent)
+        yield f"{latent} = {self.draw}[{latent!r}]({move}({arguments}))"
 
     @lines.register
     def _draw_jointly(self, statement: DrawJointly) -> Iterator[str]:

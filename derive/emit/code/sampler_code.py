@@ -13,7 +13,6 @@ from ...records.model import Comparison, Draw, Model, Variable
 from ...records.moves import Sweep
 from . import glossary, working_names
 from .collapsed.function import with_functions
-from .collapsed.statement import DrawCollapsed
 from .declarations import (
     Module,
     domains,
@@ -41,6 +40,7 @@ from .passes import stabilise, stabiliser_for
 from .program import Procedure, Program, inputs_of
 from .python import Scope
 from .sampler_methods import OPTIONS, ordered_columns, sampler_methods
+from .sweep_statements import DrawCollapsed
 
 
 def sampler_module(solution: Sweep, name: str) -> Module:

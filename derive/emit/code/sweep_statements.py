@@ -9,6 +9,7 @@ import sympy as sp
 from sympy import Expr
 
 from ...algebra.symbols import Targets
+from ...records.collapsed import CollapsedLabels
 from ...records.moves import Coupling
 from .program import (
     Assign,
@@ -162,6 +163,34 @@ class InTurn(DrawLatent):
 
     def rewritten(self, rewrite: Rewrite) -> Self:
         return replace(self, body=tuple(statement.rewritten(rewrite) for statement in self.body))
+
+
+@dataclass(frozen=True)
+class DrawCollapsed(DrawLatent):
+    """Give each element of a label a new value, with some blocks integrated out.
+
+    In a sweep it is only a call. The fields below are set once its function has been printed.
+
+    Attributes:
+        function: its name. It takes a generator, a score, the `inputs` and the label.
+        layouts: for the inputs and the label, the code that says how the function takes them.
+    """
+
+    move: CollapsedLabels
+    function: str = ""
+    inputs: tuple[Expr, ...] = ()
+    layouts: tuple[str, ...] = ()
+
+    @property
+    def expressions(self) -> tuple[sp.Basic, ...]:
+        return *self.inputs, self.latent
+
+    @property
+    def reads(self) -> Targets:
+        return frozenset((*self.inputs, self.latent))
+
+    def rewritten(self, rewrite: Rewrite) -> Self:
+        return self  # its formulas are stabilised as its function is printed
 
 
 def reductions_in(statement: Statement) -> list[Reduce]:

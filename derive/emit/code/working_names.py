@@ -79,6 +79,8 @@ _MEANINGS = {
     "(.+)_lengths": r"the lengths of the lists of where \1 is not 0",
     "(.+)_fixed": r"a part of the predictive with \1 integrated out that no label changes",
     "(.+)_kept": r"a part of the predictive with \1 integrated out, kept until its rows change",
+    "move_(.+)": r"the function that moves \1, with some latents integrated out",
+    "(.+)_fresh": r"whether the updates of an element of \1 are those of its present rows",
     "by_(.+)": r"a part of the log kernel that all elements share, at each value of \1",
     "row_(.+)": r"the index \1 of the present row",
     "element_(.+)": r"the index \1 of the element that the present row belongs to",

@@ -18,21 +18,32 @@ import numpy as np
 # A division by zero gives inf or NaN, as in NumPy. All the functions get the same options, since
 # numba compiles a function again for a caller that has others.
 _OPTIONS = {"error_model": "numpy", "nogil": True, "forceinline": True, "no_cfunc_wrapper": True}
+# Inlining a whole sweep into each of its wrappers would only make it slower to compile.
+_OUTERMOST = _OPTIONS | {"forceinline": False, "no_cfunc_wrapper": False}
 
 
 def compiled(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any] | None:
     """The function in machine code, for arguments of these types. It releases the GIL.
 
+    An argument may be another such function, which is then called and is not compiled again.
     If numba can't compile it, the result is None, after a warning that says why.
     """
     import numba
 
     try:
-        return _compiled(function, tuple(map(numba.typeof, arguments)))
+        return _compiled(function, tuple(map(_type_of, arguments)))
     except numba.NumbaError as error:
         message = f"numba could not compile this sampler, so it runs on NumPy: {error}"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
         return None
+
+
+def _type_of(argument: Any) -> Any:
+    import numba
+
+    if numba.extending.is_jitted(argument):
+        return numba.types.FunctionType(*argument.nopython_signatures)
+    return numba.typeof(argument)
 
 
 def cache_folder() -> Path:
@@ -50,12 +61,14 @@ def _compiled(function: FunctionType, types: tuple[Any, ...]) -> Callable[..., A
         if isinstance(callee, FunctionType):
             _allow_calls(callee)
     described = function.__module__, _described(function), *map(_described, reached.values())
-    digest = hashlib.sha256(repr((described, [*reached], _OPTIONS)).encode()).hexdigest()
+    digest = hashlib.sha256(
+        repr((described, [*reached], _OPTIONS, _OUTERMOST)).encode()
+    ).hexdigest()
     try:
         stand_in = _in_file(function, cache_folder() / f"loops_{digest[:32]}.py")
-        return numba.njit([types], cache=True, **_OPTIONS)(stand_in)
+        return numba.njit([types], cache=True, **_OUTERMOST)(stand_in)
     except (OSError, RuntimeError):  # there is nowhere to write
-        return numba.njit([types], **_OPTIONS)(function)
+        return numba.njit([types], **_OUTERMOST)(function)
 
 
 @cache

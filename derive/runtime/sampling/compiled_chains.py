@@ -50,6 +50,10 @@ class CompiledChains:
         if self._loops.workspaces:  # a joint draw lays out its unknowns in its first sweep
             target.checked_sweep(start, np.random.default_rng(0), strict=True)
         workspaces = [known[name].workspaces(count) for name in self._loops.workspaces]
+        moves: list[Any] = [
+            compiled(move, (rng, np.zeros(0), *(layout.example() for layout in layouts)))
+            for move, layouts in self._loops.moves.items()
+        ]
         seeds = np.random.SeedSequence(rng.integers(2**63, size=4).tolist()).spawn(count)
         self._chains = [
             _Chain(
@@ -57,7 +61,8 @@ class CompiledChains:
                 [each[k if len(each) > 1 else 0] for each in inputs],
                 [each[k] for each in values],
                 [np.zeros(self._lengths(axes)) for axes in self._loops.tuned.values()]
-                + [each[k] for each in workspaces],
+                + [each[k] for each in workspaces]
+                + moves,
                 [place for place, z in enumerate(target.latents) if z in self._needed],
             )
             for k, seed in enumerate(seeds)
@@ -66,9 +71,11 @@ class CompiledChains:
             self._chains[0],
             [each[0] for each in self._room(0) + self._flags(0, slice(0))],
         )
-        self._function = compiled(
-            Formula(self._loops.function).function, first.arguments(no_draws, False)
+        function, arguments = (
+            Formula(self._loops.function).function,
+            first.arguments(no_draws, False),
         )
+        self._function = compiled(function, arguments) if all(moves) else None
 
     @staticmethod
     def batches(target: GibbsTarget, chains: int) -> Iterator[slice]:

@@ -11,6 +11,7 @@ from ..linalg.matrices import Definite
 from ..special.functions import Value
 
 Axes = tuple[str | int, ...]  # each a length, or the name of a size
+Move = Callable[..., Any]  # of a collapsed label, as `OneByOne` describes it
 
 
 class Layout(NamedTuple):
@@ -25,6 +26,12 @@ class Layout(NamedTuple):
     indices: Axes = ()
     rank: int = 0
     whole: bool = False
+
+    def example(self) -> Any:
+        """A value of the type that the loops have for it."""
+        return np.zeros((1,) * (len(self.indices) + self.rank), np.int64 if self.whole else float)[
+            ()
+        ]
 
     def by_chain(self, value: Value, sizes: Mapping[str, int]) -> Array:
         """A value of the formulas, with a first axis for the chains: of length 1 if shared."""
@@ -47,12 +54,14 @@ class Loops:
     """A function that makes many sweeps of one chain.
 
     It takes a generator, the number of sweeps and whether they are warm-up; then the `inputs`,
-    the `latents`, an array for the draws of each, the `tuned` arrays, and the `workspaces`.
+    the `latents`, an array for the draws of each, the `tuned` arrays, the `workspaces`, and
+    the `moves`.
 
     Attributes:
         inputs: constants, data, sizes, and what the NumPy sweep's set-up makes of them.
         tuned: arrays that start as zeros, and that a chain keeps from one call to the next.
         workspaces: the names of the set-up's joint draws, which give each chain its own.
+        moves: the functions that move collapsed labels, each with how it takes its values.
         optional: collapsed latents that no other draw needs. If there are any, the arrays for the
             draws are followed by one that says in which sweeps to draw and store them.
         checks_all: whether it tests every condition for its full conditionals to be proper.
@@ -63,5 +72,6 @@ class Loops:
     latents: Mapping[str, Layout]
     tuned: Mapping[str, Axes] = field(default_factory=dict)
     workspaces: tuple[str, ...] = ()
+    moves: Mapping[Move, tuple[Layout, ...]] = field(default_factory=dict)
     optional: tuple[str, ...] = ()
     checks_all: bool = True

@@ -14,7 +14,7 @@ from ....records.quantities import Reduction
 from ....records.references import Indices
 from ..loops.elements import at_row, own_rows, place_of, sort_rows
 from ..loops.statements import write
-from ..loops.writer import Writer
+from ..loops.writer import Writer, subscripted
 from ..program import Body
 from .formulas import BlockFormulas
 from .running_sums import Key, running_sum
@@ -89,12 +89,19 @@ class _Table:
 class BlockLoops:
     """Each method writes lines. All but `build` are for the label's element that the loops are at.
 
-    Where an element has only its own row, the block's updates are kept ready for every value.
-    Otherwise each row works out those that it needs.
+    Where an element has only its own row, the block's updates are kept for every value. They are
+    made again at each change; or, if `lazy`, when a weight next needs them, so that long updates
+    are printed and compiled only once. Otherwise each row works out those that it needs.
     """
 
-    def __init__(self, membership: Membership, formulas: BlockFormulas, writer: Writer) -> None:
+    def __init__(
+        self, membership: Membership, formulas: BlockFormulas, lazy: bool, writer: Writer
+    ) -> None:
         self._membership, self._formulas, self._writer = membership, formulas, writer
+        self._fresh, block = "", membership.block
+        if lazy and formulas.updates and block.plates and not membership.in_turn:
+            name = writer.temporary(f"{block.latents[0].name}_fresh")
+            self._fresh = writer.array(name, [plate.size for plate in block.plates])
         self.tables = [
             _Table(rows, membership, formulas.reads, writer) for rows in membership.block.rows
         ]
@@ -125,19 +132,26 @@ class BlockLoops:
         if self._membership.in_turn:
             for _, owners in self._moving:
                 sort_rows(owners, writer)
-        elif formulas.updates:
+        elif formulas.updates and not self._fresh:
             with writer.over(self._membership.block.plates):
                 self._write(formulas.updates)
 
     def take_out(self) -> None:
         for table, key in self._rows():
             table.take_out(key)
-            self._refresh()
+            self._note_change(key)
 
     def put_back(self) -> None:
         for table, key in self._rows():
             table.put_in(key)
-            self._refresh()
+            self._note_change(key)
+
+    def refresh(self) -> None:
+        """Make any lazy updates that the label's present value needs."""
+        for _, key in self._rows() if self._fresh else ():
+            with self._writer.block(f"if not {subscripted(self._fresh, key)}"):
+                self._write(self._formulas.updates)
+                self._writer.line(f"{subscripted(self._fresh, key)} = True")
 
     def score_in_turn(self, total: str) -> None:
         """Add to `total` each row's log predictive given those before it, and take them out."""
@@ -169,8 +183,10 @@ class BlockLoops:
                 with table.at_element() as key:
                     yield table, key
 
-    def _refresh(self) -> None:
-        if not self._membership.in_turn:
+    def _note_change(self, key: Key) -> None:
+        if self._fresh:
+            self._writer.line(f"{subscripted(self._fresh, key)} = False")
+        elif not self._membership.in_turn:
             self._write(self._formulas.updates)
 
     def _write(self, body: Body) -> None:

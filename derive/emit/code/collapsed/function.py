@@ -11,6 +11,7 @@ from sympy import Expr
 
 from ....errors import NotConjugate
 from ....records.collapsed import CollapsedLabels
+from ....records.expressions import Part, Square
 from ....records.references import bases_in
 from ..loops import kernels
 from ..loops.function import layout_of, type_of
@@ -20,11 +21,11 @@ from ..module import Function, docstring
 from ..program import Program, Statement
 from ..python import Python
 from ..stable import Stabiliser
+from ..sweep_statements import DrawCollapsed
 from .blocks import BlockLoops
 from .formulas import MoveFormulas, move_formulas
 from .running_sums import Counts
 from .sparse import SparseDraw, sparse_form
-from .statement import DrawCollapsed
 
 _DOC = """\
 Move each element of {label} in one chain, with {blocks} integrated out.
@@ -94,6 +95,13 @@ def _symbols_of(writer: Writer) -> Callable[[str], Expr]:
     return lambda wish: sp.Symbol(writer.temporary(wish), real=True)
 
 
+def _with_squares_once(formula: Expr, writer: Writer) -> str:
+    """A formula's code, with only one loop for each square, however often it stands there."""
+    repeated = (s for s in formula.atoms(Square) if formula.count(s) > 1 and not s.has(Part))
+    with writer.meaning({square: writer.scalar(square) for square in sorted(repeated, key=str)}):
+        return writer.real(formula)
+
+
 class _Move:
     """Writes the body of that function."""
 
@@ -111,7 +119,8 @@ class _Move:
             if reduction.method == "counts" and label in reduction.key:
                 writer.last_axes |= dict.fromkeys(reduction.statistics, reduction.key.index(label))
         pairs = zip(move.memberships, formulas.blocks, strict=True)
-        self._blocks = [BlockLoops(membership, each, writer) for membership, each in pairs]
+        lazy = formulas.weight is None
+        self._blocks = [BlockLoops(membership, each, lazy, writer) for membership, each in pairs]
         self._drawn, self._chance = writer.local("drawn"), writer.local("chance")
         self._weights = writer.array(writer.temporary("weights"), [kernels.count_of(move.support)])
         self._sparse = self._sparse_draw()
@@ -203,7 +212,9 @@ class _Move:
                 write(statement, writer)
             total = f"{self._weights}[{place}]"
             with writer.meaning({label: value}):
-                writer.line(f"{total} = {writer.real(self._formulas.log_weight)}")
+                for block in self._blocks:
+                    block.refresh()
+                writer.line(f"{total} = {_with_squares_once(self._formulas.log_weight, writer)}")
             for block in in_turn:
                 block.score_in_turn(total)
         self._draw("by_log_weights")

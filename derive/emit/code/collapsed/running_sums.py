@@ -16,7 +16,7 @@ from ....algebra import matrices as m
 from ....records.expressions import Definite
 from ....records.quantities import Reduction
 from ....records.references import base_of
-from ..loops.matrices import Entries, add_square, entries, set_root, shape_kept, shifted
+from ..loops.matrices import Entries, entries, set_root, shape_kept, shifted, whitened_block
 from ..loops.sums import stand_in_height
 from ..loops.writer import Writer, subscripted
 
@@ -95,19 +95,19 @@ class RunningSum:
         if cancels:
             writer.line(f"{cancels} |= {writer.call('removing', 'has_cancelled', size, peak)}")
 
-    def _change_root(self, root: str, part: str, peaks: str, cancels: str) -> None:
-        """Add the matrix of the root `part` to that of another, or take it away."""
+    def _change_root(self, root: str, rows: str, weight: str, peaks: str, cancels: str) -> None:
+        """Add the squares of some rows to the matrix of a root, or take them away."""
         writer = self._writer
         if cancels:
-            writer.line(f"{cancels} |= {writer.call('removing', 'remove_rows', root, part, peaks)}")
+            call = writer.call("removing", "remove_rows", root, rows, weight, peaks)
+            writer.line(f"{cancels} |= {call}")
         else:
-            writer.line(writer.call("factors", "add_rows", root, part, "1.0"))
+            writer.line(writer.call("factors", "add_rows", root, rows, weight))
 
-    def _part(self, size: Expr) -> str:
-        """An empty root, for one row's part of a definite matrix."""
-        part = self._writer.array(self._writer.temporary("part"), (size, size))
-        self._writer.line(self._writer.call("factors", "clear", part))
-        return part
+    def _weighted(self, parts: list[Entries]) -> tuple[str, str]:
+        """A block of the present row's values, and the weight of their squares."""
+        block, _, multiplier = whitened_block(parts, self.reduction.weight, self._writer)
+        return block, self._writer.real(multiplier)
 
 
 class _Total(RunningSum):
@@ -209,12 +209,15 @@ class _Squares(RunningSum):
         self._size, self._most = shape[0], self._peak(self._name, shape[:1])
 
     def change(self, key: Key, sign: int, cancels: str = "") -> None:
-        writer, reduction, part = self._writer, self.reduction, self._part(self._size)
+        writer, reduction = self._writer, self.reduction
         if reduction.method == "scatter":
-            add_square(part, [entries(reduction.values[0], writer).T], reduction.weight, writer)
+            rows = self._weighted([entries(reduction.values[0], writer).T])
         else:
-            set_root(part, m.times(reduction.weight, reduction.values[0]), writer)
-        self._change_root(subscripted(self._name, key), part, subscripted(self._most, key), cancels)
+            rows = writer.array(writer.temporary("part"), (self._size, self._size)), "1.0"
+            set_root(rows[0], m.times(reduction.weight, reduction.values[0]), writer)
+        self._change_root(
+            subscripted(self._name, key), *rows, subscripted(self._most, key), cancels
+        )
 
 
 class _Factor(RunningSum):
@@ -228,11 +231,11 @@ class _Factor(RunningSum):
         self._most = self._peak(self._root, (size,))
 
     def change(self, key: Key, sign: int, cancels: str = "") -> None:
-        writer, reduction, part = self._writer, self.reduction, self._part(self._size)
-        add_square(
-            part, [entries(value, writer) for value in reduction.values], reduction.weight, writer
+        writer, reduction = self._writer, self.reduction
+        rows = self._weighted([entries(value, writer) for value in reduction.values])
+        self._change_root(
+            subscripted(self._root, key), *rows, subscripted(self._most, key), cancels
         )
-        self._change_root(subscripted(self._root, key), part, subscripted(self._most, key), cancels)
         start = sp.S.Zero
         for symbol in reduction.statistics:
             with writer.cells([self._size, symbol.cols]) as (row, column):
@@ -255,7 +258,11 @@ class _Moments(RunningSum):
             named[0] if named else self._keep(self._writer.temporary(f"{self._mean}_weight"))
         )
         self._most_mass = self._peak(self._mass)
-        self._most = self._peak(self._scatter, self._arrays[self._mean])
+        shape, writer = self._arrays[self._mean], self._writer
+        self._most = self._peak(self._scatter, shape)
+        self._gap = (
+            writer.array(writer.temporary("gap"), (m.ONE, *shape)) if shape else writer.local("gap")
+        )
 
     def change(self, key: Key, sign: int, cancels: str = "") -> None:
         writer, reduction = self._writer, self.reduction
@@ -267,23 +274,20 @@ class _Moments(RunningSum):
             writer.line(
                 f"{mass}, {step}, {share} = {writer.call('removing', 'welford', *arguments)}"
             )
-        gap = writer.array(writer.temporary("gap"), shape) if shape else writer.local("gap")
         with writer.cells(shape) as at:
+            gap = subscripted(self._gap, ["0", *at] if at else [])
             mean, lever = (
                 subscripted(self._mean, key + at),
                 f"({slope}) * " * (reduction.slope != 1),
             )
-            writer.line(f"{subscripted(gap, at)} = {row.at([*at, '0'][0], '0')} - {lever}{mean}")
-            writer.line(f"{mean} += {step} * {subscripted(gap, at)}")
+            writer.line(f"{gap} = {row.at([*at, '0'][0], '0')} - {lever}{mean}")
+            writer.line(f"{mean} += {step} * {gap}")
         scatter, peak = subscripted(self._scatter, key), subscripted(self._most, key)
-        if not shape:
-            with self._watching(scatter, peak, cancels):
-                writer.line(f"{scatter} {'+' if sign > 0 else '-'}= {share} * {gap} ** 2")
+        if shape:
+            self._change_root(scatter, self._gap, share, peak, cancels)
             return
-        part, weight = self._part(row.rows), sp.Symbol(share, nonnegative=True)
-        with writer.meaning({weight: share}):
-            add_square(part, [Entries(lambda _, k: f"{gap}[{k}]", m.ONE, row.rows)], weight, writer)
-        self._change_root(scatter, part, peak, cancels)
+        with self._watching(scatter, peak, cancels):
+            writer.line(f"{scatter} {'+' if sign > 0 else '-'}= {share} * {self._gap} ** 2")
 
 
 def running_sum(reduction: Reduction, writer: Writer) -> RunningSum:

@@ -6,6 +6,7 @@ import copy
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from sympy import Expr
@@ -17,7 +18,7 @@ from ..numpy_printer import indented
 from ..passes import only_for_output
 from ..program import Procedure, Program, Reduce
 from ..python import Python, as_tuple
-from ..sweep_statements import SumSides
+from ..sweep_statements import DrawCollapsed, SumSides
 from . import block, joint, partly_seen, running  # noqa: F401 (they register their statements)
 from .matrices import shape_kept
 from .statements import write_sweep
@@ -87,6 +88,8 @@ def _loops(sweep: Procedure, writer: Writer, collapsed: Targets) -> PrintedLoops
     params += [f"{name}: {_array(writer)}" for name in (*stores, *wanted, *tuned)]
     for name in writer.workspaces:
         params.append(f"{name}: {writer.scope.use('_runtime.compiled.joint', 'Workspace')}")
+    for name in writer.moves:
+        params.append(f"{name}: {writer.scope.use('_runtime.sampling.loops', 'Move')}")
     body = (
         docstring(_DOC),
         *writer.room,
@@ -97,6 +100,8 @@ def _loops(sweep: Procedure, writer: Writer, collapsed: Targets) -> PrintedLoops
     fields = [_NAME, f"inputs={_layouts(inputs, writer)}", f"latents={_layouts(latents, writer)}"]
     fields += [f"tuned={as_dict(tuned)}"] * bool(tuned)
     fields += [f"workspaces={as_tuple(map(repr, writer.workspaces))}"] * bool(writer.workspaces)
+    moves = (f"{s.function}: {_layouts_of_move(s, writer)}" for s in writer.moves.values())
+    fields += [f"moves={{{', '.join(moves)}}}"] * bool(writer.moves)
     fields += [f"optional={as_tuple(repr(writer.name(z)) for z in skipped)}"] * bool(skipped)
     fields += ["checks_all=False"] * (not writer.checks_all)
     declaration = f"{writer.scope.use('_runtime.sampling.loops', 'Loops')}({', '.join(fields)},)"
@@ -113,10 +118,12 @@ def _store(latent: Expr, writer: Writer) -> str:
 
 
 def _layouts(symbols: Iterable[Expr], writer: Writer) -> str:
-    def by_name(size: Expr) -> str:
-        return str(size) if size.is_Integer else repr(writer.name(size))
+    return as_dict({writer.name(s): layout_of(s, writer, partial(_size, writer)) for s in symbols})
 
-    return as_dict({writer.name(s): layout_of(s, writer, by_name) for s in symbols})
+
+def _layouts_of_move(move: DrawCollapsed, writer: Writer) -> str:
+    symbols = *move.inputs, move.latent
+    return as_tuple(layout_of(symbol, writer, partial(_size, writer)) for symbol in symbols)
 
 
 def layout_of(symbol: Expr, writer: Writer, size: Callable[[Expr], str]) -> str:
@@ -129,7 +136,11 @@ def layout_of(symbol: Expr, writer: Writer, size: Callable[[Expr], str]) -> str:
 
 
 def _sizes(sizes: Iterable[Expr], writer: Writer) -> str:
-    return as_tuple(str(size) if size.is_Integer else repr(writer.name(size)) for size in sizes)
+    return as_tuple(_size(writer, size) for size in sizes)
+
+
+def _size(writer: Writer, size: Expr) -> str:
+    return str(size) if size.is_Integer else repr(writer.name(size))
 
 
 def type_of(symbol: Expr, writer: Writer) -> str:

@@ -194,14 +194,14 @@ def _squares(value: Expr, writer: Writer) -> Iterator[tuple[Entries, Expr]]:
 
 def add_square(root: str, parts: list[Entries], weight: Expr, writer: Writer) -> None:
     """Add A' L A to the matrix of a root, where A is some parts side by side and L the weight."""
-    block, _, multiplier = _whitened_block(parts, weight, writer)
+    block, _, multiplier = whitened_block(parts, weight, writer)
     writer.line(writer.call("factors", "add_rows", root, block, writer.real(multiplier)))
 
 
 def whitened(matrix: Entries, weight: Expr, writer: Writer) -> tuple[Entries, Expr]:
     """B and a number c such that c B'B = A' L A, given A and L."""
     multiplier, word = m.as_product(weight)
-    return _whitened_block([matrix], weight, writer)[1:] if word else (matrix, multiplier)
+    return whitened_block([matrix], weight, writer)[1:] if word else (matrix, multiplier)
 
 
 def whitened_parts(
@@ -210,7 +210,7 @@ def whitened_parts(
     """`whitened` for a matrix that is some parts side by side, and stays in those parts."""
     if not m.as_product(weight)[1]:
         return parts, m.as_product(weight)[0]
-    _, block, multiplier = _whitened_block(parts, weight, writer)
+    _, block, multiplier = whitened_block(parts, weight, writer)
 
     def part(number: int) -> Entries:
         start = sp.Add(*(each.cols for each in parts[:number]))
@@ -219,9 +219,7 @@ def whitened_parts(
     return list(map(part, range(len(parts)))), multiplier
 
 
-def _whitened_block(
-    parts: list[Entries], weight: Expr, writer: Writer
-) -> tuple[str, Entries, Expr]:
+def whitened_block(parts: list[Entries], weight: Expr, writer: Writer) -> tuple[str, Entries, Expr]:
     name, block = side_by_side(parts, writer)
     multiplier, word = m.as_product(weight)
     if word:

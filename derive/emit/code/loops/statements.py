@@ -25,7 +25,7 @@ from ..heads import UnlessNoRows
 from ..numpy_printer import comment
 from ..program import Assign, Comment, DrawFrom, Minimise, Reduce, Require, Statement
 from ..restricted import Restricted
-from ..sweep_statements import DrawByKernel, DrawVector, InTurn, MoveBlock
+from ..sweep_statements import DrawByKernel, DrawCollapsed, DrawVector, InTurn, MoveBlock
 from . import kernels
 from .draws import write_draw
 from .elements import sort_rows, write_own_sums
@@ -95,6 +95,17 @@ def write_whole(statement: Statement, writer: Writer) -> None:
 @write_whole.register
 def _all_sums(statement: Reduce, writer: Writer) -> None:
     write_sums(statement.reduction, writer)
+
+
+@write_whole.register
+def _call_move(statement: DrawCollapsed, writer: Writer) -> None:
+    """The function is a parameter of the loops, so that it is compiled once for both sweeps."""
+    writer.read |= dict.fromkeys(statement.inputs)
+    function = writer.local(statement.function.lstrip("_"))
+    writer.moves[function] = statement
+    no_score = writer.array(writer.local("no_score"), [sp.S.Zero])
+    names = [writer.name(symbol) for symbol in (*statement.inputs, statement.latent)]
+    writer.line(f"{names[-1]} = {function}({', '.join([writer.rng, no_score, *names])})")
 
 
 @singledispatch

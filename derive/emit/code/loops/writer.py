@@ -20,6 +20,7 @@ from ....records.references import Reference, is_letter, written_reference
 from ..heads import CancellingSum, Primitive, primitive
 from ..numpy_printer import INDENT
 from ..python import _ATOM, Python, as_tuple
+from ..sweep_statements import DrawCollapsed
 
 T = TypeVar("T")
 
@@ -40,6 +41,7 @@ class Writer:
         made: the names that statements within statements write.
         tuned: the shape of each array that a chain keeps from one call to the next.
         workspaces: the names of the joint draws, each of which has arrays of its own.
+        moves: by the name of the parameter that takes its function, each collapsed label's move.
         sorted_rows: for some rows and their keys, the arrays that hold each element's rows.
         integers: sizes and other symbols that are kept as integers, besides the codes.
         last_axes: for some names, the axis that their arrays have last, wherever it is written.
@@ -62,6 +64,7 @@ class Writer:
         self.made: frozenset[Expr] = frozenset()
         self.tuned: dict[str, tuple[Expr, ...]] = {}
         self.workspaces: list[str] = []
+        self.moves: dict[str, DrawCollapsed] = {}
         self.sorted_rows: dict[object, tuple[str, str]] = {}
         self.last_axes: dict[Expr, int] = {}
         self.checks_all = True
