@@ -125,6 +125,10 @@ class Distribution(metaclass=Portable):
         """What users get. A distribution whose formula may fail raises here, where it is NaN."""
         return self._log_probability(x)
 
+    def _array_terms(self) -> Callable[..., Any]:
+        """The function that gives the terms of the log density at an array of points."""
+        return within_precision(self._log_terms)
+
     def _over_components(self, f: Callable[[Any], Value]) -> Value:
         """f of this distribution; for a mixture, the weighted mean of f over its components."""
         return f(self)
@@ -327,10 +331,6 @@ class Univariate(Distribution):
     def _between(self, x: Value, lower: Value, upper: Value) -> Any:
         left, right = self._closed
         return (x >= lower if left else x > lower) & (x <= upper if right else x < upper)
-
-    def _array_terms(self) -> Callable[..., Any]:
-        """The function that gives the terms of the log density at an array of points."""
-        return within_precision(self._log_terms)
 
     def _masked_terms(self, x: np.ndarray) -> Value:
         total = add_terms(self._array_terms(), (x, *self._args))

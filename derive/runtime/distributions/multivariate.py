@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.evaluation import add_terms, within_precision
+from ..core.evaluation import add_terms
 from ..linalg.batched import Array
 from ..linalg.batches import IN_CACHE, has_finite_squares
 from ..linalg.linear import Matrix, vector
@@ -140,7 +140,7 @@ class Joint(Distribution):
     def _masked_terms(self, x: Array) -> Value:
         with np.errstate(all="ignore"):
             inside = self._contains(x)
-            total = add_terms(within_precision(self._log_terms), (self._wrap(x), *self._args))
+            total = add_terms(self._array_terms(), (self._wrap(x), *self._args))
         if inside is True:
             return total
         total = np.where(inside, total, np.where(np.isnan(x).any(self._axes), np.nan, -np.inf))

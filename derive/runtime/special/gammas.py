@@ -147,7 +147,9 @@ def stirling_remainder(x: Value) -> Value:
     if everywhere(x >= _FLOAT_SERIES_FROM):
         inverse = 1.0 / x
         return inverse * (1 / 12 - inverse * inverse * (1 / 360))
-    large = x >= SERIES_FROM
-    if everywhere(large):
-        return _series(x)
-    return where(large, _series(x), log_gamma(x) - _leading(x))
+    if not np.ndim(x):
+        return _series(x) if x >= SERIES_FROM else log_gamma(x) - _leading(x)
+    found, small = _series(x), x < SERIES_FROM
+    if small.any():
+        found[small] = log_gamma(x[small]) - _leading(x[small])
+    return found
