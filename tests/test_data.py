@@ -224,7 +224,7 @@ def test_summary_leaves_out_intervals_that_are_not_known():
     wishart = compiled("L ~ Wishart(nu, V); y[i] ~ MvNormal(0, precision=L)")(nu=3, V=np.eye(2))
     table = pd.DataFrame(wishart.summary())
     assert list(table["mean"]) == [3, 0, 0, 3]
-    assert table["lower"].isna().all()
+    assert list(table["lower"].isna()) == [False, True, True, False]
 
 
 def test_a_joint_unnamed_family_has_its_kernel():

@@ -200,6 +200,8 @@ COMPONENTS = {  # the family of one component of a vector or a matrix
     "MatrixNormal": "Normal",
     "MvStudentT": "StudentT",
     "MatrixStudentT": "StudentT",
+    "Wishart": "Gamma",  # on the diagonal
+    "InverseWishart": "InverseGamma",
     "Dirichlet": "Beta",
     "Multinomial": "Binomial",
     "DirichletMultinomial": "BetaBinomial",

@@ -74,7 +74,8 @@ def model_module(solution: Solution, name: str) -> Module:
         fields["components"] = as_tuple(part.name for part in parts)
         fields["weight_names"] = as_tuple(repr(printer.name(w)) for w in solution.weights)
     mixture = _POINTS if any(map(points_of, model.draws)) else _MIXTURE
-    several = len(model.having("latent")) > 1
+    latents = model.having("latent")
+    several = len(latents) > 1 or (parts and any(v.symbol.is_Matrix for v in latents))
     mixins = (_SEVERAL, several), (_VECTORS, model.sizes), (_CURVE, model.having("covariate"))
     kinds = (_COVARIATES, _takes_columns(program)), (mixture, parts)
     bases = [mixin for mixin, needed in mixins if needed]

@@ -123,11 +123,7 @@ def summarise(
     """A record for each scalar of each latent of each model."""
     records = []
     for name, marginal in posterior.items():
-        try:
-            interval = marginal.interval(confidence)
-        except NotImplementedError:  # a Wishart's entries have moments, but no known quantiles
-            interval = (np.nan, np.nan)
-        columns = (marginal.mean(), marginal.std(), *interval)
+        columns = (marginal.mean(), marginal.std(), *marginal.interval(confidence))
         table = np.stack(np.broadcast_arrays(*columns), axis=-1)
         for index in np.ndindex(table.shape[:-1]):
             model, component = index[: len(batch)], index[len(batch) :]

@@ -43,12 +43,14 @@ class Joint(Distribution):
         return self._by_batch(self._cov, self._event_shape)
 
     def interval(self, confidence: ArrayLike) -> tuple[Array, Array]:
-        """For each component, the central interval that holds this much of its probability."""
+        """Each component's central interval with this probability; NaN if it has no marginal."""
         tail = tail_of(confidence)
         shape = np.broadcast_shapes(tail.shape, self.batch_shape) + self._event_shape
         with np.errstate(all="ignore"):
             marginals, tail = self._marginals(), self._each(tail)
-        return np.full(shape, marginals.ppf(tail)), np.full(shape, marginals.isf(tail))
+        ends = marginals.ppf(tail), marginals.isf(tail)
+        low, high = (np.where(self._has_marginal, np.full(shape, end), np.nan) for end in ends)
+        return low, high
 
     def __getitem__(self, index: Any) -> Any:
         """The marginal of a component, or a batch of them. It indexes the axes of `mean()`."""
@@ -56,6 +58,11 @@ class Joint(Distribution):
 
     def _components(self, pick: Callable[[Value], Value]) -> Any:
         """The marginals whose parameters `pick` chooses."""
+        if not np.all(pick(self._has_marginal)):
+            raise NotImplementedError(
+                f"only the diagonal entries of this {self.family} have a marginal in a known "
+                "family; estimate the others from rvs()"
+            )
         with np.errstate(all="ignore"):
             marginals = self._marginals()
         return self._component(*map(pick, marginals._args))
@@ -67,8 +74,9 @@ class Joint(Distribution):
 
     def _expectation(self, f: Callable[[Any], Value], least: Value = 0.0) -> Value:
         raise NotImplementedError(
-            f"no formula was found for this entropy or divergence of {self.family or 'a kernel'}, "
-            "and quadrature serves only one number: average the log densities over rvs()"
+            f"this entropy or divergence of a {self.family or 'kernel'} is a sum or integral over "
+            "all its components at once, for which no formula was found. Estimate it by averaging "
+            "the log densities over rvs()"
         )
 
     def _plot_against(self, prior: Any, ax: Any, name: str, label: str) -> None:
@@ -105,6 +113,11 @@ class Joint(Distribution):
     def _event_shape(self) -> Shape:
         """The shape of one value; () if the family doesn't tell."""
         return ()
+
+    @property
+    def _has_marginal(self) -> Any:
+        """The components for which `_marginals` holds. At the others it only has stand-ins."""
+        return True
 
     def _contains(self, x: Array) -> Any:
         """Whether each value is in the support."""
