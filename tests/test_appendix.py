@@ -50,7 +50,7 @@ def appendix(model):
 @pytest.mark.parametrize(
     ("model", "source"),
     [
-        (MIXTURE, r"For ${i = 0, \dots, n - 1}$ and ${k = 0, \dots, K - 1}$"),
+        (MIXTURE, r"For $i = {0, \dots, n - 1}$ and $k = {0, \dots, K - 1}$"),
         (MIXTURE, r"n_k &= \#\{i : z_i = k\}"),
         (MIXTURE, r"a_k^* &= a + \frac{n_k + 1}{2}"),
         (MIXTURE, r"p(z_i = k \mid \text{rest}) &\propto \pi_k \sqrt{\tau_k} \exp"),
@@ -122,7 +122,7 @@ def test_sums_cancel_and_conditions_are_said_once():
 
 def test_wrapped_arguments_stay_right_of_their_bracket():
     formula = "= long(" + joined(f",{BETWEEN_TERMS} ", ["first", "second"]) + ")"
-    assert broken(formula, 16, len, "* ", hang=2) == [(0, "= long(first,"), (7, "second)")]
+    assert broken(formula, 16, len, "* ", hang=2).rows == ((0, "= long(first,"), (7, "second)"))
 
 
 @needs_tex

@@ -10,7 +10,7 @@ from scipy import integrate, stats
 
 from derive import derive, gibbs
 from derive.emit.latex.spelling import read
-from derive.emit.typeset.normal_areas import NormalCdf, with_normal_areas
+from derive.emit.typeset.normal_areas import NormalCdf, NormalMass, with_normal_areas
 from derive.records.expressions import LogNormaliser
 
 MIXTURE = """w ~ Dirichlet(alpha); mu[k] ~ Normal(m0, var=v0)
@@ -49,6 +49,7 @@ def test_a_truncated_normal_has_its_constant_in_phi(bounds, ends, spread, sd):
     logs = d.solution.log_evidence.atoms(LogNormaliser)
     [prior] = (log for log in logs if {s.name for s in log.free_symbols} == {"m", "s"})
     written = sp.Add(*with_normal_areas(prior, d.solution))
+    written = written.replace(NormalMass, lambda *args: NormalMass(*args).area)
     written = written.xreplace({s: {"m": 0.3, "s": 4.0}[s.name] for s in written.free_symbols})
     written = written.replace(NormalCdf, lambda x: sp.Float(stats.norm.cdf(float(x))))
     area, _ = integrate.quad(lambda x: np.exp(-(((x - 0.3) / sd) ** 2) / 2), *ends)
@@ -85,7 +86,7 @@ def test_a_count_is_defined_once():
     text = sampled(MIXTURE).show()
     assert text.count("#{") == 1 and "counts" not in text
     assert "alpha_n[k] = alpha[k] + n_k" in text
-    assert sampled(MIXTURE).latex(steps=True).count(r"\#") == 2  # in the steps and in the results
+    assert sampled(MIXTURE).latex(steps=True).count(r"\#\{") == 2  # in the steps and in the results
 
 
 def test_a_sum_that_no_conditional_reads_is_not_shown():

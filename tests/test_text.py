@@ -108,7 +108,7 @@ def test_terms_come_in_a_textbooks_order(formula):
         (NORMAL_GAMMA, "tau | y ~ Gamma(a_n, rate=b_n)"),
         ("mu ~ Normal(m, precision=tau0); y[i] ~ Normal(mu, precision=tau)", "= tau0 + n tau"),
         ("lam ~ Gamma(a, rate=b); y[i] ~ Poisson(t[i] * lam)", "b_n = b + sum_i(t[i])"),
-        ("lam ~ Gamma(a, rate=b); y[i] ~ Poisson(lam); assume a > b", "Assumed: a > b."),
+        ("lam ~ Gamma(a, rate=b); y[i] ~ Poisson(lam); assume a > b", "Constants: a > b, b > 0."),
         ("w ~ MvNormal(m, cov=S0); y[i] ~ Normal(x[i] @ w, var=s2)", "(S0^-1 + X'X / s2)^-1"),
         ("mu ~ Flat(); y[i] ~ Normal(mu, var=s2)", "The posterior is proper if"),
     ],

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, reduce, singledispatch
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 from sympy import Expr
@@ -38,6 +38,21 @@ extend_printers()
 _COMPONENT = sp.Dummy("k", integer=True)
 
 
+class _Kernel(NamedTuple):
+    """A distribution that is known by its weights, and not by its record's parameters.
+
+    Attributes:
+        log_kernel: None for a hypothesis, whose weight is its evidence.
+        is_summed: whether a finite sum normalises it.
+        is_categorical: whether its one parameter is its normalised weights.
+    """
+
+    log_kernel: Expr | None
+    support: Domain
+    is_summed: bool
+    is_categorical: bool
+
+
 @dataclass(frozen=True)
 class Symbolic:
     """A distribution as formulas."""
@@ -59,24 +74,26 @@ class Symbolic:
             components = tuple(Symbolic(part, self._export) for part in record.components)
             return {"weights": record.weights, "components": components}
         move = self._export.evaluated(record)
-        if isinstance(move, Enumerated) and not move.has_formula:
-            return {"p": self._probabilities(move)}
+        if move and move.is_categorical:
+            return {"p": self._probabilities(move.support)}
         return {key: self._export(value) for key, value in record.params.items()}
 
-    def _probabilities(self, move: Enumerated) -> Expr:
+    def _probabilities(self, values: Domain) -> Expr:
         """Those of a label's values in order, or if it is 0 or 1, the probability of 1."""
-        kernel, values = self._unnormalised, move.support
-        element = self._export(move.distribution.variable)
-        value = sp.S.One if values.is_binary else values.lower + _COMPONENT
+        kernel, element = self._unnormalised, self._export(self._record.variable)
+        is_binary = self.family == "Bernoulli"
+        value = sp.S.One if is_binary else values.lower + _COMPONENT
         share = _at(kernel, element, value) / _total(kernel, element, values)
-        return share if values.is_binary else _matrix_of(share, values.upper - values.lower + 1)
+        return share if is_binary else _matrix_of(share, values.upper - values.lower + 1)
 
     @property
     def _unnormalised(self) -> Expr:
         """The density within its support, or the kernel if a sampler only evaluates that."""
         assert isinstance(self._record, Distribution)
         move = self._export.evaluated(self._record)
-        expr = collect_logs(move.written_kernel if move else self._export.log_density(self._record))
+        if move and move.log_kernel is None:
+            return self._export(_marginal_weight(self._record.variable, self._export.solution))
+        expr = collect_logs(move.log_kernel if move else self._export.log_density(self._record))
         gammas = {
             g: sp.log(sp.gamma(g.args[0], evaluate=False), evaluate=False)
             for g in expr.atoms(heads.LogGamma)
@@ -99,7 +116,7 @@ class Symbolic:
             ]
             return sp.Add(*map(sp.Mul, self._record.weights, parts))
         move, inside = self._export.evaluated(self._record), self._unnormalised
-        if isinstance(move, Enumerated):
+        if move and move.is_summed:
             inside /= _total(inside, self._export(self._record.variable), move.support)
         return sp.Piecewise((inside, self._within), (0, True))
 
@@ -139,6 +156,12 @@ class Symbolic:
     @cached_property
     def _summary(self) -> tuple[Any, ...]:
         if isinstance(self._record, Distribution):
+            if (move := self._export.evaluated(self._record)) and move.log_kernel is None:
+                value, kernel = self._export(self._record.variable), self._unnormalised
+                total, first, second = (
+                    _total(value**k * kernel, value, move.support) for k in range(3)
+                )
+                return first / total, second / total - (first / total) ** 2, None
             assert self._export.summarise
             found = self._export.summarise(self._record)
             return tuple(each if each is None else self._export(each) for each in found)
@@ -191,6 +214,14 @@ def _indexed_form(solution: IndexedForm) -> Offered:
     """With hypotheses, the other distributions are mixtures of those that the solution has."""
     if not solution.hypotheses:
         return _closed_form(solution)
+    total = _marginal_weight(None, solution)
+    evidence = None if solution.improper else sp.log(total, evaluate=False)
+    return Offered(solution.weights, log_evidence=evidence)
+
+
+def _marginal_weight(hypothesis: Expr | None, solution: Solution) -> Expr:
+    """The joint probability of the data and the hypotheses, summed over all but one of those."""
+    assert isinstance(solution, IndexedForm)
     definitions = {**solution.statistics, **{u.symbol: u.value for u in solution.updates}}
     total = sp.exp(solution.log_evidence, evaluate=False) * heads.Indicator(
         sp.Eq(solution.misfits, 0)
@@ -198,9 +229,9 @@ def _indexed_form(solution: IndexedForm) -> Offered:
     while varying := _held_by(solution.hypotheses, total, definitions):
         total = total.xreplace(varying)
     for latent, values in solution.hypotheses.items():
-        total = sp.Sum(total, (latent, values.lower, values.upper))
-    evidence = None if solution.improper else sp.log(total, evaluate=False)
-    return Offered(solution.weights, log_evidence=evidence)
+        if latent != hypothesis:
+            total = sp.Sum(total, (latent, values.lower, values.upper))
+    return total
 
 
 def _held_by(
@@ -239,10 +270,16 @@ class Exporter:
         key = next(key for key, family in self.solution.families.items() if family is dist.family)
         return kernel - densities.log_integral(dist, key)
 
-    def evaluated(self, dist: Distribution) -> Evaluated | None:
-        """The sampler's move that knows this distribution only by its kernel, if there is one."""
-        moves = self.solution.moves if isinstance(self.solution, Sweep) else ()
-        return next((m for m in moves if isinstance(m, Evaluated) and m.distribution is dist), None)
+    def evaluated(self, dist: Distribution) -> _Kernel | None:
+        """The kernel of a hypothesis, or of a sampler's move that knows nothing more of it."""
+        if isinstance(self.solution, IndexedForm) and dist.variable in self.solution.hypotheses:
+            return _Kernel(None, self.solution.hypotheses[dist.variable], True, True)
+        for move in self.solution.moves if isinstance(self.solution, Sweep) else ():
+            if isinstance(move, Evaluated) and move.distribution is dist:
+                is_summed = isinstance(move, Enumerated)
+                is_categorical = isinstance(move, Enumerated) and not move.has_formula
+                return _Kernel(move.written_kernel, move.support, is_summed, is_categorical)
+        return None
 
     def distributions(self, records: Any) -> dict[str, Symbolic]:
         return {name: Symbolic(record, self) for name, record in records.items()}

@@ -141,7 +141,8 @@ class Family:
         if not self.builtin:
             return self.name
         words = re.findall("[A-Z][^A-Z]*", str(self.name))
-        return " ".join({"Mv": "Multivariate", "T": "t"}.get(word, word) for word in words)
+        spelt = {"Mv": "Multivariate", "T": "t", "Von": "von"}
+        return " ".join(spelt.get(word, word) for word in words)
 
     @property
     def first_spelling(self) -> Family:

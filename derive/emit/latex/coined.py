@@ -11,44 +11,54 @@ from typing import NamedTuple
 import sympy as sp
 from sympy import Expr
 
+from ...records.mean_field import Factor, MeanField
 from ...records.model import Model
-from ...records.moves import Sweep
+from ...records.moves import Move, Sweep
+from ...records.plates import Plates
 from ...records.quantities import Reduction
-from ...records.references import base_of
+from ...records.references import base_of, bases_in
 from ...records.solution import ClosedForm, MixtureOf, Solution
 from ..typeset.rows import is_size
+from .pooling import WEIGHT, slopes
 from .spelling import FUNCTIONS, Symbol, letter, read
 
 Named = Callable[[Expr], Symbol]
 
 _HYPERPARAMETERS = {
     "shape": "a", "rate": "b", "scale": "b", "mean": "m", "loc": "m", "mu": "m", "sd": "s",
-    "var": "v", "precision": "c", "df": "nu", "cov": "V", "tail": "eta",
+    "var": "v", "precision": "c", "df": "nu", "cov": "V", "tail": "eta", "count": "nu",
 }  # fmt: skip
 
 
 class Claim(NamedTuple):
-    """The symbols that a quantity could have, best first, and its number in a series, if any."""
+    """The symbols that a quantity could have, best first, and its number in a series, if any.
+
+    One that is to stand `apart` avoids a letter that is in use, unless subscripts tell both apart.
+    """
 
     symbol: Expr
     wishes: list[Symbol]
     number: int = 0
+    apart: bool = False
 
 
 def unwritten(symbols: Iterable[Expr], model: Model) -> list[Expr]:
     """Those of some symbols that the model's author did not name."""
-    written = set(re.findall(r"\w+", unicodedata.normalize("NFKC", model.text)))
+    statements = re.sub("#.*", "", unicodedata.normalize("NFKC", model.text))
+    written = set(re.findall(r"\w+", statements))
     return [symbol for symbol in dict.fromkeys(symbols) if symbol.name not in written]
 
 
-def for_sizes(sizes: Iterable[Expr], model: Model, named: Named) -> Iterator[Claim]:
-    """The number of the x_i is n_x and not n_i, and p is left for densities."""
+def for_sizes(sizes: Iterable[Expr], solution: Solution, named: Named) -> Iterator[Claim]:
+    """The number of the x_i is n_x and not n_i. The letters of densities are left to them."""
+    model, densities = solution.model, ("p", "q") if isinstance(solution, MeanField) else ("p",)
+    spare = " ".join(each for each in "qJLM" if each not in densities)
     for size in sizes:
-        wishes = [] if size.name == "p" else [read(size.name, False, ())]
+        wishes = [] if size.name in densities else [read(size.name, False, ())]
         for variable in model.having("observed", "latent"):
             if any(size.name == f"n_{plate.letter}" for plate in variable.plates[-1:]):
                 wishes.insert(0, Symbol("n", (str(named(variable.symbol).unbold()),)))
-        yield Claim(size, [*wishes, *_letters("q J L M", size)])
+        yield Claim(size, [*wishes, *_letters(spare, size)])
 
 
 def for_constants(found: Iterable[Expr], model: Model, named: Named) -> Iterator[Claim]:
@@ -77,8 +87,13 @@ def for_updates(solution: Solution, named: Named) -> Iterator[Claim]:
         for value in getattr(solution.conditionals.get(latent.name), "params", {}).values()
         for symbol in value.free_symbols
     }
-    claims = []
+    indexed = any(update.plates for update in solution.updates)
+    claims, shrinking = [], [update.symbol for update in slopes(solution)]
     for symbol in sorted((u.symbol for u in solution.updates), key=lambda s: places.get(s, 0)):
+        if symbol in shrinking or symbol.name.startswith(WEIGHT):
+            letters = "B C A D" if symbol in shrinking else "w u omega"
+            claims.append(Claim(symbol, _letters(letters, symbol), apart=True))
+            continue
         stem = symbol.name.removesuffix("_n").removesuffix("_post")
         updated = stem != symbol.name
         if not any(name.startswith(stem) for name in model.variables):
@@ -88,7 +103,7 @@ def for_updates(solution: Solution, named: Named) -> Iterator[Claim]:
         )
         if updated:
             wish = replace(wish, subscripts=tuple(s for s in wish.subscripts if s != "0"))
-            counted = model.is_flat and symbol.name.endswith("_n")
+            counted = model.is_flat and symbol.name.endswith("_n") and not indexed
             wish = wish.indexed("n") if counted else replace(wish, mark="*")
         claims.append(Claim(symbol, [wish], numbers.get(symbol, 0)))
     yield from _by_owner(claims, solution, named)
@@ -100,7 +115,8 @@ def _by_owner(claims: list[Claim], solution: Solution, named: Named) -> Iterator
     A number there would pass for an index, in a model that has them.
     """
     moves = solution.moves if isinstance(solution, Sweep) and not solution.model.is_flat else ()
-    parts = (part for move in moves for part in move.parts)
+    parts: list[Move | Factor] = [part for move in moves for part in move.parts]
+    parts += solution.factors if isinstance(solution, MeanField) else ()
     owners = {u.symbol: named(part.latents[0].symbol) for part in parts for u in part.updates}
     for claim in claims:
         wish, owner = claim.wishes[0], owners.get(claim.symbol)
@@ -129,7 +145,8 @@ def for_statistics(solution: Solution, named: Named) -> Iterator[Claim]:
             for symbol, value in zip(symbols, reduction.values, strict=True):
                 yield Claim(symbol, _stack(symbol, value, reduction, named))
         else:
-            yield from (Claim(symbol, _total(symbol, reduction, named)) for symbol in symbols)
+            for symbol in symbols:
+                yield Claim(symbol, _total(symbol, reduction, solution, named), apart=True)
 
 
 def _letters(letters: str, symbol: Expr, *subscripts: str) -> list[Symbol]:
@@ -145,25 +162,26 @@ def _plain(value: Expr, named: Named) -> Symbol | None:
     return None
 
 
-def _total(symbol: Expr, reduction: Reduction, named: Named) -> list[Symbol]:
+def _total(symbol: Expr, reduction: Reduction, solution: Solution, named: Named) -> list[Symbol]:
     """For the one statistic of a sum, an extreme or a scatter."""
     method = reduction.method
     if method == "scatter":
         return _letters("S R Q", symbol)
     if reduction.values == (1,):  # a total of the rows' probabilities
         return _letters("N M T", symbol)
-    of = _plain(reduction.values[0], named) if reduction.values else None
+    is_own = bases_in(reduction.values) <= {v.symbol for v in solution.model.variables.values()}
+    of = _plain(reduction.values[0], named) if reduction.values and is_own else None
     if method in ("max", "min"):
         return [(of or Symbol("T")).indexed("\\" + method)]
     if of:
         return _letters("T S U", symbol, str(of))
-    return _letters("H G C" if reduction.for_evidence else "T S U Q", symbol)
+    return _letters("H G C" if reduction.for_evidence else "T S U V R C", symbol)
 
 
 def _moments(reduction: Reduction, solution: Solution, named: Named) -> Iterator[Claim]:
     """Only an arithmetic mean has a bar. Any other is a least-squares estimate, with a hat."""
     *weights, mean, scatter = reduction.statistics
-    yield from (Claim(weight, _letters("W U Q", weight)) for weight in weights)
+    yield from (Claim(weight, _letters("W U Q", weight), apart=True) for weight in weights)
     value = reduction.values[0]
     of = None if value in solution.statistics else _plain(value, named)
     is_average = reduction.weight == 1 or (of and not weights)  # perhaps under probabilities
@@ -174,16 +192,17 @@ def _moments(reduction: Reduction, solution: Solution, named: Named) -> Iterator
         wishes = [of] if of else letters[residuals.index(value) :] or letters
         yield Claim(mean, [wish.accented("bar") for wish in wishes])
     else:
-        wishes = [*map(named, _estimated(mean, solution)), *_letters("m c u", mean)]
+        wishes = [*map(named, _estimated(mean, reduction.into, solution)), *_letters("m c u", mean)]
         yield Claim(mean, [wish.accented("hat") for wish in wishes])
-    yield Claim(scatter, _letters("S R Q", scatter, *([str(of)] if of else [])))
+    yield Claim(scatter, _letters("S R Q", scatter, *([str(of)] if of else [])), apart=True)
 
 
-def _estimated(mean: Expr, solution: Solution) -> list[Expr]:
+def _estimated(mean: Expr, plates: Plates, solution: Solution) -> list[Expr]:
     """The latents whose difference from a mean the steps square."""
     sides = (equation.right for step in solution.steps for equation in step.equations)
     sums = set().union(*(side.atoms(sp.Add) for side in sides if isinstance(side, Expr)))
-    alike = (z for z in solution.model.symbols("latent") if z.is_Matrix == mean.is_Matrix)
+    latents = sorted(solution.model.having("latent"), key=lambda z: z.plates != plates)
+    alike = (z.symbol for z in latents if z.symbol.is_Matrix == mean.is_Matrix)
     sums = {add for add in sums if len(add.args) == 2 and len(add.free_symbols) == 2}
     return [z for z in alike if any({z, mean} == add.free_symbols for add in sums)]
 

@@ -10,10 +10,11 @@ from typing import Any
 import sympy as sp
 from sympy import Expr
 
-from ...records.expressions import Dot, OneHot, Square
+from ...records.expressions import Dot, Indicator, OneHot, Square
 from ...records.references import base_of
 from ...records.solution import Solution
 from ..typeset.breaking import BETWEEN_FACTORS, BETWEEN_TERMS, joined, unbroken
+from ..typeset.line_printer import LinePrinter
 from ..typeset.logarithms import Determinant
 from ..typeset.order import OPERATORS, Order
 from ..typeset.printer import WORDS, FormulaPrinter
@@ -28,22 +29,25 @@ _FENCES = {"abs": (r"\lvert ", r"\rvert "), "norm": (r"\lVert ", r"\rVert ")}
 _FENCES["determinant"] = _FENCES["abs"]
 _FUNCTIONS = {
     **{name: "\\" + name for name in ("exp", "sin", "cos", "max", "min", "zeta")},
-    **dict.fromkeys(("gamma", "gammafunction"), r"\Gamma"),
+    "gamma": r"\Gamma",
     **dict.fromkeys(("beta", "betafunction"), r"\mathrm{B}"),
 }
 _OPEN_ENDED = (sp.log, *OPERATORS)  # these would swallow a factor or an exponent after them
 
+_UNBREAKABLE = 75.0  # in points: a bracket with less in it stays on one row
 _FRACTION = 1.3  # times `widest`: a fraction has a line to itself sooner than it takes a slash
 
 
-class Mathematics(FormulaPrinter):
+class Mathematics(LinePrinter):
     """Prints expressions as LaTeX.
 
     Attributes:
         small: inside a fraction, a script or a sentence, where a fraction takes a slash.
         widest: in points. A fraction, root or exponent cannot break, so a wider one is recast.
+        shorthands: the spelling of the symbols that stand for parts of a long formula.
     """
 
+    shorthands: Mapping[Expr, str] = {}
     small = False
     widest = 210.0
     signs = {sign: sign for sign in "=<>"} | {
@@ -68,12 +72,33 @@ class Mathematics(FormulaPrinter):
     def __init__(self, solution: Solution, symbols: Mapping[str, str]) -> None:
         super().__init__(Order(solution))
         self.names = Names(solution, symbols)
+        self._printed: dict[tuple[Any, ...], str] = {}
         stacks = (r for r in solution.reductions if r.method == "factor" and r.weight == 1)
         self._stacked = {value for stack in stacks for value in stack.values if value.is_Symbol}
         self.density = self.names.unused("p", "f", r"\mathrm{p}")
+        self.approximation = self.names.unused("q", "g", r"\mathrm{q}")
+
+    def _print(self, expr: Any, **options: Any) -> str:
+        """A sum or a product is printed once in each setting, though it is tried in many places."""
+        if not isinstance(expr, sp.Add | sp.Mul | sp.Pow):
+            return super()._print(expr, **options)
+        place = self.row, self.left_out, self.component, self.running, *self.at.items()
+        key = (
+            expr,
+            self.small,
+            self.widest,
+            place,
+            (*self.shorthands.items(),),
+            (*self.written_out,),
+        )
+        if key not in self._printed:
+            self._printed[key] = super()._print(expr, **options)
+        return self._printed[key]
 
     def bracket(self, inside: str, left: str = "(", right: str = ")") -> str:
         """Brackets of a fixed size, since a line cannot break between \\left and \\right."""
+        if width(whole := unbroken(inside)) < _UNBREAKABLE:
+            inside = whole
         tall = not self.small and re.search(r"\\(frac|binom|sum|prod|int_|bigg)", inside)
         size = "bigg" if tall else "big" if "(" in inside else ""
         return rf"\{size}l{left}{inside}\{size}r{right}" if size else left + inside + right
@@ -94,7 +119,7 @@ class Mathematics(FormulaPrinter):
     def quotient(self, above: list[Expr], below: list[Expr]) -> str:
         if not below:
             return self._product(above)
-        after = [factor for factor in above if self._stands_aside(factor, above)]
+        after = [factor for factor in above if self._stands_aside(factor, above, below)]
         above = [factor for factor in above if factor not in after]
         if kernels := [factor for factor in below if self._is_long_power(factor)]:
             after += [power(kernel.base, negated(kernel.exp)) for kernel in kernels]
@@ -105,6 +130,10 @@ class Mathematics(FormulaPrinter):
         def fits(factors: list[Expr]) -> bool:
             return width(unbroken(small._whole(factors))) <= room
 
+        if not self.small and below[1:] and not fits(below):  # two fractions, not one slash
+            cut, half = (len(above) + 1) // 2, len(below) // 2
+            pair = (above[:cut], below[:half]), ([*above[cut:], *after], below[half:])
+            return joined(f"{BETWEEN_FACTORS} ", (self.quotient(*each) for each in pair))
         while not self.small and fits(below) and not fits(above):  # the widest go after the bar
             after.insert(0, max(above, key=lambda factor: width(unbroken(small.factor(factor)))))
             above.remove(after[0])
@@ -129,6 +158,8 @@ class Mathematics(FormulaPrinter):
         index = self._script(exponent)
         if width(index) > self.widest:
             return self.apply("exp", product([exponent, sp.log(base, evaluate=False)]))
+        if exponent == 2 and base.is_Symbol and self._print(base).endswith("^*"):
+            return str(replace(self._symbol(base), squared=True))
         return f"{self.base(base)}^{index}"
 
     def base(self, expr: Expr) -> str:
@@ -147,9 +178,6 @@ class Mathematics(FormulaPrinter):
         )
         beside = self.but(widest=self.widest - width(signs) / 2)
         return f"{signs} {beside.factor(body)}"
-
-    def counted(self, rows: Rows) -> str:
-        return rf"\#\{{{self.selection(rows)}\}}"
 
     def index(self, index: Expr) -> str:
         return FormulaPrinter.index(self.but(small=True), index)
@@ -183,13 +211,15 @@ class Mathematics(FormulaPrinter):
             r"\frac" in (printed := self._print(factor)) or width(printed) > self.widest / 2
         )
 
-    def _stands_aside(self, factor: Expr, above: list[Expr]) -> bool:
+    def _stands_aside(self, factor: Expr, above: list[Expr], below: list[Expr]) -> bool:
         """Whether a factor reads better after a fraction than on top of it."""
         if factor.is_Matrix:
             return above != [factor] or not factor.is_symbol
         if isinstance(factor, sp.exp):
             return width(self._print(factor)) > self.widest / 2 or r"\frac" in self._print(factor)
-        if isinstance(factor, (*_OPEN_ENDED, Square, sp.binomial)):
+        if isinstance(factor, sp.binomial):
+            return not any(isinstance(each, sp.binomial) for each in below)
+        if isinstance(factor, (*_OPEN_ENDED, Square)):
             return True
         bracketed = (factor.base if factor.is_Pow else factor).is_Add
         tall = re.search(r"\\frac|\\sum", self._print(factor)) if bracketed else None
@@ -201,18 +231,20 @@ class Mathematics(FormulaPrinter):
             name = name.bold()
         elif not symbol.is_Matrix and symbol != base_of(symbol):
             name = name.unbold()
-        name = name.accented("tilde") if self.is_new(symbol) else name
+        if self.is_new(symbol):
+            self.glossary.remark("new", "A tilde marks what belongs to a new observation.")
+            name = name.accented("tilde")
+        elif self.row == "" and not self.indices(symbol) and self.but(row=None).indices(symbol):
+            words = f"A name without its index, such as ${name}$, stands for all its elements."
+            self.glossary.remark("all", words)
         if mark := self.mark(symbol):
             name = replace(name, mark=",".join(filter(None, [name.mark, mark])))
         return name.indexed(*self.indices(symbol))
 
     def _print_Symbol(self, symbol: Expr) -> str:
-        return str(self._symbol(symbol))
+        return self.shorthands.get(symbol) or str(self._symbol(symbol))
 
     _print_MatrixSymbol = _print_Symbol
-
-    def _print_Indicator(self, expr: Expr) -> str:
-        return r"\mathbb{I}" + self.bracket(unbroken(self._print(expr.args[0])), "[", "]")
 
     def _print_Atom(self, atom: Expr) -> str:
         return sp.latex(atom)
@@ -241,39 +273,6 @@ class Mathematics(FormulaPrinter):
         top, bottom = (unbroken(self._print(arg)) for arg in expr.args)
         return rf"\binom{{{top}}}{{{bottom}}}"
 
-    def _print_GammaFunction(self, expr: Expr) -> str:
-        value, *size = expr.args
-        variates = f"_{self._script(size[0])}" if size else ""
-        return rf"\Gamma{variates}{self.bracket(self._print(value))}"
-
-    def operator(self, name: str, inside: str) -> str:
-        head = r"\mathbb{E}" if name == "E" else rf"\operatorname{{{name}}}"
-        return head + self.bracket(inside, "[", "]")
-
-    def _print_Digamma(self, expr: Expr) -> str:
-        value, *size = expr.args
-        variates = f"_{self._script(size[0])}" if size else ""
-        return rf"\psi{variates}{self.bracket(self._print(value))}"
-
-    _print_MultiDigamma = _print_Digamma
-
-    def _print_BesselBase(self, expr: Expr) -> str:
-        letter = type(expr).__name__[-1].upper()
-        return f"{letter}_{self._script(expr.order)}{self.bracket(self._print(expr.argument))}"
-
-    def _print_Normaliser(self, expr: Expr) -> str:
-        key, *values = expr.args
-        number = self.normaliser_number(key.name, "_{{{}}}")
-        return (
-            self.names.unused("Z", "C", r"\mathcal{Z}")
-            + number
-            + self.bracket(self.listed(map(self._print, values)))
-        )
-
-    def _print_NormalCdf(self, expr: Expr) -> str:
-        name = self.names.unused(r"\Phi", r"F_{\mathcal{N}}")
-        return name + self.bracket(self._print(expr.args[0]))
-
     def _print_DefiniteIntegral(self, expr: Expr) -> str:
         body, variable, lower, upper = expr.args
         limits = f"_{self._script(lower)}^{self._script(upper)}"
@@ -286,19 +285,12 @@ class Mathematics(FormulaPrinter):
         left, right = self.dot_order(expr)
         return self._product([sp.Transpose(left), right])
 
-    def _print_Identity(self, expr: Expr) -> str:
-        return r"\mathbf{I}"
-
-    def _print_OneMatrix(self, expr: Expr) -> str:
-        return r"\mathbf{1}"
-
-    def _print_ZeroMatrix(self, expr: Expr) -> str:
-        return r"\mathbf{0}"
-
     def _print_Part(self, expr: Expr) -> str:
         (vector,) = expr.args
         if isinstance(vector, OneHot):
-            return rf"\mathbb{{I}}[{self._print(vector.args[0])} = {self.component}]"
+            return self._print(
+                Indicator(sp.Eq(vector.args[0], sp.Symbol(self.component), evaluate=False))
+            )
         if (inner := component(vector)) != expr:
             return self.factor(inner)
         if vector.is_symbol:
@@ -313,11 +305,14 @@ class Mathematics(FormulaPrinter):
         blocks = body.is_Matrix and body.rows != 1
         entry = body.T if body.is_Matrix and not blocks else body
         if rows.conditions or len(rows.ranges) > 1:
+            self.glossary.remark(
+                "stack", "Square brackets with a subscript stack the rows that it selects."
+            )
             stack = self.bracket(self.but(row=None)._print(body), "[", "]")
             return f"{stack}_{{{self.selection(rows)}}}"
         [each] = rows.ranges
         first, last = (
-            self.but(row=None, at={each.index: self.index(end)})._print(entry)
+            self.but(row=None, at={each.index: end})._print(entry)
             for end in (each.first, each.last)
         )
         if blocks:

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
 import sympy as sp
 
 from ...families import BUILTIN
-from ...records.explanation import Probability
+from ...families.point import POINT
+from ...records.explanation import Approximation, Probability
 from ...records.family import Domain, Family
 from ...records.solution import Solution
 from ..typeset.breaking import BETWEEN_TERMS, joined, unbroken
 from ..typeset.rows import IndexRange
-from ..typeset.statements import Definition, FamilyCall, Line, Member, Weighted
+from ..typeset.statements import Component, Definition, FamilyCall, Line, Member, Weighted
 from .families import arguments, family_name, has_subscript
-from .formulas import Mathematics
+from .functions import Functions
 from .spelling import word
 
 _IN_WORDS = {"t": r"\mathrm{St}", r"\delta": r"\mathrm{Point}"}  # if the model has the letter
 
 
-class Typeset(Mathematics):
+class Typeset(Functions):
     """Prints all that a `Line` or a sentence can hold.
 
     Attributes:
@@ -40,6 +42,8 @@ class Typeset(Mathematics):
 
     def sides(self, line: Line) -> tuple[str, str]:
         """A statement of the model keeps its conditioning, and says if its rows are independent."""
+        if isinstance(line.left, Approximation) and isinstance(line.right, FamilyCall):
+            line = replace(line, relation="=", right=Definition(line.left.of[0], line.right))
         left, right = super().sides(line)
         if line.relation == "~" and line.given:
             left += r" \mid " + ", ".join(map(self, line.given))
@@ -55,6 +59,8 @@ class Typeset(Mathematics):
         args = list(arguments(call, self.spellings.get(call.family.first_spelling)))
         name = self._family_names.get(call.name) or family_name(call.family)
         name = self.names.unused(name, _IN_WORDS[name]) if name in _IN_WORDS else name
+        if call.family is POINT:
+            self.explain("point", name, "the point mass at its subscript")
         if has_subscript(call.family):
             name = f"{{{name}}}" if "_" in name else name
             name += f"_{{{unbroken(self.but(small=True)(args.pop(0)))}}}"
@@ -83,24 +89,48 @@ class Typeset(Mathematics):
         return joined(f"{BETWEEN_TERMS} + ", parts)
 
     def _print_IndexRange(self, rows: IndexRange) -> str:
-        """In a sentence, braces keep a range on one line."""
-        printed = super()._print_IndexRange(rows)
-        return f"{{{printed}}}" if self.small else printed
+        """In a sentence, braces keep a range's values on one line."""
+        index, values = super()._print_IndexRange(rows).split(" = ", 1)
+        return f"{index} = {{{values}}}" if self.small else f"{index} = {values}"
+
+    def _print_Probability(self, event: Probability) -> str:
+        if self.density not in ("p", self.approximation):
+            self.explain("density", self.density, "a density or a mass function")
+        return super()._print_Probability(event)
+
+    def event(self, event: Probability) -> str:
+        if event.rest:
+            self.glossary.note("rest", "``rest'' for the data and all the other latent variables")
+        return super().event(event)
+
+    def _print_Component(self, component: Component) -> str:
+        shown = super()._print_Component(component)
+        meaning = f"the event that component {component.number} of the prior holds (and so on)"
+        return self.explain("component", shown, meaning)
 
     def _print_Definition(self, left: Definition) -> str:
-        return self.but(small=True)._family(left.call, self(left.value))
+        return self._family(left.call, self(left.value))
 
     def _print_Member(self, member: Member) -> str:
         symbol, domain = member.symbol, member.domain
         shape = symbol.shape if symbol.is_Matrix else ()
         sizes = r" \times ".join(self(size) for size in shape if size != 1)
         if domain.structure == "definite":
-            return rf"{self(symbol)} \succ 0 \ ({sizes})"
+            cone = rf"\mathbb{{S}}_{{++}}^{self._script(symbol.rows)}"
+            self.explain("definite", cone, f"the positive definite ${sizes}$ matrices", *shape)
+            return rf"{self(symbol)} \in {cone}"
         if domain.structure == "simplex":
-            return rf"{self(symbol)} \in \Delta^{self._script(symbol.rows - 1)}"
-        if not domain.whole and not shape and (bounds := self.bounds(member)):
+            name = (
+                self.names.unused(r"\Delta", r"\mathcal{S}") + f"^{self._script(symbol.rows - 1)}"
+            )
+            self.explain("simplex", name, f"the simplex of ${sizes}$ probabilities", *shape)
+            return rf"{self(symbol)} \in {name}"
+        is_range = self.small and not (domain.lower.is_infinite or domain.upper.is_infinite)
+        if not (domain.whole or shape or is_range) and (bounds := self.bounds(member)):
             return bounds
-        return rf"{self(symbol)} \in {self._set(member)}" + (f"^{{{sizes}}}" if sizes else "")
+        values = self._set(member) + (f"^{{{sizes}}}" if sizes else "")
+        is_breakable = self.small and re.search("[-+]", values)  # a sentence could break there
+        return rf"{self(symbol)} \in " + (f"{{{values}}}" if is_breakable else values)
 
     def _interval(self, domain: Domain) -> str:
         left, right = "(["[domain.closed[0]], ")]"[domain.closed[1]]
@@ -118,4 +148,4 @@ class Typeset(Mathematics):
         if first.has(sp.Max):  # too long to write twice
             start = start[:1]
         rest = [r"\dots"] if upper.is_infinite else [r"\dots", self(last)]
-        return rf"\{{{', '.join(start if last == first + 1 else start + rest)}\}}"
+        return self.bracket(self.listed(start if last == first + 1 else start + rest), r"\{", r"\}")

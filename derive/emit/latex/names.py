@@ -6,9 +6,11 @@ import string
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import count
 
 from sympy import Expr, pi
 
+from ...records.mean_field import MeanField
 from ...records.solution import Solution
 from ..typeset.rows import plates_by_name
 from ..typeset.statements import BOUND
@@ -38,7 +40,10 @@ _CUSTOMARY = {
     ("cov", "rowcov", "rowscale", "matrix"): "Sigma S U Omega",
     ("colcov", "colscale"): "Omega V W",
 }
+_SHORTHANDS = "QRAFGUVWY"
 _SPARE = [*"hgqrcuvw", "xi", "zeta", "omega", "psi", "chi", "rho", *string.ascii_uppercase]
+
+_Series = dict[str, list[tuple[coined.Claim, Symbol]]]  # the claims that want each look
 
 
 class Names:
@@ -50,6 +55,7 @@ class Names:
         self._symbols: dict[str, Symbol] = {}
         self._taken: set[str] = set()
         self._bound: dict[tuple[str, ...], str] = {}
+        self._shorthands: dict[str, str] = {}
         plates = [plate for own in self._plates.values() for plate in own]
         sizes = [*model.sizes, *(plate.size for plate in plates if plate.size.is_Symbol)]
         own = [variable.symbol for variable in model.variables.values()]
@@ -66,12 +72,15 @@ class Names:
         sides = (equation.right for step in solution.steps for equation in step.equations)
         if any(isinstance(side, Expr) and side.has(pi) for side in sides):
             self._taken.add(r"\pi")
+        self._reserved = {"q"} if isinstance(solution, MeanField) else set()  # for its density
         for symbol in (*written, *(plate.letter for plate in plates)):
             self[symbol]
+        for variable in model.having("latent", "observed"):  # as it looks with no index
+            self._taken.add(str(self[variable.symbol].unbold()))
         for seen in solution.once:
             if (replicate := f"{seen.name}_new") not in known:
                 self._symbols[replicate] = self[seen].accented("tilde")
-        self._share(coined.for_sizes(unnamed, model, self.__getitem__))
+        self._share(coined.for_sizes(unnamed, solution, self.__getitem__))
         self._share(coined.for_constants(found, model, self.__getitem__))
         self._share(coined.for_statistics(solution, self.__getitem__))
         self._share(coined.for_updates(solution, self.__getitem__))
@@ -89,6 +98,21 @@ class Names:
     def unused(self, *wishes: str) -> str:
         """The first of these letters that is no symbol by itself, or else the last."""
         return next((wish for wish in wishes if wish not in self._taken), wishes[-1])
+
+    def shorthand(self, symbol: Expr, formula: str, indices: list[str]) -> str:
+        """A letter that nothing else has, for a printed formula. Each formula keeps its letter."""
+        if formula not in self._shorthands:
+            used = self._letters_in_use()
+            series = (each + "'" * primes for primes in count() for each in _SHORTHANDS)
+            self._shorthands[formula] = next(each for each in series if each not in used)
+        own = self._shorthands[formula]
+        primes = r"\prime" * (len(own) - 1)
+        return str(Symbol(letter(own[0], symbol.is_Matrix), tuple(indices), mark=primes))
+
+    def _letters_in_use(self) -> set[str]:
+        used = {symbol.unbold().letter for symbol in self._symbols.values()}
+        used |= self._reserved
+        return used | {*map(letter, self._bound.values()), *self._taken, *self._shorthands.values()}
 
     def _give(self, symbol: Expr, look: Symbol) -> None:
         self._symbols[symbol.name] = look
@@ -109,9 +133,11 @@ class Names:
 
     def _share(self, claims: Iterable[coined.Claim]) -> None:
         """Give each claim its first wish that is free. Those that then agree are numbered."""
-        series: dict[str, list[tuple[coined.Claim, Symbol]]] = defaultdict(list)
-        for claim in claims:
+        series: _Series = defaultdict(list)
+        for claim in sorted(claims, key=lambda c: c.apart and not c.wishes[0].subscripts):
             free = [w for w in claim.wishes if self._look(claim.symbol, w) not in self._taken]
+            if claim.apart:
+                free.sort(key=lambda w: self._is_confusing(claim.symbol, w, series))
             if self._plates.get(claim.symbol.name):  # a number would look like one more index
                 free.sort(key=lambda w: self._look(claim.symbol, w) in series)
             wish = next(iter(free), replace(claim.wishes[0], mark=r"\dagger"))
@@ -128,12 +154,21 @@ class Names:
                     wish = replace(wish, mark=wish.mark + r"\prime")
                 self._give(claim.symbol, wish)
 
+    def _is_confusing(self, symbol: Expr, wish: Symbol, series: _Series) -> bool:
+        """Whether a wish would put T beside T_y, where one seems an element of the other."""
+        look = self._look(symbol, wish)
+        rivals = [own for other, members in series.items() if other != look for _, own in members]
+        return any(
+            rival.unbold().letter == wish.unbold().letter
+            and not (rival.subscripts and wish.subscripts)
+            for rival in (*self._symbols.values(), *rivals)
+        )
+
     def _in_definition(self, keyword: str, bold: bool) -> Symbol:
         """A letter for a family's parameter that nothing else has, with or without scripts."""
         keywords = next((each for each in _CUSTOMARY if keyword in each), (keyword,))
         if keywords not in self._bound:
-            used = {symbol.unbold().letter for symbol in self._symbols.values()}
-            used |= {*map(letter, self._bound.values()), *self._taken}
+            used = self._letters_in_use()
             wishes = [*_CUSTOMARY.get(keywords, keyword).split(), *_SPARE]
             self._bound[keywords] = next((w for w in wishes if letter(w) not in used), keyword)
         return Symbol(letter(self._bound[keywords], bold))

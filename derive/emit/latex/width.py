@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import deque
+from functools import lru_cache
 
 _SCRIPT = 0.8  # script letters are smaller, but relatively wider
 _LETTER = 5.6
@@ -28,6 +29,7 @@ _DRESSED = re.compile(
 _BOLD = re.compile(r"\\(mathbf|boldsymbol|mathcal|mathbb)")
 
 
+@lru_cache(maxsize=4096)
 def width(formula: str) -> float:
     """The width of a formula in display style."""
     return _row(deque(re.findall(r"\\[A-Za-z]+|\\.|\S", formula)), script=False)

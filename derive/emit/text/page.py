@@ -40,6 +40,7 @@ def show(solution: Solution, steps: bool = False) -> str:
         here = plain.but(written_out=section.written_out)
         lines = [line for part in section.paragraphs for line in _paragraph(part, here)]
         blocks.append([section.name.capitalize(), *lines[not lines[0] :]])
+    blocks[1] += _wrap(plain.glossary.sentences(), "  ")
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
@@ -80,6 +81,6 @@ def _aligned(lines: tuple[Line, ...], plain: Plain) -> Iterator[str]:
         if len(left) > WIDTH / 3:
             yield from _wrap(left, "    ")
             left = ""
-        (_, first), *rest = broken(right, WIDTH - column - 1, len, "* ", hang=2)
+        (_, first), *rest = broken(right, WIDTH - column - 1, len, "* ", hang=2).rows
         yield f"{left:>{column}} {first}"
         yield from (" " * (column + 1 + int(indent)) + line for indent, line in rest)

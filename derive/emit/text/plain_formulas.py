@@ -13,13 +13,14 @@ from ...records.family import Domain
 from ...records.references import base_of
 from ..typeset.breaking import BETWEEN_FACTORS, BETWEEN_TERMS, joined
 from ..typeset.counts import count_vectors
+from ..typeset.line_printer import LinePrinter
 from ..typeset.logarithms import GammaFunction
-from ..typeset.printer import WORDS, FormulaPrinter
+from ..typeset.printer import WORDS
 from ..typeset.rows import Rows, summed
 from ..typeset.statements import BOUND, NEW, Definition, FamilyCall, Member, Weighted, component
 
 
-class Plain(FormulaPrinter):
+class Plain(LinePrinter):
     """Factors side by side, as on paper, or with the notation's `*` and `@` if `explicit`."""
 
     explicit = False
@@ -82,9 +83,10 @@ class Plain(FormulaPrinter):
         return joined(self._times(" * "), scalars + word) or "1"
 
     def _print_Symbol(self, symbol: Expr) -> str:
-        if symbol in count_vectors(self.ordering.solution):
+        counts, base = count_vectors(self.ordering.solution), base_of(symbol)
+        if symbol in counts:
             return self._print_Vector(symbol)
-        return self._named(symbol, base_of(symbol).name, self.indices(symbol))
+        return self._named(symbol, counts.get(base, base).name, self.indices(symbol))
 
     def _named(self, symbol: Expr, name: str, indices: list[str]) -> str:
         if name.endswith("_" + "".join(indices)) and name not in self.model.variables:
@@ -114,7 +116,12 @@ class Plain(FormulaPrinter):
         return self.apply("beta", *expr.args)
 
     def _print_NormalCdf(self, expr: Expr) -> str:
+        self.glossary.note("Phi", "Phi for the standard Normal distribution function")
         return self.apply("Phi", *expr.args)
+
+    def _print_NormalMass(self, expr: Expr) -> str:
+        self.glossary.note("mass", "mass(m, v, a, b) for the area of Normal(m, var=v) from a to b")
+        return self.apply("mass", *expr.args)
 
     def _print_Determinant(self, expr: Expr) -> str:
         return self.apply("det", *expr.args)

@@ -2,17 +2,69 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 import sympy as sp
 from sympy import Expr
 
-from ...records.expressions import RowSum
+from ...records.expressions import RowMax, RowMin, RowSum, Scalar
 from ...records.references import bases_in
 from ...records.solution import Solution
 
+_INEQUALITIES = (sp.Gt, sp.Ge, sp.Lt, sp.Le)
 
-def in_doubt(need: sp.Basic, solution: Solution) -> bool:
+
+class Between(Scalar):
+    """`Between(x > a, x < b)`: the two relations, written as one range."""
+
+
+def as_ranges(relations: Sequence[sp.Rel]) -> list[sp.Basic]:
+    """The relations, with a lower bound and the upper bound that follows it as one."""
+    ranges: list[sp.Basic] = []
+    for relation in relations:
+        last = ranges[-1] if ranges else None
+        is_upper = isinstance(last, sp.Gt | sp.Ge) and isinstance(relation, sp.Lt | sp.Le)
+        if last is not None and is_upper and last.lhs == relation.lhs:
+            ranges[-1] = Between(last, relation)
+        else:
+            ranges.append(relation)
+    return ranges
+
+
+def open_requirements(solution: Solution) -> list[sp.Basic]:
+    """What a reader must check for the posterior to be proper."""
+    needs = (_by_size(need, solution) for need in solution.requirements)
+    return plainest(need for need in needs if _in_doubt(need, solution))
+
+
+def _by_size(need: sp.Basic, solution: Solution) -> sp.Basic:
+    """That a sum of positive terms is positive, as that it has a term."""
+    total = solution.statistics.get(need.gts - need.lts) if isinstance(need, sp.Gt) else None
+    if isinstance(total, RowSum) and len(total.args) == 3 and total.args[0].is_positive:
+        return sp.Gt(total.args[2], 0, evaluate=False)
+    return need
+
+
+def _by_extremes(gap: Expr, statistics: Mapping[Expr, Expr]) -> Expr:
+    """An expression with what the least and the greatest row show of its statistics' signs.
+
+    The sum of x, or of log x, is n times that of the least row, and something more.
+    """
+    extremes = {s: v for s, v in statistics.items() if isinstance(v, RowMin | RowMax)}
+    extremes = {s: v for s, v in extremes.items() if s in gap.free_symbols}
+    for symbol, extreme in extremes.items():
+        value, *rows = extreme.args
+        slack = sp.Dummy(nonnegative=True) * (1 if isinstance(extreme, RowMin) else -1)
+        for name, total in statistics.items():
+            is_alike = isinstance(total, RowSum) and list(total.args[1:]) == rows
+            if is_alike and total.args[0] in (value, sp.log(value)):
+                at_extreme = rows[1] * total.args[0].xreplace({value: symbol})
+                gap = gap.xreplace({name: at_extreme + slack})
+    signs = {s: sp.Dummy(positive=True) for s, v in extremes.items() if v.args[0].is_positive}
+    return gap.xreplace(signs)
+
+
+def _in_doubt(need: sp.Basic, solution: Solution) -> bool:
     """Whether a requirement can fail, other than with probability 0 or for want of any rows."""
     if not isinstance(need, sp.Gt | sp.Lt) or need.has(sp.oo):
         return True
@@ -25,14 +77,15 @@ def in_doubt(need: sp.Basic, solution: Solution) -> bool:
         return not any(term.is_Symbol and bases_in([term]) & continuous for term in terms)
     sizes = {plate.size for variable in model.variables.values() for plate in variable.plates}
     at_least_one = {size: 1 + sp.Dummy(nonnegative=True) for size in gap.free_symbols & sizes}
-    return gap.free_symbols <= sizes or not gap.xreplace(at_least_one).is_positive
+    margin = _by_extremes(gap, solution.statistics).xreplace(at_least_one)
+    return gap.free_symbols <= sizes or not margin.is_positive
 
 
 def plainest(conditions: Iterable[sp.Basic]) -> list[sp.Basic]:
     """The conditions in their order, without any inequality that another one implies."""
     kept: dict[sp.Basic, tuple[tuple[Expr, bool], sp.Basic]] = {}
     for condition in conditions:
-        if not isinstance(condition, sp.Gt | sp.Ge | sp.Lt | sp.Le) or condition.has(sp.oo):
+        if not isinstance(condition, _INEQUALITIES) or condition.has(sp.oo):
             kept[condition] = (sp.S.Zero, False), condition
             continue
         number, names = (condition.gts - condition.lts).as_coeff_Add()
@@ -48,4 +101,14 @@ def plainest(conditions: Iterable[sp.Basic]) -> list[sp.Basic]:
             condition = relation(sp.Add(*above), -sp.Add(*below), evaluate=False)
         if names not in kept or kept[names][0] < (least, strict):
             kept[names] = (least, strict), condition
-    return [condition for _, condition in kept.values()]
+    distinct = [condition for _, condition in kept.values()]
+    return [c for c in distinct if not any(implies(o, c) for o in distinct if o is not c)]
+
+
+def implies(one: sp.Basic, other: sp.Basic) -> bool:
+    """Whether the signs of their symbols show that one inequality makes another hold."""
+    if not all(isinstance(each, _INEQUALITIES) and not each.has(sp.oo) for each in (one, other)):
+        return False
+    margin = (other.gts - other.lts) - (one.gts - one.lts)
+    is_weaker = isinstance(one, sp.Ge | sp.Le) and isinstance(other, sp.Gt | sp.Lt)
+    return bool(margin.is_positive if is_weaker else margin.is_nonnegative)

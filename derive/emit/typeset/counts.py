@@ -1,10 +1,11 @@
-"""Counts that a result has twice: as a vector, and as a number for each element of a latent."""
+"""Counts that a result has under two names, of which a reader needs one."""
 
 from __future__ import annotations
 
 from sympy import Expr
 
 from ...records.solution import Solution
+from .rows import is_count
 
 
 def count_vectors(solution: Solution | None) -> dict[Expr, Expr]:
@@ -25,7 +26,19 @@ def count_vectors(solution: Solution | None) -> dict[Expr, Expr]:
     }
 
 
+def row_totals(solution: Solution | None) -> dict[Expr, Expr]:
+    """Each count of all the rows of a plate that has a name of its own, with the plate's size."""
+    statistics = solution.statistics if solution else {}
+    return {
+        symbol: value.args[2]
+        for symbol, value in statistics.items()
+        if is_count(value) and len(value.args) == 3 and value.args[0] == 1
+        if value.args[2] != symbol
+    }
+
+
 def repeated_counts(solution: Solution) -> set[Expr]:
-    """Of each two names for the same counts, the later, which needs no definition of its own."""
+    """Of each two names for the same counts, the one that needs no definition of its own."""
     place = list(solution.statistics).index
-    return {max(pair, key=place) for pair in count_vectors(solution).items()}
+    later = {max(pair, key=place) for pair in count_vectors(solution).items()}
+    return later | row_totals(solution).keys()

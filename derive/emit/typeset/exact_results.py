@@ -18,7 +18,7 @@ from .paragraphs import (
 )
 from .statements import Line
 
-_DEFINITIONS = "The data enter through", "The posterior is proper if "
+DEFINITIONS = "The data enter through", "The posterior is proper if "
 
 
 @posterior.register
@@ -26,11 +26,11 @@ def _closed_form(solution: ClosedForm) -> Iterator[Paragraph]:
     data = solution.model.symbols("observed")
     if not solution.chain:
         yield Paragraph(("The model has no latent, and so no posterior.",))
-        yield from definitions(solution, *_DEFINITIONS)
+        yield from definitions(solution, *DEFINITIONS)
         return
     lines = labelled("posterior", solution.chain, data)
     yield Paragraph(("The posterior is",), lines, continued=bool(solution.updates))
-    yield from definitions(solution, *_DEFINITIONS)
+    yield from definitions(solution, *DEFINITIONS)
     marginals = {k: v for k, v in solution.marginals.items() if v != solution.chain.get(k)}
     if marginals:
         yield Paragraph(("Marginally,",), labelled("marginal", marginals, data))
@@ -45,7 +45,7 @@ def _kernel_only(solution: KernelOnly) -> Iterator[Paragraph]:
     line = Line(left, "propto", sp.exp(solution.log_kernel, evaluate=False), label="posterior")
     words = "The posterior is in no named family:"
     yield Paragraph((words,), (line,), continued=bool(solution.updates))
-    yield from definitions(solution, *_DEFINITIONS)
+    yield from definitions(solution, *DEFINITIONS)
 
 
 @predictive.register

@@ -9,7 +9,7 @@ import sympy as sp
 from sympy import Expr
 
 from ...records.explanation import Approximation, Probability
-from ...records.expressions import DiagonalOf, Digamma, MultiDigamma
+from ...records.expressions import DiagonalOf
 from ...records.mean_field import Factor, LabelFactor, MeanField, summed_over
 from .expected import ExpectedLog
 from .paragraphs import Paragraph, evidence, posterior, predictive, short_sums
@@ -52,11 +52,6 @@ def _updates(factor: Factor) -> list[Line]:
 
 
 def _notes(solution: MeanField) -> Iterator[str | Expr]:
-    values = [moment.value for factor in solution.factors for moment in factor.moments]
-    x, d = sp.Symbol("u", positive=True), sp.Symbol("D", positive=True)
-    for head, words in (Digamma(x), "log-gamma"), (MultiDigamma(x, d), "multivariate log-gamma"):
-        if any(value.has(head.func) for value in values):
-            yield from ("The function ", head, f" is the derivative of the {words} function. ")
     for factor in solution.factors:
         if isinstance(factor, LabelFactor):
             chances, letter = factor.probabilities.symbol, factor.values.letter

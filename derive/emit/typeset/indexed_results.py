@@ -12,10 +12,11 @@ from ...records.explanation import Probability
 from ...records.expressions import Indicator
 from ...records.indexed_form import IndexedForm
 from ...records.references import IndexedSymbol, Reference
-from ...records.solution import ClosedForm
-from . import exact_results  # noqa: F401  (it registers the paragraphs that these build on)
-from .paragraphs import Paragraph, empty_groups, evidence, posterior, predictive
+from ...records.solution import ClosedForm, Solution
+from .exact_results import DEFINITIONS
+from .paragraphs import Paragraph, definitions, empty_groups, evidence, posterior, predictive
 from .statements import Line, Series
+from .steps import derivation
 
 
 @posterior.register
@@ -29,9 +30,9 @@ def _posterior(solution: IndexedForm) -> Iterator[Paragraph]:
             Line(_log_weight(solution), "=", solution.log_evidence, label="weight"),
         )
         yield Paragraph(("Each hypothesis has the posterior probability",), lines)
-    for paragraph in posterior.dispatch(ClosedForm)(solution):
-        if paragraph.lines or paragraph.sentence != ("The posterior is",):
-            yield _given(paragraph, hypotheses)
+    exact = posterior.dispatch(ClosedForm)(solution)
+    for paragraph in exact if solution.chain else definitions(solution, *DEFINITIONS):
+        yield _given(paragraph, hypotheses)
     if notes := tuple(empty_groups(solution)):
         yield Paragraph(notes)
 
@@ -39,6 +40,15 @@ def _posterior(solution: IndexedForm) -> Iterator[Paragraph]:
 @predictive.register
 def _predictive(solution: IndexedForm) -> Iterator[Paragraph]:
     for paragraph in predictive.dispatch(ClosedForm)(solution):
+        yield _given(paragraph, tuple(solution.hypotheses))
+    if solution.hypotheses and solution.predictives:
+        weight = Probability(tuple(solution.hypotheses), solution.model.symbols("observed"))
+        yield Paragraph(("The predictive is the mixture of these, with the weights ", weight, "."))
+
+
+@derivation.register
+def _derivation(solution: IndexedForm) -> Iterator[Paragraph]:
+    for paragraph in derivation.dispatch(Solution)(solution):
         yield _given(paragraph, tuple(solution.hypotheses))
 
 
@@ -73,6 +83,7 @@ def _given(paragraph: Paragraph, hypotheses: tuple[Expr, ...]) -> Paragraph:
     def line(old: Line) -> Line:
         if not isinstance(old.left, Probability):
             return old
-        return replace(old, left=replace(old.left, given=(*hypotheses, *old.left.given)))
+        unsaid = (h for h in hypotheses if h not in (*old.left.of, *old.left.given))
+        return replace(old, left=replace(old.left, given=(*unsaid, *old.left.given)))
 
     return replace(paragraph, lines=tuple(map(line, paragraph.lines)))

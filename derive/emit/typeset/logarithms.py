@@ -19,7 +19,7 @@ from ...records.expressions import (
     Scalar,
     Total,
 )
-from .normal_areas import NormalCdf
+from ...records.references import base_of
 from .order import LOGARITHMS, Order, Rank, flat_factors, has_minus
 from .rows import ComponentProduct, RowProduct
 from .unevaluated import negated, power, product, total
@@ -86,9 +86,6 @@ def gathered(terms: Sequence[Expr], order: Order) -> list[Expr]:
         if found := _multiple_of_log(term):
             coefficient, value = found[0], antilog(found[1], order)
             kind = sp.factorial if isinstance(value, sp.factorial) else type(found[1])
-            if value.is_Add and value.has(NormalCdf):  # too wide to share a fraction
-                rest.append(term)
-                continue
             groups[negated(coefficient) if has_minus(term) else coefficient, kind] += [
                 (term, value)
             ]
@@ -113,7 +110,7 @@ def _is_count_plus_one(args: Sequence[Expr], order: Order) -> bool:
     number, terms = args[0].as_coeff_add()
     names = (term.as_coeff_Mul() for term in terms)
     return (len(args), number) == (1, 1) and all(
-        k.is_Integer and (name.args[0] if isinstance(name, Part) else name) in whole
+        k.is_Integer and base_of(name.args[0] if isinstance(name, Part) else name) in whole
         for k, name in names
     )
 

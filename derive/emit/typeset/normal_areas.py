@@ -17,6 +17,21 @@ class NormalCdf(Scalar):
     """`NormalCdf(x)`: the standard Normal's area below x."""
 
 
+class NormalMass(Scalar):
+    """`NormalMass(centre, variance, lower, upper)`: a Normal's area between two ends."""
+
+    @property
+    def area(self) -> Expr:
+        """The same in terms of the cdf."""
+        centre, variance, lower, upper = self.args
+        base, exponent = variance.as_base_exp()
+        sd = base ** (exponent / 2) if exponent < 0 or base.is_positive else sp.sqrt(variance)
+        if upper.is_infinite:
+            return NormalCdf((centre - lower) / sd)
+        below = 0 if lower.is_infinite else NormalCdf((lower - centre) / sd)
+        return NormalCdf((upper - centre) / sd) - below
+
+
 def as_normal_cdf(expr: Expr) -> Expr | None:
     """c (1 + erf(x)) or c (1 - erf(x)) in terms of the Normal cdf, or None for anything else."""
     if not expr.is_Add:
@@ -48,13 +63,8 @@ def with_normal_areas(term: Expr, solution: Solution | None) -> list[Expr]:
     binding = dict(zip(family.params, values, strict=True))
     ends = family.support.lower, family.support.upper
     centre, variance, lower, upper = (each.xreplace(binding) for each in (*moments, *ends))
-    base, exponent = variance.as_base_exp()
-    sd = base ** (exponent / 2) if exponent < 0 or base.is_positive else sp.sqrt(variance)
-    if upper.is_infinite:
-        area = NormalCdf((centre - lower) / sd)
-    else:
-        area = NormalCdf((upper - centre) / sd)
-        area -= 0 if lower.is_infinite else NormalCdf((lower - centre) / sd)
+    mass = NormalMass(centre, variance, lower, upper)
+    area = mass.area if lower.is_infinite or upper.is_infinite else mass
     powers = (factor.as_base_exp() for factor in (sp.S(2), sp.pi, *sp.Mul.make_args(variance)))
     scale = [exponent * sp.log(base) / 2 for base, exponent in powers]
     return [sp.Mul(*others) * each for each in (*scale, sp.log(area))]

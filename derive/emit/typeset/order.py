@@ -86,14 +86,16 @@ class Order:
         1 + x of a logarithm. A log density has its kernel first and its sums over rows last.
         """
         if self._is_log_density(add.args):
-            return sorted(add.args, key=self._log_density_key)
+            terms = sorted(add.args, key=self._log_density_key)
+            is_difference = len(terms) == 2 and has_minus(terms[0]) and not has_minus(terms[1])
+            return terms[::-1] if is_difference and not add.has(*OPERATORS) else terms
         others = [term for term in add.args if not term.is_Number]
         number_first |= not any(map(self._is_plain, others))
         terms = sorted(
             add.args, key=lambda t: (t.is_Number and not number_first, self._term_key(t))
         )
-        terms.sort(key=lambda term: isinstance(term, Total))  # it would seem to take in the rest
         terms.sort(key=lambda term: term.is_Number and has_minus(term))
+        terms.sort(key=lambda term: isinstance(term, Total))  # it would seem to take in the rest
         lead = next((k for k, term in enumerate(terms) if not has_minus(term)), 0)
         return [terms.pop(lead), *terms]
 

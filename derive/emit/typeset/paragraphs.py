@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from functools import singledispatch
 from typing import Any
 
-import sympy as sp
 from sympy import Expr
 
 from ...records.distribution import Distribution, Mixture
@@ -18,10 +17,13 @@ from ...records.explanation import Probability
 from ...records.expressions import RowStack, RowSum
 from ...records.references import bases_in
 from ...records.solution import Solution
-from .conditions import in_doubt, plainest
+from .conditions import open_requirements
 from .counts import count_vectors
+from .order import size
 from .rows import is_count, is_size
-from .statements import Line, defined, distributed
+from .statements import Line, defined, distributed, in_words
+
+_SHORT = 20  # the most nodes in what a sum adds up, if it is to be written out
 
 
 @dataclass(frozen=True)
@@ -82,9 +84,9 @@ def definitions(solution: Solution, statistics: str, requirements: str) -> Itera
         latent = bases_in(solution.statistics.values()) & set(solution.model.symbols("latent"))
         stacking = f"The {'rows' if latent else 'observations'} are stacked as"
         yield Paragraph((stacking if stacked else statistics,), tuple(lines))
-    if needs := plainest(need for need in solution.requirements if in_doubt(need, solution)):
-        pieces = [piece for need in needs for piece in _requirement(need)]
-        yield Paragraph((requirements, *pieces[1:], "."))
+    if needs := open_requirements(solution):
+        pieces = (p for piece in in_words(needs) for p in _requirement(piece))
+        yield Paragraph((requirements, *pieces, "."))
 
 
 def empty_groups(solution: Solution) -> Iterator[str]:
@@ -100,6 +102,7 @@ def short_sums(solution: Solution) -> dict[Expr, Expr]:
         for reduction in solution.reductions
         for symbol, value in reduction.statistics.items()
         if isinstance(value, RowSum) and reduction.method == "sum" and not is_count(value)
+        if reduction.for_evidence or size(value.args[0]) <= _SHORT
         if reduction.for_evidence
         or sum(symbol in u.value.free_symbols for u in solution.updates) < 3
     }
@@ -120,5 +123,5 @@ def labelled(
     return tuple(lines)
 
 
-def _requirement(need: sp.Basic) -> tuple[Any, ...]:
-    return (" and ", need, " is positive definite") if need.is_Matrix else (" and ", need)
+def _requirement(need: Any) -> tuple[Any, ...]:
+    return (need, " is positive definite") if getattr(need, "is_Matrix", False) else (need,)

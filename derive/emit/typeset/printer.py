@@ -12,16 +12,21 @@ from sympy import Expr
 from sympy.printing.printer import Printer
 
 from ...records.explanation import Probability
-from ...records.expressions import Dot, Indicator, OneHot, Part, RowMax, RowMin, RowStack, Square
-from ...records.plates import letters_of
-from ...records.references import base_of, is_letter, uses_within, written_reference
+from ...records.expressions import Dot, OneHot, Part, RowMax, RowMin, RowStack, Square
+from ...records.mean_field import MeanField
+from ...records.model import Role
+from ...records.plates import Plates, letters_of
+from ...records.references import base_of, uses_within, written_reference
+from ...records.solution import ClosedForm
 from .breaking import BETWEEN_TERMS, joined, unbroken
-from .expected import ExpectedLog, with_expectations
+from .counts import row_totals
+from .expected import with_expectations
+from .glossary import Glossary
 from .logarithms import antilog
-from .normal_areas import is_normal_area
+from .normalisers import undefined_normalisers
 from .order import LOGARITHMS, OPERATORS, Order, flat_factors, has_minus
-from .rows import ComponentProduct, IndexRange, RowProduct, Rows, letter_for, summed
-from .statements import NEW, Component, Density, Line, Member
+from .rows import ComponentProduct, IndexRange, RowProduct, Rows, summed
+from .statements import NEW
 from .tidying import tidied
 from .unevaluated import negated, power, product, replaced
 
@@ -40,23 +45,20 @@ class FormulaPrinter(Printer, ABC):
     Attributes:
         row: which row a data symbol stands for: None for its own indices, "" for all rows, or
             `NEW` for one more observation.
-        at: what to print in place of some index letters.
+        at: the values to print in place of some index letters.
         written_out: the statistics to show as their definitions.
         left_out: the line's left side, which may say that some names lack a row.
         signs: the spelling of each relation and separator.
         component: the letter that runs over the components of a vector.
-        const_first: whether an unstated constant opens its sum, and does not close it.
         running: the letters of the sums over components that are open here.
-        density: the letter of a probability density.
+        glossary: the notation that it and its copies have printed so far.
     """
 
     printmethod = None
-    density = "p"
     row: str | None = None
     left_out: Probability | None = None
-    const_first = False
     running: tuple[str, ...] = ()
-    at: Mapping[Expr, str] = {}
+    at: Mapping[Expr, Expr] = {}
     written_out: Mapping[Expr, Expr] = {}
     signs: ClassVar[Mapping[str, str]]
 
@@ -64,21 +66,27 @@ class FormulaPrinter(Printer, ABC):
         super().__init__()
         self.ordering = order
         self.model = model = order.model
+        self.glossary = Glossary()
         letters = (plate.letter for plates in order.plates.values() for plate in plates)
         taken = {*model.variables, *model.abbreviations}
         taken |= {symbol.name for symbol in (*letters, *model.sizes)}
         self._spare_letters = [*(k for k in "kjlmrsuv" if k not in taken), "k'", "k''", "k'''"]
         self.component = self._spare_letters[0]
+        self._totals = row_totals(order.solution)
         uses = uses_within(side for d in model.draws_of("observed") for side in d.expressions)
         observed = model.symbols("observed")
         self._lags = [u for u in dict.fromkeys(uses) if base_of(u) in observed and _is_lag(u)]
 
     def __call__(self, value: Any) -> str:
         """Print an expression, or a record that holds some."""
-        if isinstance(value, Expr):
-            value = with_expectations(replaced(value, self.written_out), self.ordering.solution)
-            value = tidied(value, self.ordering)
-        return self._print(value)
+        return self._print(self.prepared(value) if isinstance(value, Expr) else value)
+
+    def prepared(self, expr: Expr) -> Expr:
+        """An expression in the form in which it is shown here."""
+        lacking = self.left_out.reduced if self.left_out else ()
+        sizes = {total: size - int(total in lacking) for total, size in self._totals.items()}
+        expr = replaced(expr.xreplace(sizes), self.written_out)
+        return tidied(with_expectations(expr, self.ordering.solution), self.ordering)
 
     def but(self, **changes: Any) -> Self:
         """A copy with other values for some attributes."""
@@ -107,81 +115,9 @@ class FormulaPrinter(Printer, ABC):
     def counted(self, rows: Rows) -> str:
         """The number of some rows."""
 
-    def sides(self, line: Line) -> tuple[str, str]:
-        """A line's left side, and all the rest from its relation on."""
-        here = self.but(row=line.row, component=self._component_in(line))
-        here.left_out = line.left if isinstance(line.left, Probability) else None
-        if isinstance(line.left, Probability) and line.relation == "~":
-            left = here.event(line.left)
-        else:
-            left = here(line.left)
-        right = here(line.right)
-        if line.within:
-            right += here._within(line)
-        if line.relation == "=+" and self.const_first:
-            signed = f"- {right[1:]}" if right.startswith("-") else f"+ {right}"
-            right = f"{self.signs['const']} {signed}"
-        elif line.relation == "=+":
-            right += f" + {self.signs['const']}"  # with no mark, so never alone on a line
-        clauses = [f"{self.signs[line.relation]} {right}", *map(here, line.where)]
-        return unbroken(left), joined(f",{BETWEEN_TERMS}{self.signs['gap']}", clauses)
-
-    def _within(self, line: Line) -> str:
-        """What follows a distribution, a density or its log that is 0 outside some relations."""
-        if line.relation == "~":
-            relations = ", ".join(unbroken(self(relation)) for relation in line.within)
-            return BETWEEN_TERMS + self.signs["truncated"] + relations
-        indicators = [Indicator(relation) for relation in line.within]
-        if isinstance(line.left, Probability) and not line.left.log:
-            return "".join(f" {self(each)}" for each in indicators)
-        logs = (self(sp.log(each, evaluate=False)) for each in indicators)
-        return "".join(f"{BETWEEN_TERMS} + {log}" for log in logs)
-
-    def _component_in(self, line: Line) -> str:
-        """The model's own letter for the length of a line's vectors, if the line leaves it free."""
-        sides: list[Any] = [*getattr(line.left, "of", [line.left]), line.right]
-        if self.model.is_flat or not all(isinstance(side, sp.Basic) for side in sides):
-            return self.component
-        sides = [side.xreplace(self.written_out) for side in sides]
-        taken = {use for use in uses_within(sides) if is_letter(use)}
-        for use in uses_within(sides):
-            taken.update(letters_of(self.ordering.plates.get(use.name, ())))
-        sizes = {part.args[0].rows for side in sides for part in side.atoms(Part)}
-        letter = letter_for(sizes.pop(), taken, self.model) if len(sizes) == 1 else None
-        return self.component if letter is None else letter.name
-
-    def event(self, event: Probability) -> str:
-        """Print `of | given`, where a data symbol stands for all its rows unless it is new."""
-
-        def names(values: Sequence[Expr], row: str | None) -> list[str]:
-            data = self.but(row=row)
-            return [self(v) if self.ordering.latents_in(v) else data(v) for v in values]
-
-        given = [self.signs["rest"]] if event.rest else names(event.given, "")
-        if event.new and not event.left_out and set(event.of) & set(self.model.symbols("observed")):
-            given[:0] = map(self.but(row=NEW), self._lags)
-        whole = self.but(row="", left_out=event)
-        given += map(whole, event.every)
-        if event.component:
-            given.append(self(Component(event.component)))
-        is_one_row = event.left_out or event.rest
-        sides = names(event.of, None if is_one_row else NEW if event.new else ""), given
-        return f" {self.signs['|']} ".join(", ".join(side) for side in sides if side)
-
     def listed(self, items: Iterable[str]) -> str:
         """Arguments, between commas."""
         return joined(f",{BETWEEN_TERMS} ", items)
-
-    def bounds(self, member: Member) -> str:
-        """Print `0 < p < 1` or `s > 0`, or nothing if there are no bounds."""
-        name, domain = self(member.symbol), member.domain
-        low, high = (self.signs["<=" if closed else "<"] for closed in domain.closed)
-        below = f"{name} {high} {self(domain.upper)}"
-        if domain.lower.is_infinite:
-            return "" if domain.upper.is_infinite else below
-        if domain.upper.is_infinite:
-            return f"{name} {self.signs['>=' if domain.closed[0] else '>']} {self(domain.lower)}"
-        return f"{self(domain.lower)} {low} {below}"
 
     def is_new(self, symbol: Expr) -> bool:
         """Whether a symbol stands here for one more observation, or for what goes with it."""
@@ -191,13 +127,26 @@ class FormulaPrinter(Printer, ABC):
             return symbol in self._lags
         if symbol in self.model.symbols("observed", "covariate"):
             return not self.model.variables[symbol.name].once  # its replicate has its own name
-        return self.model.is_flat and bool(self.ordering.plates.get(symbol.name))
+        plates = self.ordering.plates.get(symbol.name)
+        if symbol in self.model.symbols("latent"):  # a fit predicts a new row's own label too
+            is_fit = isinstance(self.ordering.solution, MeanField)
+            return is_fit and bool(plates) and plates in self._plates_of("observed")
+        return self.model.is_flat and bool(plates) and symbol.name in self.model.abbreviations
+
+    def _plates_of(self, role: Role) -> list[Plates]:
+        return [variable.plates for variable in self.model.having(role)]
+
+    def _keeps_its_index(self, symbol: Expr) -> bool:
+        """Whether a new row is the next of a sequence, or one more of a latent's element."""
+        is_exact = isinstance(self.ordering.solution, ClosedForm)
+        own = self.ordering.plates.get(symbol.name)
+        return bool(self._lags) or (is_exact and own in self._plates_of("latent"))
 
     def indices(self, symbol: Expr) -> list[str]:
         """The printed indices at which a symbol stands here."""
         if reference := written_reference(symbol):
             return [self.index(index) for index in reference.indices]
-        if self.row == "" or (self.is_new(symbol) and not self._lags):
+        if self.row == "" or (self.is_new(symbol) and not self._keeps_its_index(symbol)):
             is_named = symbol.name in self.model.variables
             return (
                 [lacking]
@@ -219,7 +168,7 @@ class FormulaPrinter(Printer, ABC):
 
     def index(self, index: Expr) -> str:
         """Print one index."""
-        return self.at.get(index) or unbroken(self._print(index))
+        return unbroken(self._print(index.xreplace(self.at)))
 
     def lacks_last_index(self, symbol: Expr) -> bool:
         """Whether a symbol is the vector of a name's elements along its last index."""
@@ -269,8 +218,7 @@ class FormulaPrinter(Printer, ABC):
 
     def normaliser_number(self, key: str, pattern: str) -> str:
         """What tells one normalising constant from the others, if there are others."""
-        families = self.ordering.solution.families if self.ordering.solution else {}
-        keys = [key for key, family in families.items() if not is_normal_area(family)]
+        keys = list(undefined_normalisers(self.ordering.solution)) if self.ordering.solution else []
         return pattern.format(keys.index(key) + 1) if len(keys) > 1 else ""
 
     def first_component(self) -> int:
@@ -368,19 +316,8 @@ class FormulaPrinter(Printer, ABC):
             relation = relation.func(antilog(relation.lhs, self.ordering), sp.oo, evaluate=False)
         return f"{self(relation.lhs)} {self.signs[relation.rel_op]} {self(relation.rhs)}"
 
-    def _print_IndexRange(self, rows: IndexRange) -> str:
-        between = [] if rows.last - rows.first == 1 else [self.signs["..."]]
-        values = [self(rows.first), *between, unbroken(self(rows.last))]
-        return f"{self(rows.index)} = {', '.join(values)}"
-
     def _print_And(self, expr: sp.Basic) -> str:
         return ", ".join(sorted(map(self._print, expr.args)))
-
-    def _print_Density(self, density: Density) -> str:
-        return self._print(density.definition)
-
-    def _print_Component(self, component: Component) -> str:
-        return self.signs["component"].format(component.number)
 
     def _print_Or(self, expr: sp.Basic) -> str:
         cases = (self.bracket(self(c)) if isinstance(c, sp.And) else self(c) for c in expr.args)
@@ -394,12 +331,3 @@ class FormulaPrinter(Printer, ABC):
         return self.operator(expr.args[0].name, unbroken(self._print(expr.args[1])))
 
     _print_ExpectedArray = _print_Expected
-
-    def _print_ExpectedLog(self, left: ExpectedLog) -> str:
-        return self.operator("E", self._print(left.density))
-
-    def _print_Approximation(self, event: Probability) -> str:
-        return self.but(density="q")._print_Probability(event)
-
-    def _print_Probability(self, event: Probability) -> str:
-        return f"{self.signs['log'] + ' ' if event.log else ''}{self.density}({self.event(event)})"

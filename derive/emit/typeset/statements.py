@@ -73,6 +73,14 @@ class Density(Scalar):
 
 
 @dataclass(frozen=True)
+class Prepared:
+    """A formula that is printed just as it is `shown`, with no more tidying."""
+
+    original: Expr
+    shown: Expr
+
+
+@dataclass(frozen=True)
 class Component:
     """That a mixture prior's component of this number holds."""
 
@@ -103,7 +111,7 @@ class Line:
 
     left: Expr | Probability | ExpectedLog | Definition
     relation: str
-    right: Expr | FamilyCall | Weighted
+    right: Expr | Prepared | FamilyCall | Weighted
     where: tuple[Member | IndexRange | sp.Rel, ...] = ()
     row: str | None = None
     label: str | None = None

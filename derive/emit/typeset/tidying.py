@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
+from collections.abc import Sequence
 
 import sympy as sp
 from sympy import Expr
 
-from ...records.expressions import LogGamma, RowSum, Square, Total, Whitener
+from ...records.expressions import LogGamma, RowMax, RowMin, RowSum, Square, Total, Whitener
 from .logarithms import antilog, as_powers, gathered
 from .normal_areas import as_normal_cdf, with_normal_areas
-from .order import LOGARITHMS, Order, flat_factors, has_minus, size
+from .order import LOGARITHMS, Order, Rank, flat_factors, has_minus, size
 from .rows import summed
 from .unevaluated import negated, power, product, rebuilt, scaled, total
 
@@ -42,6 +43,8 @@ def tidied(expr: Expr, order: Order) -> Expr:
         return _sum(_cancelled_sums(expr), order)
     if expr.is_Mul and (cancelled := _cancelled_factor(expr)) is not None:
         return tidied(cancelled, order)
+    if isinstance(expr, sp.Max) and len(binding := _binding(expr.args, order)) < len(expr.args):
+        return tidied(sp.Max(*binding), order)
     args = [tidied(arg, order) for arg in expr.args]
     if isinstance(expr, sp.Mul):
         return _product(flat_factors(product(args)), order)
@@ -61,6 +64,15 @@ def _same_in_each_row(body: Expr, order: Order) -> bool:
     """Whether what is summed holds only names of the model that have no index."""
     variables = order.model.variables
     return all(s.name in variables and not variables[s.name].plates for s in body.free_symbols)
+
+
+def _binding(bounds: Sequence[Expr], order: Order) -> list[Expr]:
+    """Some lower bounds, less any number that the domain of another keeps it above."""
+    statistics = order.solution.statistics if order.solution else {}
+    values = (statistics.get(each, each) for each in bounds)
+    names = [each.args[0] if isinstance(each, RowMax | RowMin) else each for each in values]
+    floors = [v.domain.lower for v in order.model.variables.values() if v.symbol in names]
+    return [b for b in bounds if not (b.is_Number and any(f.is_Number and f >= b for f in floors))]
 
 
 def _decimal(number: Expr) -> Expr:
@@ -164,7 +176,7 @@ def _product(factors: list[Expr], order: Order) -> Expr:
         return scaled(factors[1], factors[0])
     factors = _cleared(_oriented_word(factors, order))
     factors = [part for factor in factors for part in _without_denominator(factor)]
-    signed = [product([-1, negated(f)]) if f.is_Add and _all_minus(f) else f for f in factors]
+    signed = [product([-1, negated(f)]) if _is_negative(f, order) else f for f in factors]
     half = sp.S.Half
     roots, rest = sp.sift(signed, lambda f: f.is_Pow and f.exp in (half, -half), binary=True)
     for place, root in enumerate(roots):  # sympy writes 1 / sqrt(2) as sqrt(2) / 2
@@ -199,6 +211,15 @@ def _square(residual: Expr, left: Expr, right: Expr) -> Expr:
 
 def _all_minus(expr: Expr) -> bool:
     return all(map(has_minus, expr.args if isinstance(expr, sp.Add) else [expr]))
+
+
+def _is_negative(factor: Expr, order: Order) -> bool:
+    """Whether a sum reads better after a minus sign, as -a - b and 1 - n do."""
+    if not factor.is_Add:
+        return False
+    counted = [term for term in factor.args if not term.is_Number]
+    is_count = all(order.rank(term) in (Rank.SIZE, Rank.COUNT) for term in counted)
+    return all(map(has_minus, counted if is_count and counted else factor.args))
 
 
 def _oriented(residual: Expr, order: Order) -> Expr:

@@ -137,7 +137,7 @@ def predictive(
     sentence = "Multiply the posterior by the likelihood of a new observation ", variable
     sentence += (", and integrate out ", *integral.words, ".") if integral.priors else (".",)
     if not chain:
-        sentence = "With no latent, a new observation ", variable, " has its own likelihood."
+        sentence = "With nothing to integrate out, a new ", variable, " has its own likelihood."
     return dist, Step("Predictive", sentence, tuple(equations))
 
 

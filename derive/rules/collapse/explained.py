@@ -81,8 +81,10 @@ def label_steps(move: CollapsedLabels, marginal: Expr, model: Model) -> Iterator
     whole = Equation(replace(logs, reduced=frozenset([label.symbol])), "=+", marginal)
     yield Step(f"Marginal terms in {label.name}", sentence, (whole,))
     if own := [each for each in move.memberships if not each.in_turn]:
+        mark = [piece for letter in logs.left_out[:1] for piece in (", and mark them ", -letter)]
         sentence = (
-            *("Take the row of ", label.symbol, " out of the statistics. What is left is free of "),
+            *("Take the row of ", label.symbol, " out of the statistics", *mark),
+            ". What is left is free of ",
             *(label.symbol, ", and putting the row back multiplies it by a ratio of constants. "),
             "That ratio is the row's predictive, given the other rows.",
         )

@@ -18,12 +18,13 @@ from ...records.explanation import Step
 from ...records.model import Abbreviation, Draw
 from ...records.plates import letters_of
 from ...records.references import Indices, base_of
+from ...records.traversal import mapped
 from ..closed_form import predict
 from ..closed_form.predict import Chain
 from ..obstacle import Obstacle
 from ..workspace import Workspace
 from .rows import observed_rows
-from .stand_ins import StandIns, mapped
+from .stand_ins import StandIns
 
 
 @dataclass(frozen=True)

@@ -202,11 +202,13 @@ def _sum_tables(
         (work.of_data if is_data else over_elements).extend(gathered.reductions)
         terms.append(gathered.log_likelihood)
         bounds += gathered.bounds
-        rows = ("The ", source.symbol) if is_data else ("The terms left by ", source.symbol)
+        rows = ("The ", source.symbol) if is_data else ("The terms from ", source.symbol)
         whose = (" that belong to one ", *_listed(plates)) if plates else ()
         sentence = (*rows, *whose, " enter only through these statistics.")
         lines = (Equation(s, "=", v) for r in gathered.reductions for s, v in r.statistics.items())
-        title = "Sufficient statistics of" if is_data else "Gather again over"
+        title = "Sufficient statistics of" if is_data else "Pool over"
+        if any(reduction.method == "factor" for reduction in gathered.reductions):
+            title, sentence = "Matrix form of", (*rows, *whose, " are stacked.")
         if gathered.reductions:
             work.steps.append(Step(f"{title} {source.name}", sentence, tuple(lines)))
     return sp.Add(*terms), bounds, tuple(over_elements)
@@ -225,7 +227,7 @@ def _listed(plates: Plates) -> list[str | Expr]:
 
 
 def _handing_on(level: Sequence[Variable], remainder: Expr, space: Workspace) -> Step:
-    latent, name = level[0], space.names.fresh("ell")
+    latent, name = level[0], space.names.fresh(f"ell_{level[0].name}")
     reference = Reference(sp.Symbol(name, real=True), letters_of(latent.plates))
     term = IndexedSymbol(f"{name}[{spelt(latent.plates)}]", reference, real=True)
     sentence = (

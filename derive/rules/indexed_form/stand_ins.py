@@ -2,46 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import fields, is_dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
-import sympy as sp
 from sympy import Expr
 
 from ...algebra.symbols import all_symbols, by_name
-from ...records.family import Family
 from ...records.ranges import value_range
 from ...records.references import base_of, written_reference
+from ...records.traversal import Record, expressions_in, mapped
 from ..workspace import Workspace
-
-Record = TypeVar("Record")
-
-
-def mapped(record: Record, rewrite: Callable[[Any], Any]) -> Record:
-    """A record with a function applied to each of its expressions. A family's own are left."""
-
-    def walk(part: Any) -> Any:
-        if isinstance(part, sp.Basic):
-            return rewrite(part)
-        if isinstance(part, Mapping):
-            return {walk(key): walk(value) for key, value in part.items()}
-        if isinstance(part, tuple | list):
-            return getattr(part, "_make", type(part))(map(walk, part))
-        if is_dataclass(part) and not isinstance(part, Family | type):
-            return replace(part, **{f.name: walk(getattr(part, f.name)) for f in fields(part)})
-        return part
-
-    return walk(record)
 
 
 class StandIns:
     """For each reference in some records a plain symbol: its own name's, if that is not in use."""
 
     def __init__(self, records: Any, space: Workspace) -> None:
-        expressions: list[Expr] = []
-        mapped(records, lambda expr: expressions.append(expr) or expr)  # type: ignore[func-returns-value]
-        symbols = all_symbols(expressions)
+        symbols = all_symbols(expressions_in(records))
         self._plain: dict[Expr, Expr] = {}
         for symbol in filter(written_reference, by_name(symbols)):
             plain = base_of(symbol)

@@ -62,9 +62,10 @@ def conditional_step(target: MatchTarget, result: Conditional, of: Probability) 
     elif not dist.family.normalised:
         sentence += [f", normalised by its own {total} over the support"]
     sentence += ["."]
-    for words, end in (" at least ", target.support.lower), (" at most ", target.support.upper):
-        if symbols_of(end) - space.names.constants:
-            sentence += [" The prior and the data together make ", latent, words, end, "."]
+    ends = (" at least ", target.support.lower), (" at most ", target.support.upper)
+    moved = [(" and", *each) for each in ends if symbols_of(each[1]) - space.names.constants]
+    if moved:
+        sentence += [" The prior and the data together make ", latent, *sum(moved, ())[1:], "."]
     data = tuple(given for given in of.given if given not in space.latents)
     forms = [target.expr]
     if result.precision is not None and not dist.image:  # the completed square

@@ -16,7 +16,7 @@ def opening_step(model: Model) -> Step:
         "the log joint density averaged over those others, up to a constant."
     )
     if any(latent.domain.whole for latent in model.having("latent")):
-        sentence += " A row that uses a label counts once for each value, with its probability."
+        sentence += " A term in a label counts once for each value, with that value's probability."
     return Step("Coordinate ascent", (sentence,), ())
 
 
@@ -29,21 +29,23 @@ def factor_step(factor: Factor, log_density: Expr) -> Step:
     results = [Equation(Approximation((link.variable,), link.given), "~", link) for link in links]
     if isinstance(factor, LabelFactor):
         logs = Equation(sp.log(factor.probabilities.symbol), "=+", factor.updates[0].value)
-        words = "Average each row that uses ", *variables, " at each of its values, and normalise."
+        words = "Average the terms in ", *variables, " at each of its values, and normalise."
         return Step(title, words, (*sums, logs, *results))
-    families = " and then ".join(f"the {link.family.name}" for link in links)
+    families = " and then ".join(f"the {link.family.in_words}" for link in links)
+    used = [piece for variable in variables for piece in (" or ", variable)][1:]
     sentence = (
-        "Average each row that uses it over the other factors, keeping squares about their means. "
-        f"The sum has the kernel of {families} family."
+        *("Average the terms in ", *used, " over the other factors. "),
+        f"Their sum is the kernel of {families} family.",
     )
     kernel = Equation(Approximation(variables, log=True), "=+", log_density)
     updates = [Equation(update.symbol, "=", update.value) for update in factor.updates]
-    return Step(title, (sentence,), (*sums, kernel, *updates, *results))
+    return Step(title, sentence, (*sums, kernel, *updates, *results))
 
 
 def bound_step() -> Step:
     sentence = (
-        "Average every row over all the factors, and add their entropies. Each expectation is the "
-        "slope at 0 of the log integral of its factor, tilted by the function in question."
+        "The bound is the log joint density averaged over all the factors, plus their entropies. "
+        "Each factor is an exponential family, so the expectations that this needs are derivatives "
+        "of its log normalising constant."
     )
     return Step("The bound", (sentence,), ())

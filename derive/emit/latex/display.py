@@ -1,0 +1,135 @@
+"""A paragraph's lines as the rows of an `align`."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from typing import NamedTuple
+
+from ..typeset.breaking import ROW, Broken, broken, chained, unbroken
+from ..typeset.paragraphs import Paragraph
+from .lines import Typeset
+from .shorthands import shortened
+from .width import width
+
+_NUMBER_WIDTH = 25
+_QUAD = 10.0
+_WITH, _AND = r"\text{with } ", r"\text{and } "
+_CONST = Typeset.signs["const"]
+_LEFT_ALONE = 0.7 * ROW  # the cost of a left side on a row of its own
+_UNALIGNED = 0.6 * ROW  # that of a display whose relations are not in one column
+_CONDITION = re.compile(r"^(&\S+ \\quad )-")
+
+
+class _Equation(NamedTuple):
+    """A printed line. Its left side is blank if it is that of the line above."""
+
+    left: str
+    right: str
+    label: str | None
+
+
+class _Placed(NamedTuple):
+    """An equation's rows, and what their layout costs."""
+
+    cost: float
+    rows: list[str]
+
+
+def rows(paragraph: Paragraph, typeset: Typeset, prefix: str | None, full: float) -> list[str]:
+    """The rows for a line that is `full` points wide, with labels if there is a prefix for them.
+
+    The relations stand in one column, unless the equations break much better if they stand left.
+    """
+    room = full - (0 if prefix is None else _NUMBER_WIDTH) - 5
+    equations = _equations(paragraph, typeset, room - _QUAD)
+    column = max((width(each.left) for each in equations), default=0)
+    aligned = [_aligned(each, column, room) for each in equations]
+    layouts = [aligned]
+    if any(each.cost > ROW for each in aligned):
+        layouts.append([_flush_left(each, room) for each in equations])
+    chosen = min(
+        layouts, key=lambda own: sum(e.cost for e in own) + _UNALIGNED * (own is not aligned)
+    )
+    ends = ["," if each.left else "" for each in equations[1:]]
+    ends.append("," if paragraph.continued else ".")
+    printed = []
+    for equation, (_, own), end in zip(equations, chosen, ends, strict=False):
+        own[-1] += end
+        if prefix is not None:
+            tag = rf" \label{{{label(prefix, equation.label)}}}" if equation.label else r" \notag"
+            own = [*(row + r" \notag" for row in own[:-1]), own[-1] + tag]
+        if own[1:]:  # no page ends after the first row of an equation
+            own[:2] = [f"{own[0]} \\\\*\n  {own[1]}"]
+        printed += own
+    return printed
+
+
+def label(prefix: str, name: str) -> str:
+    """A label in ASCII, with one colon after its prefix."""
+    plain = re.sub(r"[^A-Za-z0-9:_-]", lambda found: f"u{ord(found[0]):x}", name)
+    return f"{prefix.removesuffix(':')}:{plain}"
+
+
+def _equations(paragraph: Paragraph, typeset: Typeset, room: float) -> list[_Equation]:
+    """The lines, each once. The shorthands of those with one left side are defined after them."""
+    printed = [
+        (shortened(line, typeset, lambda right: _broken(right, room)), line.label)
+        for line in paragraph.lines
+    ]
+    labels: dict[tuple[str, str], str | None] = {}  # two counts may both be n_k
+    for _, group in itertools.groupby(printed, key=lambda each: each[0].sides[0]):
+        chain = list(group)
+        labels |= {short.sides: name for short, name in chain}
+        definitions = dict.fromkeys(sides for short, _ in chain for sides in short.definitions)
+        for place, (left, right) in enumerate(definitions):
+            labels[(_AND if place else _WITH) + left, right] = None
+    pairs = zip(chained(labels), labels.values(), strict=True)
+    return [_Equation(*sides, name) for sides, name in pairs]
+
+
+def _aligned(equation: _Equation, column: float, room: float) -> _Placed:
+    return _placed(f"{equation.left} &", equation.right, 0, max(room - column, _QUAD))
+
+
+def _flush_left(equation: _Equation, room: float) -> _Placed:
+    """An equation that starts at the margin, with its left side on a row of its own if need be."""
+    left, right, _ = equation
+    below = _placed(r"&\quad ", right, _QUAD, room - _QUAD)
+    if not left:
+        return below
+    beside = _placed(f"&{left} ", right, width(left), max(room - width(left), _QUAD))
+    if width(left + unbroken(right)) <= room or left.startswith((_WITH, _AND)):
+        return beside
+    is_short = width(left) < room / 8
+    above = _Placed(below.cost + _LEFT_ALONE * (4 if is_short else 1), [f"&{left}", *below.rows])
+    return min(above, beside) if width(left) < room / 5 else above
+
+
+def _placed(start: str, right: str, margin: float, room: float) -> _Placed:
+    layout = _broken(right, room)
+    if layout.rows[-1][1] == f"+ {_CONST}":  # alone on its row, so try it first in the sum
+        first_instead = _broken(_const_first(right), room)
+        layout = layout._replace(cost=layout.cost + ROW)
+        if first_instead.rows[0][1] != f"= {_CONST}":
+            layout = min(layout, first_instead)
+    cost, ((_, first), *rest) = layout
+    further = (f"&{_space(margin + indent)} {row}" for indent, row in rest)
+    # A minus that opens a condition is a sign, which TeX would space as a subtraction.
+    return _Placed(cost, [start + first, *(_CONDITION.sub(r"\1{-}", row) for row in further)])
+
+
+def _const_first(right: str) -> str:
+    """`= x + const` as `= const + x`."""
+    terms = right.removeprefix("= ").removesuffix(f" + {_CONST}")
+    terms, mark = terms[:-1], terms[-1]
+    return f"= {_CONST}{mark} " + (f"- {terms[1:]}" if terms.startswith("-") else f"+ {terms}")
+
+
+def _broken(formula: str, room: float) -> Broken:
+    return broken(formula, room, width, r"\times ", hang=_QUAD)
+
+
+def _space(points: float) -> str:
+    named = {_QUAD: r"\quad", 2 * _QUAD: r"\qquad"}
+    return named.get(points) or rf"\hspace{{{points / _QUAD:.1f}em}}"

@@ -1,0 +1,165 @@
+"""Nested levels in a textbook's terms: single rows, precision weights and shrinkage factors.
+
+The rules weight a group's mean by its count times its posterior variance, which is what code needs.
+A reader knows the same weight, times a constant, as the precision of that mean.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+import sympy as sp
+from sympy import Expr
+
+from ...records.explanation import Equation, Step
+from ...records.indexed_form import IndexedForm
+from ...records.plates import letters_of, spelt
+from ...records.quantities import Reduction, Update
+from ...records.references import IndexedSymbol, Indexing, Reference, base_of
+from ...records.solution import Solution
+from ...records.traversal import mapped
+from ..typeset.order import OPERATORS
+
+WEIGHT = "w of "  # starts the name of the weight that is made from an update
+
+
+def as_pooled(solution: Solution) -> Solution:
+    """A solution for display only, whose statistics may be multiples of those in the code."""
+    if not isinstance(solution, IndexedForm):
+        return solution
+    for reduction in solution.reductions:
+        solution = _without_sums_of_one(solution, reduction.statistics.keys())
+    for place in range(len(solution.reductions)):
+        solution = _reweighted(solution, solution.reductions[place])
+    for slope in slopes(solution):
+        solution = _as_weighted_mean(solution, slope)
+    return solution
+
+
+def slopes(solution: Solution) -> Iterator[Update]:
+    """The updates that multiply one latent in the mean of another."""
+    latents = set(solution.model.symbols("latent"))
+    means = (dist.params.get("mean") for dist in solution.distributions if dist.given)
+    terms = [term for mean in means if mean is not None for term in sp.Add.make_args(mean)]
+    products = [
+        set(map(base_of, term.args)) for term in terms if term.is_Mul and len(term.args) == 2
+    ]
+    factors = {factor for pair in products if pair & latents for factor in pair}
+    return (update for update in solution.updates if update.symbol in factors)
+
+
+def _indexing(solution: Solution) -> Indexing:
+    plates = {symbol: r.into for r in solution.reductions for symbol in r.statistics}
+    return solution.model.indexing.extended(plates | {u.symbol: u.plates for u in solution.updates})
+
+
+def _without_sums_of_one(solution: IndexedForm, names: Collection[Expr]) -> IndexedForm:
+    """If an element has one row, write that row's values in place of some statistics."""
+    definitions = {name: solution.statistics[name] for name in names}
+    if not definitions or any(s.is_Matrix or v.has(*OPERATORS) for s, v in definitions.items()):
+        return solution
+    seen = {  # with its index written, a column does not pass for a new row
+        v.symbol: IndexedSymbol(
+            f"{v.name}[{spelt(v.plates)}]",
+            Reference(v.symbol, letters_of(v.plates)),
+            **v.symbol.assumptions0,
+        )
+        for v in solution.model.columns
+        if not v.symbol.is_Matrix
+    }
+    values: dict[Expr, Expr] = {}
+    for name, value in definitions.items():
+        values[name] = value.xreplace(values | seen)
+    return _written_out(solution, values)
+
+
+def _reweighted(solution: IndexedForm, reduction: Reduction) -> IndexedForm:
+    """If rows have a weight in proportion to A B / (A + B), make it that and give it a name."""
+    if reduction.method != "moments" or len(reduction.statistics) != 3:
+        return solution
+    weight, indexing = reduction.weight, _indexing(solution)
+    source = next((u for u in solution.updates if u.symbol in weight.free_symbols), None)
+    if source is None or weight.is_Matrix or source.value.is_Matrix:
+        return solution
+    written = weight.xreplace({source.symbol: source.value})
+    sums = [f.base for f in sp.Mul.make_args(written) if f.is_Pow and f.exp == -1 and f.base.is_Add]
+    if len(sums) != 1 or len(sums[0].args) != 2:
+        return solution
+    precision = sp.Mul(*sums[0].args) / sums[0]
+    if indexing.letters_in(multiple := written / precision) or multiple.has(sp.Add):
+        return solution
+    named = Update(
+        sp.Symbol(WEIGHT + source.symbol.name, nonnegative=True),
+        sp.together(precision),
+        plates=source.plates,
+    )
+    total, _, scatter = reduction.statistics
+
+    def rescaled(expr: Expr) -> Expr:
+        if expr in reduction.statistics.values():
+            return expr.subs(weight, named.symbol)
+        if expr == weight or expr.is_symbol:
+            return named.symbol if expr == weight else expr
+        uses = (s for s in expr.free_symbols if base_of(s) in (total, scatter))
+        return expr.xreplace({use: multiple * use for use in uses})
+
+    solution = mapped(solution, rescaled)
+    varying = sp.Mul(*filter(indexing.letters_in, sp.Mul.make_args(weight)))
+    steps = (
+        _defining(named, varying, multiple * varying / weight, step) for step in solution.steps
+    )
+    return replace(solution, steps=tuple(steps), updates=_after(source, named, solution.updates))
+
+
+def _after(update: Update, new: Update, updates: tuple[Update, ...]) -> tuple[Update, ...]:
+    place = [each.symbol for each in updates].index(update.symbol) + 1
+    return *updates[:place], new, *updates[place:]
+
+
+def _defining(named: Update, weight: Expr, multiple: Expr, step: Step) -> Step:
+    """If a step's one line is the terms that a level leaves, write and define the weight there."""
+    line = step.equations[0]
+    if step.equations[1:] or not (isinstance(line.left, Expr) and isinstance(line.right, Expr)):
+        return step
+    if (right := line.right.subs(weight, multiple * named.symbol)) == line.right:
+        return step
+    definition = Equation(named.symbol, "=", named.value)
+    return replace(step, equations=(replace(line, right=right), definition))
+
+
+def _as_weighted_mean(solution: IndexedForm, slope: Update) -> IndexedForm:
+    """If an update is (1 - slope) times a statistic, write it so wherever it is used."""
+    values = {u.symbol: u.value for u in solution.updates if u.plates == slope.plates}
+    rest = 1 - slope.value.xreplace(values)
+    for update in solution.updates:
+        if update.plates != slope.plates or update.value.is_Matrix or update.value.is_Add:
+            continue
+        if (mean := sp.cancel(update.value.xreplace(values) / rest)).is_Symbol:
+            return _written_out(solution, {update.symbol: (1 - slope.symbol) * mean})
+    return solution
+
+
+def _written_out(solution: IndexedForm, values: Mapping[Expr, Expr]) -> IndexedForm:
+    """The solution with these values in place of some statistics or updates, at any indices."""
+    indexing = _indexing(solution)
+
+    def at_indices(use: Expr) -> Expr:
+        base, indices = indexing.reference(use)
+        places = dict(zip(letters_of(indexing.plates(base)), indices, strict=True))
+        return values[base] if use == base else indexing.substituted(values[base], places)
+
+    def rewrite(expr: Expr) -> Expr:
+        return expr.xreplace({s: at_indices(s) for s in expr.free_symbols if base_of(s) in values})
+
+    steps = []
+    for step in solution.steps:
+        kept = tuple(equation for equation in step.equations if equation.left not in values)
+        steps += [replace(step, equations=kept)] * bool(kept)
+    rest = replace(
+        solution,
+        steps=tuple(steps),
+        updates=tuple(update for update in solution.updates if update.symbol not in values),
+        reductions=tuple(r for r in solution.reductions if values.keys().isdisjoint(r.statistics)),
+    )
+    return mapped(rest, rewrite)
