@@ -44,7 +44,7 @@ def test_topics_have_the_formula_of_griffiths_and_steyvers():
 
 def test_a_mixture_names_its_predictive():
     shown = squeezed(gibbs("collapsed_gaussian_mixture").show())
-    assert "(alpha[k] + counts{-i}[k])" in shown
+    assert "(alpha[k] + n_k{-i})" in shown
     assert "MvStudentT(y[i] | nu_n{-i}[k] - d + 1, m_n{-i}[k]," in shown
 
 

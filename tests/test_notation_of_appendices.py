@@ -15,6 +15,7 @@ from derive.emit.latex.pooling import as_pooled
 from derive.emit.typeset.counts import count_vectors, row_totals
 from derive.emit.typeset.document import sections
 from derive.emit.typeset.statements import BOUND
+from derive.records.mean_field import MeanField
 from derive.records.plates import letters_of
 from derive.records.references import bases_in, is_letter
 from derive.records.traversal import expressions_in
@@ -37,7 +38,7 @@ SPECIAL = {
     r"\\psi(?!_)": r"the derivative of $\log \Gamma$",
     r"\\psi_d": r"the derivative of $\log \Gamma_d$",
     r"\\Phi": "the standard Normal distribution function",
-    r"\\delta": "the point mass",
+    r"\\delta": "for the point mass",
     r"I_0": "Bessel function",
     r"\\#": "the size of a set",
     r"\\mathcal\{M\}_": "the event that component",
@@ -68,7 +69,9 @@ def undefined(solution, steps):
     known = {*model.variables, *model.abbreviations, *map(str, row_totals(solution))}
     known |= {f"{seen.name}_new" for seen in solution.once} | set(map(str, model.sizes))
     known |= {str(plate.size) for v in model.variables.values() for plate in v.plates}
-    known |= {each.symbol.name for each in getattr(solution, "densities", ())}  # written out
+    if isinstance(solution, MeanField):  # these are printed as expectations
+        moments = (moment for factor in solution.factors for moment in factor.moments)
+        known |= {each.symbol.name for each in (*solution.densities, *moments)}
     for section in sections(solution, steps):
         lines = [line for paragraph in section.paragraphs for line in paragraph.lines]
         lefts = [line.left for line in lines if isinstance(line.left, sp.Basic)]

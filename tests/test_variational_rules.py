@@ -65,7 +65,7 @@ def test_the_mixture_reads_as_in_a_textbook():
         "mu": "MvNormal", "Lambda": "Wishart", "pi": "Dirichlet", "z": "Categorical",
     }  # fmt: skip
     assert "m_n[k] = (beta0 m0 + N_k x_mean[k]) / beta_n[k]" in shown
-    assert "E[log(pi[k])] = digamma(alpha_n[k]) - digamma(sum_k(alpha_n[k]))" in shown
+    assert "E[log(pi[k])] = digamma(alpha_n[k]) - digamma(sum_j(alpha_n[j]))" in shown
     assert r"\mathbb{E}[\log \pi_k]" in v.latex(steps=True)
     assert v.elbo.free_symbols and "E_log_pi" in v.updates
 

@@ -14,6 +14,7 @@ from .width import width
 
 _NUMBER_WIDTH = 25
 _QUAD = 10.0
+_TIMES = r"\times "
 _WITH, _AND = r"\text{with } ", r"\text{and } "
 _CONST = Typeset.signs["const"]
 _LEFT_ALONE = 0.7 * ROW  # the cost of a left side on a row of its own
@@ -107,13 +108,7 @@ def _flush_left(equation: _Equation, room: float) -> _Placed:
 
 
 def _placed(start: str, right: str, margin: float, room: float) -> _Placed:
-    layout = _broken(right, room)
-    if layout.rows[-1][1] == f"+ {_CONST}":  # alone on its row, so try it first in the sum
-        first_instead = _broken(_const_first(right), room)
-        layout = layout._replace(cost=layout.cost + ROW)
-        if first_instead.rows[0][1] != f"= {_CONST}":
-            layout = min(layout, first_instead)
-    cost, ((_, first), *rest) = layout
+    cost, ((_, first), *rest) = _broken(right, room)
     further = (f"&{_space(margin + indent)} {row}" for indent, row in rest)
     # A minus that opens a condition is a sign, which TeX would space as a subtraction.
     return _Placed(cost, [start + first, *(_CONDITION.sub(r"\1{-}", row) for row in further)])
@@ -126,8 +121,14 @@ def _const_first(right: str) -> str:
     return f"= {_CONST}{mark} " + (f"- {terms[1:]}" if terms.startswith("-") else f"+ {terms}")
 
 
-def _broken(formula: str, room: float) -> Broken:
-    return broken(formula, room, width, r"\times ", hang=_QUAD)
+def _broken(right: str, room: float) -> Broken:
+    """The best layout. A constant that would have a row to itself may open its sum instead."""
+    layout = broken(right, room, width, _TIMES, hang=_QUAD)
+    if layout.rows[-1][1] != f"+ {_CONST}":
+        return layout
+    layout = layout._replace(cost=layout.cost + 2 * ROW)
+    moved = broken(_const_first(right), room, width, _TIMES, hang=_QUAD)
+    return layout if moved.rows[0][1] == f"= {_CONST}" else min(layout, moved)
 
 
 def _space(points: float) -> str:
