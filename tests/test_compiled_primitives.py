@@ -5,7 +5,15 @@ import pytest
 from scipy import special, stats
 
 from derive.families import BUILTIN
-from derive.runtime.compiled import factors, label_chain, scalars, sides, slicing, variates
+from derive.runtime.compiled import (
+    factors,
+    label_chain,
+    matrix_variates,
+    scalars,
+    sides,
+    slicing,
+    variates,
+)
 from derive.runtime.compiled.grouping import sort_rows
 
 DRAWS = 3000
@@ -78,11 +86,11 @@ def test_vectors_and_matrices_have_their_families_marginals(inverted):
             draw(rng, *args, out)
         return room
 
-    vectors = drawn(variates.mv_normal, [2], [3, 1], *matrix)
+    vectors = drawn(matrix_variates.mv_normal, [2], [3, 1], *matrix)
     assert_follows(vectors @ way, stats.norm(1, spread**0.5))
-    roots = drawn(variates.wishart, [2, 2], 4, *matrix)
+    roots = drawn(matrix_variates.wishart, [2, 2], 4, *matrix)
     assert_follows(np.square(roots @ way).sum(1), stats.chi2(4, scale=spread))
-    roots = drawn(variates.inverse_wishart, [2, 2], 4, *matrix)
+    roots = drawn(matrix_variates.inverse_wishart, [2, 2], 4, *matrix)
     assert_follows(np.square(roots @ way).sum(1), stats.invgamma(1.5, scale=spread / 2))
     assert_follows(drawn(variates.dirichlet, [3], [0.2, 1, 2])[:, 0], stats.beta(0.2, 3))
     assert_follows(drawn(variates.dirichlet, [2], [0.9, 4])[:, 0], stats.beta(0.9, 4))

@@ -12,6 +12,7 @@ _MEANINGS = {
     "sweep": "the number of the present sweep",
     "warming_up": "whether the moves are still being tuned",
     "wanted": "for each sweep, whether to draw the latents that were integrated out",
+    "held": "for each latent that may be held, whether it keeps its value",
     r"(.)\1*": "a counter along one axis",
     "valuee*": "the place of a value among those that a latent can take",
     "attempt": "a counter of proposals",
@@ -25,6 +26,8 @@ _MEANINGS = {
     "square": "a sum of squares",
     "total": "a sum over components, or over a label's values",
     "root": "a triangular root U of the matrix U'U",
+    "stack": "rows, held as columns, that wait to be taken into a root",
+    "stacked": "how many rows a stack holds",
     "row": "the present row of a joint draw's design",
     "entry": "the present entry of a joint draw's sparse design",
     # Rows that are sorted by element

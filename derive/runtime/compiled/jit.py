@@ -5,6 +5,7 @@ as if it stood in an empty file, whose name is a hash of all the code that it ca
 """
 
 import hashlib
+import json
 import os
 import warnings
 from collections.abc import Callable
@@ -15,11 +16,15 @@ from typing import Any
 
 import numpy as np
 
-# A division by zero gives inf or NaN, as in NumPy. All the functions get the same options, since
-# numba compiles a function again for a caller that has others.
+# A division by zero gives inf or NaN, as in NumPy. A function inherits no option from its caller.
 _OPTIONS = {"error_model": "numpy", "nogil": True, "forceinline": True, "no_cfunc_wrapper": True}
+_OPTIONS |= {"_nrt": True, "fastmath": False}
 # Inlining a whole sweep into each of its wrappers would only make it slower to compile.
 _OUTERMOST = _OPTIONS | {"forceinline": False, "no_cfunc_wrapper": False}
+
+# What a module may say of all its functions, in its `NUMBA_OPTIONS`.
+ALLOCATES_NOTHING: dict[str, Any] = {"_nrt": False}  # so no references to arrays need be counted
+SUMS_IN_ANY_ORDER: dict[str, Any] = {"fastmath": {"reassoc", "contract"}}  # so they are vectorised
 
 
 def compiled(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any] | None:
@@ -76,7 +81,12 @@ def _allow_calls(function: FunctionType) -> None:
     """Let compiled code call a function, which stays as it is for Python."""
     from numba.extending import overload
 
-    overload(function, jit_options=_OPTIONS, strict=False)(lambda *_, **__: function)
+    options = _OPTIONS | _own_options(function)
+    overload(function, jit_options=options, strict=False)(lambda *_, **__: function)
+
+
+def _own_options(function: FunctionType) -> dict[str, Any]:
+    return function.__globals__.get("NUMBA_OPTIONS", {})
 
 
 def _in_file(function: FunctionType, path: Path) -> FunctionType:
@@ -115,5 +125,6 @@ def _described(value: Any) -> object:
     """All of a value that decides what is compiled, the same in every process."""
     if not isinstance(value, FunctionType):
         return repr(value)
-    code = value.__code__
-    return code.co_code, code.co_consts, code.co_names, code.co_argcount, value.__defaults__
+    code, options = value.__code__, json.dumps(_own_options(value), default=sorted)
+    signature = code.co_argcount, value.__defaults__
+    return code.co_code, code.co_consts, code.co_names, signature, options

@@ -1,4 +1,8 @@
-"""One chain's joint draw of Gaussian latents, in loops. `runtime.gaussian` explains the method."""
+"""One chain's joint draw of Gaussian latents, in loops. `runtime.gaussian` explains the method.
+
+Here a turn first puts its own unknowns at the anchor, and steps from there. The draw is the same,
+and the kept gradient then needs correcting only for the unknowns that the turn leaves out.
+"""
 
 import math
 from typing import NamedTuple
@@ -6,7 +10,10 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from ..linalg.batched import Array
+from . import variates
+from .jit import ALLOCATES_NOTHING, SUMS_IN_ANY_ORDER
 
+NUMBA_OPTIONS = ALLOCATES_NOTHING | SUMS_IN_ANY_ORDER
 _SOUND = 1e-6  # the least share of its diagonal entry that a pivot keeps, if it needs no damping
 
 
@@ -15,20 +22,23 @@ class Workspace(NamedTuple):
 
     Row r of statement s adds -scales[s] weights[r] (targets[r] - its slopes . state)^2 / 2 to the
     log density. A residual that is a vector has a row for each of its whitened components.
+    "Places" are those of all the turns, end to end.
 
     Attributes:
         offsets: the first unknown of each latent.
         firsts: the first row of each statement, and then the number of rows.
         starts: likewise each row's first entry in `columns` and `slopes`.
         kept: whether each statement's precision is in `sums`, which has a row for each statement.
-        anchored: whether each one's gradient is found from the `anchor`, where it is `pulls`.
-        diagonals: those statements' diagonals of A'A, with the axes (statements, unknowns).
-        links: for each place of each turn, the first of its other entries of A'A, which have
-            `neighbours` for their columns, `sources` for their statements, and `products`.
-        turns: for each, the length and the width of its band, the length of its border, its first
-            slot in `sums`, and its first place in `links`.
-        positions: for each turn, each unknown's place, or -1.
-        entries, sides, moved, gradient, gathered, least: room for the work of one turn.
+        anchored: whether each one's gradient at the `anchor` is in `pulls`, by place.
+        links: for each entry of those statements' A'A that ties a place to an unknown that its
+            turn leaves out or only shifts: the place, the unknown and the statement.
+        products: the values of those entries.
+        turns: for each, the length and the width of its band, the length of its border, how many
+            of its places are not shifts, and its first slot in `sums`, first place and first
+            link. A last row closes them.
+        places: the unknown at each place, and the slot of its diagonal entry.
+        positions: for each turn, each unknown's place in it, or -1.
+        entries, diagonal, sides, moved: room for the work of one turn.
     """
 
     state: Array
@@ -45,122 +55,125 @@ class Workspace(NamedTuple):
     anchored: Array
     anchor: Array
     pulls: Array
-    diagonals: Array
     links: Array
-    neighbours: Array
-    sources: Array
     products: Array
     turns: Array
+    places: Array
     positions: Array
     entries: Array
+    diagonal: Array
     sides: Array
     moved: Array
-    gradient: Array
-    least: Array
-    gathered: Array
     damping: float
     farthest: float
 
 
 def draw(rng: Generator, work: Workspace) -> None:
     """Give the state its next value, which is not finite if a precision is not definite."""
-    state, gradient, entries, sides = work.state, work.gathered, work.entries, work.sides
-    for turn in range(len(work.turns)):
+    state, entries, diagonal, sides = work.state, work.entries, work.diagonal, work.sides
+    for turn in range(len(work.positions)):
         banded, width, border = work.turns[turn, 0], work.turns[turn, 1], work.turns[turn, 2]
-        count = banded + border
-        _find_gradient(work, turn)
-        band, edge = entries[: banded * width], entries[banded * width :]
+        count, places = banded + border, work.places[work.turns[turn, 5] :]
+        edge = entries[banded * width :]
         corner, inner, outer = edge[banded * border :], sides[:banded], sides[banded:count]
         # Damping costs a variate for each unknown, so it waits until a pivot has lost digits.
-        for damped in range(2):
+        damping = 0.0
+        while True:
             _find_precision(work, turn)
             for place in range(count):
-                slot = (
-                    place * width if place < banded else _slot(place, place, banded, width, border)
-                )
-                sides[place], work.least[place] = gradient[place], _SOUND * entries[slot]
-                if damped:
-                    extra = work.damping * entries[slot]
-                    sides[place] += math.sqrt(extra) * rng.standard_normal()
-                    entries[slot] += extra
-            sound = _factor(band, width, work.least[:banded])
-            _forward(band, width, inner)
+                diagonal[place] = entries[places[place, 1]]
+                entries[places[place, 1]] *= 1 + damping
+            sound = _factor(entries, width, diagonal[:banded])
             for row in range(border):
                 own = edge[row * banded : (row + 1) * banded]
-                _forward(band, width, own)
-                outer[row] -= _product(own, band, width, inner)
+                _forward(entries, width, own)
                 for earlier in range(row + 1):
-                    other = edge[earlier * banded :]
-                    corner[earlier * border + row - earlier] -= _product(own, band, width, other)
-            if _factor(corner, border, work.least[banded:count]) and sound:
+                    product = _product(own, entries, width, edge[earlier * banded :])
+                    corner[earlier * border + row - earlier] -= product
+            if (_factor(corner, border, diagonal[banded:count]) and sound) or damping:
                 break
+            damping = work.damping
+        _find_gradient(work, turn)
+        for place in range(count if damping else 0):
+            extra = damping * diagonal[place]
+            sides[place] += variates.normal(rng, extra * work.moved[place], math.sqrt(extra))
+        _forward(entries, width, inner)
+        for row in range(border):
+            outer[row] -= _product(inner, entries, width, edge[row * banded :])
         _forward(corner, border, outer)
         _backward(rng, corner, border, outer)
         for row in range(border):
-            own, drawn = edge[row * banded :], outer[row]
-            for place in range(banded):
-                inner[place] -= own[place] * drawn
-        _backward(rng, band, width, inner)
+            _add(-outer[row], edge[row * banded :], inner)
+        _backward(rng, entries, width, inner)
         for unknown in range(len(state)):
             if work.positions[turn, unknown] >= 0:
                 state[unknown] += sides[work.positions[turn, unknown]]
 
 
 def _find_gradient(work: Workspace, turn: int) -> None:
-    """That of the log density, `gathered` for each of a turn's places."""
-    state, anchor, moved, gradient = work.state, work.anchor, work.moved, work.gradient
-    scales, pulls, diagonals = work.scales, work.pulls, work.diagonals
+    """Put a turn's own unknowns at the anchor, and the log density's gradient there in `sides`.
+
+    `moved` says how far from the anchor they were. If that is too far, the anchor comes to them.
+    """
+    state, anchor, scales, moved = work.state, work.anchor, work.scales, work.moved
+    first, end = work.turns[turn, 5], work.turns[turn + 1, 5]
+    own, sides = work.places[first : first + work.turns[turn, 3]], work.sides[: end - first]
+    for place in range(len(sides)):
+        sides[place] = moved[place] = 0.0
+    strayed = False
+    for place in range(len(own)):
+        moved[place] = state[own[place, 0]] - anchor[own[place, 0]]
+        strayed |= not work.diagonal[place] * moved[place] ** 2 < work.farthest
+    if strayed:
+        _move_anchor(work)
+    for place in range(len(own)):
+        state[own[place, 0]] = anchor[own[place, 0]]
+    for statement in range(len(scales)):
+        if work.anchored[statement]:
+            _add(scales[statement], work.pulls[statement][first:], sides)
+        else:
+            _add_pulls(work, statement, turn, scales[statement], sides)
+    for link in range(work.turns[turn, 6], work.turns[turn + 1, 6]):
+        place, unknown, source = work.links[link, 0], work.links[link, 1], work.links[link, 2]
+        sides[place] -= scales[source] * work.products[link] * (state[unknown] - anchor[unknown])
+
+
+def _move_anchor(work: Workspace) -> None:
+    for unknown in range(len(work.state)):
+        work.anchor[unknown], work.moved[unknown] = work.state[unknown], 0.0
+    for statement in range(len(work.scales)):
+        pulls = work.pulls[statement]
+        for place in range(len(pulls)):
+            pulls[place] = 0.0
+        for turn in range(len(work.positions) if work.anchored[statement] else 0):
+            _add_pulls(work, statement, turn, 1.0, pulls[work.turns[turn, 5] :])
+
+
+def _add_pulls(work: Workspace, statement: int, turn: int, scale: float, sides: Array) -> None:
+    """Add a multiple of one statement's gradient at the state, for each of a turn's places."""
     starts, columns, slopes = work.starts, work.columns, work.slopes
-    strayed = 0
-    for statement in range(len(scales)):
-        for unknown in range(len(state)):
-            square = (state[unknown] - anchor[unknown]) ** 2
-            strayed += (
-                not scales[statement] * diagonals[statement, unknown] * square < work.farthest
-            )
-    for unknown in range(len(state)):
-        if strayed:
-            anchor[unknown] = state[unknown]
-        moved[unknown], gradient[unknown] = state[unknown] - anchor[unknown], 0.0
-    for statement in range(len(scales)):
-        if strayed or not work.anchored[statement]:
-            for unknown in range(len(state)):
-                pulls[statement, unknown] = 0.0
-            for row in range(work.firsts[statement], work.firsts[statement + 1]):
-                residual = work.targets[row]
-                for entry in range(starts[row], starts[row + 1]):
-                    residual -= slopes[entry] * state[columns[entry]]
-                residual *= work.weights[row]
-                for entry in range(starts[row], starts[row + 1]):
-                    pulls[statement, columns[entry]] += slopes[entry] * residual
-        scale = scales[statement]
-        for unknown in range(len(state)):
-            own = pulls[statement, unknown] - diagonals[statement, unknown] * moved[unknown]
-            gradient[unknown] += scale * own
-    links = work.links[work.turns[turn, 4] :]
-    for place in range(work.turns[turn, 0] + work.turns[turn, 2]):
-        total = 0.0
-        for link in range(links[place], links[place + 1]):
-            total += scales[work.sources[link]] * work.products[link] * moved[work.neighbours[link]]
-        work.gathered[place] = -total
-    for unknown in range(len(state)):
-        if work.positions[turn, unknown] >= 0:
-            work.gathered[work.positions[turn, unknown]] += gradient[unknown]
+    for row in range(work.firsts[statement], work.firsts[statement + 1]):
+        residual = work.targets[row]
+        for entry in range(starts[row], starts[row + 1]):
+            residual -= slopes[entry] * work.state[columns[entry]]
+        residual *= scale * work.weights[row]
+        for entry in range(starts[row], starts[row + 1]):
+            place = work.positions[turn, columns[entry]]
+            if place >= 0:
+                sides[place] += slopes[entry] * residual
 
 
 def _find_precision(work: Workspace, turn: int) -> None:
     """Its entries for one turn's unknowns."""
     banded, width, border = work.turns[turn, 0], work.turns[turn, 1], work.turns[turn, 2]
-    starts, columns, slopes, entries = work.starts, work.columns, work.slopes, work.entries
-    length = banded * (width + border) + border * border
-    for slot in range(length):
+    starts, columns, slopes = work.starts, work.columns, work.slopes
+    entries = work.entries[: banded * (width + border) + border * border]
+    for slot in range(len(entries)):
         entries[slot] = 0.0
     for statement in range(len(work.scales)):
         scale = work.scales[statement]
         if work.kept[statement]:
-            sums = work.sums[statement][work.turns[turn, 3] :]
-            for slot in range(length):
-                entries[slot] += scale * sums[slot]
+            _add(scale, work.sums[statement][work.turns[turn, 4] :], entries)
             continue
         for row in range(work.firsts[statement], work.firsts[statement + 1]):
             for entry in range(starts[row], starts[row + 1]):
@@ -181,15 +194,25 @@ def _slot(low: int, high: int, banded: int, width: int, border: int) -> int:
     return banded * (width + border) + (low - banded) * border + high - low
 
 
-def _factor(band: Array, width: int, least: Array) -> bool:
+def _add(multiplier: float, values: Array, totals: Array) -> None:
+    for place in range(len(totals)):
+        totals[place] += multiplier * values[place]
+
+
+def _factor(band: Array, width: int, diagonal: Array) -> bool:
     """Factor a band as L D L', with 1 / D in place of its diagonal and L's other entries below.
 
-    Returns whether each pivot was above its `least`.
+    Returns whether each pivot kept enough of its entry in `diagonal`.
     """
     sound = True
-    for place in range(len(least)):
-        own, reach = place * width, min(width, len(least) - place)
-        sound &= band[own] > least[place]
+    if width == 1:  # apart, so that it is vectorised
+        for place in range(len(diagonal)):
+            sound &= band[place] > _SOUND * diagonal[place]
+            band[place] = 1.0 / band[place]
+        return sound
+    for place in range(len(diagonal)):
+        own, reach = place * width, min(width, len(diagonal) - place)
+        sound &= band[own] > _SOUND * diagonal[place]
         inverse = band[own] = 1.0 / band[own]
         for step in range(1, reach):
             multiplier = band[own + step] * inverse
@@ -218,7 +241,7 @@ def _backward(rng: Generator, band: Array, width: int, values: Array) -> None:
     """Replace some values by L'^-1 (D^-1 values + noise of precision D)."""
     for place in range(len(values) - 1, -1, -1):
         inverse = band[place * width]
-        total = values[place] * inverse + math.sqrt(inverse) * rng.standard_normal()
+        total = variates.normal(rng, values[place] * inverse, math.sqrt(inverse))
         for step in range(1, min(width, len(values) - place)):
             total -= band[place * width + step] * values[place + step]
         values[place] = total

@@ -1,7 +1,6 @@
 """One draw from a family, by its name and the parameters of its first spelling.
 
-A sampler with a conditional in a family that is not here runs on NumPy. A vector or a matrix is
-written to `out`. A definite parameter comes as a root, whether that is inverted, and a multiplier.
+A scalar in a family that is not here takes a slice step. A vector is written to `out`.
 """
 
 import math
@@ -10,8 +9,9 @@ import numpy as np
 from numpy.random import Generator
 
 from ..linalg.batched import Array
-from . import factors
+from .jit import ALLOCATES_NOTHING
 
+NUMBA_OPTIONS = ALLOCATES_NOTHING
 TINY = 1e-290  # stands in for a variate that underflows, whose log and reciprocal may be needed
 _BELOW_ONE = math.nextafter(1, 0)
 _LARGEST_COUNT = 1e18
@@ -236,41 +236,3 @@ def _gamma_variates(rng: Generator, shapes: Array, out: Array) -> float:
         out[k] = x
         total += x
     return total
-
-
-def mv_normal(
-    rng: Generator, mean: Array, cov: Array, inverted: bool, multiplier: float, out: Array
-) -> None:
-    noise = np.zeros((len(out), 1))
-    for j in range(len(out)):
-        noise[j, 0] = normal(rng, 0.0, np.sqrt(multiplier))
-    factors.colour(cov, inverted, noise)
-    for j in range(len(out)):
-        out[j] = mean[j] + noise[j, 0]
-
-
-def wishart(
-    rng: Generator, df: float, scale: Array, inverted: bool, multiplier: float, out: Array
-) -> None:
-    """Bartlett's decomposition."""
-    size = len(out)
-    columns, rows = np.zeros((size, size)), np.zeros((size, size))
-    for j in range(size):
-        columns[j, j] = np.sqrt(gamma(rng, (df - j) / 2, 0.5))
-        for k in range(j):
-            columns[j, k] = rng.standard_normal()
-    factors.colour(scale, inverted, columns)
-    for j in range(size):
-        for k in range(size):
-            rows[j, k] = columns[k, j]
-    factors.clear(out)
-    factors.add_rows(out, rows, multiplier)
-
-
-def inverse_wishart(
-    rng: Generator, df: float, scale: Array, inverted: bool, multiplier: float, out: Array
-) -> None:
-    wishart(rng, df, scale, not inverted, 1 / multiplier, out)
-    rows = factors.whitener(out, True)
-    factors.clear(out)
-    factors.add_rows(out, rows, 1.0)

@@ -13,7 +13,7 @@ from ....families.densities import own_log_density, ranges_in, support
 from ....records.distribution import Distribution
 from ....records.expressions import Definite
 from ....records.family import Domain
-from ....runtime.compiled import variates
+from ....runtime.compiled import matrix_variates, variates
 from ..heads import primitive
 from ..module import snake_case
 from ..stable import Stabiliser
@@ -109,7 +109,8 @@ def _has_variate(dist: Distribution) -> bool:
 
 def _variate(dist: Distribution, writer: Writer, out: str = "") -> str:
     args = [writer.rng, *_arguments(dist, writer), *[out] * bool(out)]
-    return writer.call("variates", _name(dist), *args)
+    module = "matrix_variates" if hasattr(matrix_variates, _name(dist)) and out else "variates"
+    return writer.call(module, _name(dist), *args)
 
 
 def _arguments(dist: Distribution, writer: Writer) -> list[str]:

@@ -11,7 +11,16 @@ from sympy import Expr
 from ....algebra import matrices as m
 from ....records.expressions import Definite
 from ....records.quantities import Reduction
-from .matrices import Entries, add_definite, add_square, entries, shape_kept, shifted
+from ....runtime.compiled.stacking import BLOCK
+from .matrices import (
+    Entries,
+    add_definite,
+    add_square,
+    entries,
+    shape_kept,
+    shifted,
+    whitened_block,
+)
 from .writer import Writer, subscripted
 
 # Opens the loops over the rows, and gives the indices of the element that a row adds to.
@@ -139,9 +148,7 @@ class Sums:
         writer, reduction = self._writer, self._reduction
         size = stand_in_height(reduction)
         root = self._start(writer.temporary("root"), (size, size))
-        with self._rows() as key:
-            blocks = [entries(value, writer) for value in reduction.values]
-            add_square(subscripted(root, key), blocks, reduction.weight, writer)
+        self._add_squares(root, size, lambda: [entries(x, writer) for x in reduction.values])
         start = sp.S.Zero
         for symbol in self._statistics:
             name = writer.array(writer.name(symbol), [*self._axes, *shape_kept(symbol, writer)])
@@ -150,6 +157,21 @@ class Sums:
                 source = subscripted(root, [*key, row, shifted(column, start, writer)])
                 writer.line(f"{subscripted(name, own)} = {source}")
             start += symbol.cols
+
+    def _add_squares(self, root: str, size: Expr, parts: Callable[[], list[Entries]]) -> None:
+        """Fill a root of zeros. Rows that all go to one root are quicker a block at a time."""
+        writer, weight = self._writer, self._reduction.weight
+        if self._reduction.into:
+            with self._rows() as key:
+                add_square(subscripted(root, key), parts(), weight, writer)
+            return
+        stack = writer.array(writer.temporary("stack"), (size, size + BLOCK))
+        writer.line(f"{(height := writer.local('stacked'))} = 0")
+        with self._rows():
+            block, _, multiplier = whitened_block(parts(), weight, writer)
+            arguments = root, stack, height, block, writer.real(multiplier)
+            writer.line(f"{height} = {writer.call('stacking', 'push', *arguments)}")
+        writer.line(writer.call("stacking", "find_root", root, stack, height))
 
 
 def stand_in_height(reduction: Reduction) -> Expr:
