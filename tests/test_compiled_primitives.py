@@ -1,22 +1,30 @@
 """What a sweep's loops call, run as plain Python, against SciPy and the runtime's own forms."""
 
+import contextlib
+import itertools
+import types
+
 import numpy as np
 import pytest
 from scipy import special, stats
 
 from derive.families import BUILTIN
 from derive.runtime.compiled import (
+    count_variates,
     factors,
     label_chain,
     matrix_variates,
     scalars,
     sides,
     slicing,
+    stacking,
     variates,
+    ziggurat,
 )
 from derive.runtime.compiled.grouping import sort_rows
 
 DRAWS = 3000
+VARIATES = vars(variates) | vars(count_variates) | vars(matrix_variates)
 LAWS = [
     ("normal", (1, 2), stats.norm(1, 2)),
     ("log_normal", (1, 0.5), stats.lognorm(0.5, scale=np.e)),
@@ -60,7 +68,7 @@ def assert_follows(draws, law):
 
 @pytest.mark.parametrize(("name", "args", "law"), LAWS, ids=[f"{n}{a}" for n, a, _ in LAWS])
 def test_a_variate_follows_its_family(name, args, law):
-    rng, draw = np.random.default_rng(0), getattr(variates, name)
+    rng, draw = np.random.default_rng(0), VARIATES[name]
     assert_follows([draw(rng, *args) for _ in range(DRAWS)], law)
     with np.errstate(all="ignore"):
         assert np.isnan(draw(rng, *(np.multiply(arg, np.nan) for arg in args)))
@@ -68,7 +76,7 @@ def test_a_variate_follows_its_family(name, args, law):
 
 @pytest.mark.parametrize("family", BUILTIN)
 def test_a_variate_takes_its_familys_parameters_in_order(family):
-    draws = {name.replace("_", ""): draw for name, draw in vars(variates).items()}
+    draws = {name.replace("_", ""): draw for name, draw in VARIATES.items()}
     if draw := draws.get(family.lower()):
         expected = [symbol.name for symbol in BUILTIN[family][0].params]
         assert list(draw.__code__.co_varnames[1 : 1 + len(expected)]) == expected
@@ -168,3 +176,41 @@ def test_scalar_functions_keep_their_digits():
     assert scalars.log_multigamma(4.5, 3) == pytest.approx(special.multigammaln(4.5, 3))
     with pytest.raises(FloatingPointError):
         scalars.sum_of_terms((1e15, 0.3, -1e15))
+
+
+def test_the_ziggurats_layers_have_equal_areas():
+    widths, heights = ziggurat._WIDTHS, ziggurat._HEIGHTS
+    np.testing.assert_allclose(widths[1:-1] * np.diff(heights[1:]), widths[0] * heights[1], 1e-9)
+
+
+@pytest.mark.parametrize("layer", [0, 255])
+def test_the_ziggurats_ends_follow_the_density(layer):
+    """A first uniform number beyond the lowest layer's box, or in the highest, is tried in full."""
+    rng, edge = np.random.default_rng(0), ziggurat._WIDTHS[1 if layer == 0 else layer]
+
+    def draw():
+        first = (layer + (0.999 if layer == 0 else rng.random())) / 256
+        numbers = itertools.chain([first], rng.random(1 if layer else 100))
+        with contextlib.suppress(StopIteration):  # it was rejected
+            return ziggurat.standard_normal(types.SimpleNamespace(random=numbers.__next__))
+
+    draws = np.array([x for _ in range(DRAWS) if (x := draw()) is not None])
+    if layer == 0:
+        assert_follows(draws, stats.truncnorm(edge, np.inf))
+    else:
+        areas = stats.norm.cdf([*draws, edge]) - stats.norm.cdf(-edge)
+        areas -= stats.norm.pdf(edge) * (np.array([*draws, edge]) + edge)
+        assert_follows(areas[:-1] / areas[-1], stats.uniform())
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1, 1e200])
+def test_a_stack_gives_the_root_of_rows_of_very_different_weights(unit):
+    rows = np.random.default_rng(0).normal(5, 1, (300, 3)) * [1, 0, 1]
+    weights = np.where(np.arange(300) == 200, 1e24, np.arange(300) % 3)
+    root, expected, stack, height = np.zeros((3, 3)), np.zeros((3, 3)), np.zeros((3, 40)), 0
+    with np.errstate(over="ignore"):
+        for row, weight in zip(rows, weights, strict=True):
+            height = stacking.push(root, stack, height, unit * row[None], weight)
+            factors.add_rows(expected, row[None].copy(), weight)
+        stacking.find_root(root, stack, height)
+    np.testing.assert_allclose(root / unit, expected, 1e-8)

@@ -113,18 +113,18 @@ def _reach(function: FunctionType, found: dict[str, Any]) -> None:
 
 
 def _is_compiled_in(value: Any, caller: FunctionType) -> bool:
-    """Whether it is a number, a C function, or a function of this package or beside its caller."""
+    """Whether it is numbers, a C function, or a function of this package or beside its caller."""
     if isinstance(value, FunctionType):
         return value.__globals__ is caller.__globals__ or value.__module__.startswith(
             f"{__package__}."
         )
-    return isinstance(value, int | float | BuiltinFunctionType | np.ufunc)
+    return isinstance(value, int | float | np.ndarray | BuiltinFunctionType | np.ufunc)
 
 
 def _described(value: Any) -> object:
     """All of a value that decides what is compiled, the same in every process."""
     if not isinstance(value, FunctionType):
-        return repr(value)
+        return value.tolist() if isinstance(value, np.ndarray) else repr(value)
     code, options = value.__code__, json.dumps(_own_options(value), default=sorted)
     signature = code.co_argcount, value.__defaults__
     return code.co_code, code.co_consts, code.co_names, signature, options

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from ..linalg.batched import Array
-from . import variates
 from .jit import ALLOCATES_NOTHING, SUMS_IN_ANY_ORDER
+from .ziggurat import standard_normal
 
 NUMBA_OPTIONS = ALLOCATES_NOTHING | SUMS_IN_ANY_ORDER
 _SOUND = 1e-6  # the least share of its diagonal entry that a pivot keeps, if it needs no damping
@@ -38,7 +38,7 @@ class Workspace(NamedTuple):
             link. A last row closes them.
         places: the unknown at each place, and the slot of its diagonal entry.
         positions: for each turn, each unknown's place in it, or -1.
-        entries, diagonal, sides, moved: room for the work of one turn.
+        entries, diagonal, inverses, sides, moved: room for the work of one turn.
     """
 
     state: Array
@@ -62,6 +62,7 @@ class Workspace(NamedTuple):
     positions: Array
     entries: Array
     diagonal: Array
+    inverses: Array
     sides: Array
     moved: Array
     damping: float
@@ -76,38 +77,42 @@ def draw(rng: Generator, work: Workspace) -> None:
         count, places = banded + border, work.places[work.turns[turn, 5] :]
         edge = entries[banded * width :]
         corner, inner, outer = edge[banded * border :], sides[:banded], sides[banded:count]
+        inverses, last_inverses = work.inverses[:banded], work.inverses[banded:count]
         # Damping costs a variate for each unknown, so it waits until a pivot has lost digits.
         damping = 0.0
         while True:
             _find_precision(work, turn)
             for place in range(count):
                 diagonal[place] = entries[places[place, 1]]
-                entries[places[place, 1]] *= 1 + damping
-            sound = _factor(entries, width, diagonal[:banded])
+            for place in range(count if damping else 0):
+                entries[places[place, 1]] += damping * diagonal[place]
+            _factor(entries, width, inverses)
             for row in range(border):
                 own = edge[row * banded : (row + 1) * banded]
                 _forward(entries, width, own)
                 for earlier in range(row + 1):
-                    product = _product(own, entries, width, edge[earlier * banded :])
+                    product = _product(own, inverses, edge[earlier * banded :])
                     corner[earlier * border + row - earlier] -= product
-            if (_factor(corner, border, diagonal[banded:count]) and sound) or damping:
+            _factor(corner, border, last_inverses)
+            if damping or _is_sound(diagonal[:count], work.inverses):
                 break
             damping = work.damping
         _find_gradient(work, turn)
         for place in range(count if damping else 0):
             extra = damping * diagonal[place]
-            sides[place] += variates.normal(rng, extra * work.moved[place], math.sqrt(extra))
+            sides[place] += extra * work.moved[place] + math.sqrt(extra) * standard_normal(rng)
         _forward(entries, width, inner)
         for row in range(border):
-            outer[row] -= _product(inner, entries, width, edge[row * banded :])
+            outer[row] -= _product(inner, inverses, edge[row * banded :])
         _forward(corner, border, outer)
-        _backward(rng, corner, border, outer)
+        _backward(rng, corner, border, last_inverses, outer)
         for row in range(border):
             _add(-outer[row], edge[row * banded :], inner)
-        _backward(rng, entries, width, inner)
+        _backward(rng, entries, width, inverses, inner)
+        positions = work.positions[turn]
         for unknown in range(len(state)):
-            if work.positions[turn, unknown] >= 0:
-                state[unknown] += sides[work.positions[turn, unknown]]
+            if positions[unknown] >= 0:
+                state[unknown] += sides[positions[unknown]]
 
 
 def _find_gradient(work: Workspace, turn: int) -> None:
@@ -199,27 +204,28 @@ def _add(multiplier: float, values: Array, totals: Array) -> None:
         totals[place] += multiplier * values[place]
 
 
-def _factor(band: Array, width: int, diagonal: Array) -> bool:
-    """Factor a band as L D L', with 1 / D in place of its diagonal and L's other entries below.
-
-    Returns whether each pivot kept enough of its entry in `diagonal`.
-    """
-    sound = True
+def _factor(band: Array, width: int, inverses: Array) -> None:
+    """Factor a band as L D L'. L takes its place below the diagonal, and `inverses` are 1 / D."""
     if width == 1:  # apart, so that it is vectorised
-        for place in range(len(diagonal)):
-            sound &= band[place] > _SOUND * diagonal[place]
-            band[place] = 1.0 / band[place]
-        return sound
-    for place in range(len(diagonal)):
-        own, reach = place * width, min(width, len(diagonal) - place)
-        sound &= band[own] > _SOUND * diagonal[place]
-        inverse = band[own] = 1.0 / band[own]
+        for place in range(len(inverses)):
+            inverses[place] = 1.0 / band[place]
+        return
+    for place in range(len(inverses)):
+        own, reach = place * width, min(width, len(inverses) - place)
+        inverse = inverses[place] = 1.0 / band[own]
         for step in range(1, reach):
             multiplier = band[own + step] * inverse
             for further in range(step, reach):
                 band[own + step * width + further - step] -= multiplier * band[own + further]
             band[own + step] = multiplier
-    return sound
+
+
+def _is_sound(diagonal: Array, inverses: Array) -> bool:
+    """Whether each pivot has kept enough of its diagonal entry."""
+    kept = 0
+    for place in range(len(diagonal)):
+        kept += (inverses[place] > 0) & (_SOUND * diagonal[place] * inverses[place] < 1)
+    return kept == len(diagonal)
 
 
 def _forward(band: Array, width: int, values: Array) -> None:
@@ -229,19 +235,21 @@ def _forward(band: Array, width: int, values: Array) -> None:
             values[place + step] -= band[place * width + step] * values[place]
 
 
-def _product(left: Array, band: Array, width: int, right: Array) -> float:
+def _product(left: Array, inverses: Array, right: Array) -> float:
     """left' D^-1 right."""
     total = 0.0
     for place in range(len(left)):
-        total += left[place] * band[place * width] * right[place]
+        total += left[place] * inverses[place] * right[place]
     return total
 
 
-def _backward(rng: Generator, band: Array, width: int, values: Array) -> None:
-    """Replace some values by L'^-1 (D^-1 values + noise of precision D)."""
-    for place in range(len(values) - 1, -1, -1):
-        inverse = band[place * width]
-        total = variates.normal(rng, values[place] * inverse, math.sqrt(inverse))
+def _backward(rng: Generator, band: Array, width: int, inverses: Array, values: Array) -> None:
+    """Replace some values by L'^-1 (D^-1 values + noise of precision D). It spoils `inverses`."""
+    for place in range(len(values)):
+        values[place] *= inverses[place]
+        inverses[place] = math.sqrt(inverses[place])
+    for place in range(len(values)):
+        values[place] += inverses[place] * standard_normal(rng)
+    for place in range(len(values) - 1 if width > 1 else -1, -1, -1):
         for step in range(1, min(width, len(values) - place)):
-            total -= band[place * width + step] * values[place + step]
-        values[place] = total
+            values[place] -= band[place * width + step] * values[place + step]

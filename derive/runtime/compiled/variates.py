@@ -1,6 +1,7 @@
 """One draw from a family, by its name and the parameters of its first spelling.
 
-A scalar in a family that is not here takes a slice step. A vector is written to `out`.
+`count_variates` and `matrix_variates` have more. A scalar in any other family takes a slice step.
+A vector is written to `out`.
 """
 
 import math
@@ -10,16 +11,16 @@ from numpy.random import Generator
 
 from ..linalg.batched import Array
 from .jit import ALLOCATES_NOTHING
+from .ziggurat import standard_normal
 
 NUMBA_OPTIONS = ALLOCATES_NOTHING
 TINY = 1e-290  # stands in for a variate that underflows, whose log and reciprocal may be needed
 _BELOW_ONE = math.nextafter(1, 0)
-_LARGEST_COUNT = 1e18
 _LEAST_LOG, _LEAST_TOTAL = -700.0, 1e-14  # exp of the one, as a share of the other, is below TINY
 
 
 def normal(rng: Generator, mean: float, sd: float) -> float:
-    return mean + sd * rng.standard_normal()
+    return mean + sd * standard_normal(rng)
 
 
 def truncated_normal(rng: Generator, mean: float, sd: float, lower: float, upper: float) -> float:
@@ -33,10 +34,10 @@ def truncated_normal(rng: Generator, mean: float, sd: float, lower: float, upper
     while (high - low) * (1 + nearest) < 2:
         step = (high - low) * rng.random()
         fall = step * (low + step / 2) + (low - nearest) * (low + nearest) / 2
-        if exponential(rng, 1.0) >= fall:
+        if not exponential(rng, 1.0) < fall:
             return end + sign * sd * step
     while low < 0.5:
-        z = rng.standard_normal()
+        z = standard_normal(rng)
         z = abs(z) if low >= 0 else z
         if low <= z <= high:
             return min(max(mean + sign * sd * z, lower), upper)
@@ -52,7 +53,7 @@ def log_normal(rng: Generator, mu: float, sd: float) -> float:
 
 
 def half_normal(rng: Generator, sd: float) -> float:
-    return sd * abs(rng.standard_normal())
+    return sd * abs(standard_normal(rng))
 
 
 def uniform(rng: Generator, lower: float, upper: float) -> float:
@@ -60,21 +61,27 @@ def uniform(rng: Generator, lower: float, upper: float) -> float:
 
 
 def exponential(rng: Generator, rate: float) -> float:
-    return -np.log1p(-rng.random()) / rate
+    return rng.standard_exponential() / rate
 
 
 def gamma(rng: Generator, shape: float, rate: float) -> float:
-    """Marsaglia and Tsang (2000), "A simple method for generating gamma variables"."""
+    """Marsaglia and Tsang (2000), "A simple method for generating gamma variables".
+
+    The squeeze is closer than theirs. By the series of log(1 + c x), the log of the chance of
+    accepting x is at least -x^4 / (108 d min(1, 1 + c x)).
+    """
     if not 0 < shape < math.inf:
         return math.nan
     d = shape + (2 / 3 if shape < 1 else -1 / 3)
     c = 1 / np.sqrt(9 * d)
     while True:
-        x = rng.standard_normal()
+        x = standard_normal(rng)
         v = 1 + c * x
         if v > 0:
-            v, u, square = v * v * v, rng.random(), x * x
-            if u < 1 - 0.0331 * square * square or np.log(u) < square / 2 + d * (1 - v + np.log(v)):
+            u, square = rng.random(), x * x
+            is_squeezed = square * square < (1 - u) * 108 * d * min(v, 1.0)
+            v = v * v * v
+            if is_squeezed or np.log(u) < square / 2 + d * (1 - v + np.log(v)):
                 break
     if shape < 1:
         v *= np.exp(np.log(rng.random()) / shape)
@@ -115,7 +122,7 @@ def student_t(rng: Generator, df: float, loc: float, scale: float) -> float:
 
 def inverse_gaussian(rng: Generator, mean: float, shape: float) -> float:
     """Michael, Schucany and Haas's two roots, in a form that doesn't cancel."""
-    w = mean / (2 * shape) * rng.standard_normal() ** 2
+    w = mean / (2 * shape) * standard_normal(rng) ** 2
     root = 1 + w + np.sqrt(w) * np.sqrt(w + 2)
     return mean * root if rng.random() * (1 + root) < 1 else mean / root
 
@@ -144,22 +151,6 @@ def _as_share(share: float) -> float:
 
 def bernoulli(rng: Generator, p: float) -> float:
     return (1.0 if rng.random() < p else 0.0) if 0 <= p <= 1 else math.nan
-
-
-def binomial(rng: Generator, trials: float, p: float) -> float:
-    if not (0 <= p <= 1 and 0 <= trials < _LARGEST_COUNT):
-        return math.nan
-    return float(rng.binomial(int(trials), p))
-
-
-def poisson(rng: Generator, rate: float) -> float:
-    if rate >= _LARGEST_COUNT:
-        return np.rint(normal(rng, rate, np.sqrt(rate)))
-    return float(rng.poisson(rate)) if rate >= 0 else math.nan
-
-
-def negative_binomial(rng: Generator, r: float, p: float) -> float:
-    return poisson(rng, gamma(rng, r, 1.0) * (1 - p) / p)
 
 
 def geometric(rng: Generator, p: float) -> float:

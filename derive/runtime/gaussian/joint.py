@@ -59,8 +59,12 @@ class JointGaussian:
             ) from None
         return _as_values(state, system, values)
 
+    @property
+    def is_laid_out(self) -> bool:
+        return self._system is not None
+
     def workspaces(self, chains: int) -> list[Workspace]:
-        """What each chain's compiled loops need to make this move, once it has been called."""
+        """What each chain's compiled loops need to make this move, once it is laid out."""
         assert self._system
         return workspaces(self._system, chains, DAMPING)
 

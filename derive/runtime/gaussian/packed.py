@@ -57,6 +57,7 @@ def workspaces(system: System, chains: int, damping: float) -> list[Workspace]:
             sides=np.zeros(total),
             moved=np.zeros(total),
             diagonal=np.zeros(total),
+            inverses=np.zeros(total),
             damping=damping,
             farthest=FARTHEST,
         )

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 from .chains import Chains
 from .compiled_chains import CompiledChains
+from .compiled_pilots import CompiledTarget
 from .gibbs_target import GibbsTarget
 from .options import Backend
 
@@ -47,6 +48,12 @@ def runner_for(
     is_small = all(length <= _LARGEST_MATRIX for z in dense for length in z.event)
     is_worth_it = seconds > _WORTH_COMPILING and is_small
     return CompiledChains if is_worth_it and find_spec("numba") else Chains
+
+
+def target_for_pilots(target: GibbsTarget, runner: type) -> GibbsTarget:
+    """The search for starts uses the run's back end. Collapsed labels compile their own moves."""
+    is_compiled = runner is CompiledChains and not target.manifest.one_by_one
+    return CompiledTarget(target) if is_compiled else target
 
 
 def _seconds_in_python(target: GibbsTarget) -> float:

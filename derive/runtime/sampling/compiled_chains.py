@@ -43,12 +43,10 @@ class CompiledChains:
         # The NumPy sweep holds what its set-up has computed, under the names that the loops use.
         known = target.known | dict(inspect.getclosurevars(target.generated_sweep).nonlocals)
         inputs = [self._by_chain(known[name], each) for name, each in self._loops.inputs.items()]
-        values = [
-            self._by_chain(z.to_formulas(start[z.label]), self._loops.latents[z.name])
-            for z in target.latents
-        ]
-        if self._loops.workspaces:  # a joint draw lays out its unknowns in its first sweep
+        values = self._values_at(start)
+        if not all(known[name].is_laid_out for name in self._loops.workspaces):
             target.checked_sweep(start, np.random.default_rng(0), strict=True)
+        self._held = np.zeros(len(self._loops.holdable), bool)
         workspaces = [known[name].workspaces(count) for name in self._loops.workspaces]
         moves: list[Any] = [
             compiled(move, (rng, np.zeros(0), *(layout.example() for layout in layouts)))
@@ -60,7 +58,8 @@ class CompiledChains:
                 np.random.Generator(np.random.SFC64(seed)),
                 [each[k if len(each) > 1 else 0] for each in inputs],
                 [each[k] for each in values],
-                [np.zeros(self._lengths(axes)) for axes in self._loops.tuned.values()]
+                [self._held] * bool(self._loops.holdable)
+                + [np.zeros(self._lengths(axes)) for axes in self._loops.tuned.values()]
                 + [each[k] for each in workspaces]
                 + moves,
                 [place for place, z in enumerate(target.latents) if z in self._needed],
@@ -92,7 +91,7 @@ class CompiledChains:
         except FloatingPointError:  # a sum needs more digits, which only NumPy's sweep has
             self._function = None
             return self.advance(sweeps, warming_up)
-        block = {z.label: _as_users_hold(z, x) for z, x in zip(target.latents, room, strict=True)}
+        block = {z.label: as_users_hold(z, x) for z, x in zip(target.latents, room, strict=True)}
         drawn = (_holds(z, block[z.label][:, wanted]) for z in self._optional)
         if min(made) < sweeps or not all([*drawn, *(_holds(z, block[z.label]) for z in needed)]):
             explain_failure(target, self._last_valid(block, made), self._rng)
@@ -143,6 +142,11 @@ class CompiledChains:
                 state[z.label][chain] = block[z.label][chain, end - 1]
         return state
 
+    def _values_at(self, state: State) -> list[Array]:
+        """Each latent's values as the loops take them, by chain."""
+        latents, layouts = self._target.latents, self._loops.latents
+        return [self._by_chain(z.to_formulas(state[z.label]), layouts[z.name]) for z in latents]
+
     def _by_chain(self, value: Value, layout: Layout) -> Array:
         return layout.by_chain(value, self._target.given.sizes)
 
@@ -190,7 +194,7 @@ class _Chain:
 
 
 @np.errstate(all="ignore")
-def _as_users_hold(latent: Latent, draws: Array) -> Array:
+def as_users_hold(latent: Latent, draws: Array) -> Array:
     return draws.mT @ draws if latent.domain.structure == "definite" else draws
 
 

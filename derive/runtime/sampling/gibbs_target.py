@@ -1,6 +1,7 @@
 """A generated sampler's formulas, with its data, as a `Target`."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -130,6 +131,13 @@ class GibbsTarget(Formulas):
             ends.append(self.sweep(select(state, part), rng, kept, scored))
         states, failed, log_transitions = zip(*ends, strict=True)
         return Swept(joined(states), np.concatenate(failed), np.concatenate(log_transitions))
+
+    def trail(
+        self, state: State, rng: np.random.Generator, held: Held, sweeps: int
+    ) -> Iterator[Swept]:
+        for _ in range(sweeps):
+            yield (end := self.sweep(state, rng, held))
+            state = end.state
 
     def log_factors(self, state: State) -> dict[str, Array]:
         blocks = batches(chains_in(state), self.rows + self.state_size)

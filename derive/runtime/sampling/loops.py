@@ -64,6 +64,8 @@ class Loops:
         moves: the functions that move collapsed labels, each with how it takes its values.
         optional: collapsed latents that no other draw needs. If there are any, the arrays for the
             draws are followed by one that says in which sweeps to draw and store them.
+        holdable: the latents that can keep their values. If there are any, an array that says
+            which do comes before the `tuned` ones.
         checks_all: whether it tests every condition for its full conditionals to be proper.
     """
 
@@ -74,4 +76,5 @@ class Loops:
     workspaces: tuple[str, ...] = ()
     moves: Mapping[Move, tuple[Layout, ...]] = field(default_factory=dict)
     optional: tuple[str, ...] = ()
+    holdable: tuple[str, ...] = ()
     checks_all: bool = True

@@ -17,7 +17,7 @@ View = Callable[[Array], Array]
 
 _MIXED = 1.05
 _FEWEST_DRAWS = 4  # each half needs a variance
-_MOST_DRAWS = 2**15  # of a chain; a longer one is thinned, which is far quicker and as telling
+_MOST_DRAWS = 2**11  # of a chain; a longer one is thinned, which is far quicker and as telling
 _MOST_NUMBERS = 2**22  # in all the draws of a name; more are thinned too, as far as leaves enough
 _ENOUGH_DRAWS = 1000  # in all the chains, for chance alone to raise none of a million R-hats
 _ENOUGH_FOR_A_RANGE = 100
@@ -78,6 +78,8 @@ def warn_unless_mixed(
             "the posterior may be improper or have several modes"
         )
         warnings.warn(message, MixingWarning, stacklevel=4)
+    elif not _unvisited({name: _thinned(x) for name, x in draws.items()}, rivals, angles):
+        return  # some of the draws are enough to show it
     elif _unvisited(draws, {name: states[:1] for name, states in rivals.items()}, angles):
         return  # a chain started at the best and left it, so the pilots had not yet found modes
     elif missed := _unvisited(draws, rivals, angles):

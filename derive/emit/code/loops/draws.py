@@ -13,7 +13,7 @@ from ....families.densities import own_log_density, ranges_in, support
 from ....records.distribution import Distribution
 from ....records.expressions import Definite
 from ....records.family import Domain
-from ....runtime.compiled import matrix_variates, variates
+from ....runtime.compiled import count_variates, matrix_variates, variates
 from ..heads import primitive
 from ..module import snake_case
 from ..stable import Stabiliser
@@ -40,7 +40,7 @@ def write_draw(
         ends = replace(ends, lower=primitive("fmax", least, own.lower))
     if at_most != sp.oo:
         ends = replace(ends, upper=primitive("fmin", at_most, own.upper))
-    if ends == own and _has_variate(dist):
+    if ends == own and _module_of(dist):
         assign(latent, _variate(dist, writer), writer)
     elif _name(uncut := dist.untruncated or dist) == "normal":
         args = [*_arguments(uncut, writer), *map(writer.real, (ends.lower, ends.upper))]
@@ -54,7 +54,7 @@ def _by_rejection(latent: Expr, dist: Distribution, ends: Domain, writer: Writer
     image, named = dist.image or (None, dist)
     uncut = named.untruncated or named
     signs = [sp.Gt(value, 0) for value in _positive_parameters(uncut)]
-    if not _has_variate(uncut) or sp.false in signs:
+    if not _module_of(uncut) or sp.false in signs:
         _by_slice(latent, dist, ends, writer)
         return
     drawn = uncut.family.support.symbol(writer.local("drawn"))
@@ -103,14 +103,15 @@ def _name(dist: Distribution) -> str:
     return snake_case(family.name) if family.builtin and family.name else ""
 
 
-def _has_variate(dist: Distribution) -> bool:
-    return hasattr(variates, _name(dist))
+def _module_of(dist: Distribution) -> str:
+    """The module that draws from a family, or "" if none does."""
+    modules = (m for m in (variates, count_variates, matrix_variates) if hasattr(m, _name(dist)))
+    return next((module.__name__.rpartition(".")[2] for module in modules), "")
 
 
 def _variate(dist: Distribution, writer: Writer, out: str = "") -> str:
     args = [writer.rng, *_arguments(dist, writer), *[out] * bool(out)]
-    module = "matrix_variates" if hasattr(matrix_variates, _name(dist)) and out else "variates"
-    return writer.call(module, _name(dist), *args)
+    return writer.call(_module_of(dist) or "variates", _name(dist), *args)
 
 
 def _arguments(dist: Distribution, writer: Writer) -> list[str]:

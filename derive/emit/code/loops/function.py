@@ -16,9 +16,10 @@ from ....records.references import bases_in
 from ..module import Function, as_dict, docstring, rank
 from ..numpy_printer import indented
 from ..passes import only_for_output
-from ..program import Procedure, Program, Reduce
+from ..program import DrawFrom, Procedure, Program, Reduce
 from ..python import Python, as_tuple
-from ..sweep_statements import DrawCollapsed, SumSides
+from ..restricted import Restricted
+from ..sweep_statements import DrawByKernel, DrawCollapsed, InTurn, SumSides
 from . import block, joint, partly_seen, running  # noqa: F401 (they register their statements)
 from .matrices import shape_kept
 from .statements import write_sweep
@@ -67,6 +68,8 @@ def _loops(sweep: Procedure, writer: Writer, collapsed: Targets) -> PrintedLoops
         write_sweep(sides, writer)
     writer.whole = frozenset(s for each in (*sweep.set_up, *sweep.body) for s in each.writes)
     writer.needed = bases_in(symbol for each in sweep.body for symbol in each.reads)
+    writer.holdable = [] if collapsed else _drawn_alone(sweep)
+    held = [writer.local("held")] if writer.holdable else []
     optional = only_for_output(sweep.body, collapsed)
     wanted = [writer.local("wanted")] if optional else []
     is_wanted = subscripted("".join(wanted), [writer.sweep])
@@ -85,7 +88,7 @@ def _loops(sweep: Procedure, writer: Writer, collapsed: Targets) -> PrintedLoops
     params += [
         f"{writer.name(symbol)}: {type_of(symbol, writer)}" for symbol in (*inputs, *latents)
     ]
-    params += [f"{name}: {_array(writer)}" for name in (*stores, *wanted, *tuned)]
+    params += [f"{name}: {_array(writer)}" for name in (*stores, *wanted, *held, *tuned)]
     for name in writer.workspaces:
         params.append(f"{name}: {writer.scope.use('_runtime.compiled.joint', 'Workspace')}")
     for name in writer.moves:
@@ -103,9 +106,17 @@ def _loops(sweep: Procedure, writer: Writer, collapsed: Targets) -> PrintedLoops
     moves = (f"{s.function}: {_layouts_of_move(s, writer)}" for s in writer.moves.values())
     fields += [f"moves={{{', '.join(moves)}}}"] * bool(writer.moves)
     fields += [f"optional={as_tuple(repr(writer.name(z)) for z in skipped)}"] * bool(skipped)
+    holdable = as_tuple(repr(writer.name(z)) for z in writer.holdable)
+    fields += [f"holdable={holdable}"] * bool(held)
     fields += ["checks_all=False"] * (not writer.checks_all)
     declaration = f"{writer.scope.use('_runtime.sampling.loops', 'Loops')}({', '.join(fields)},)"
     return PrintedLoops(Function(_NAME, tuple(params), "int", body), declaration)
+
+
+def _drawn_alone(sweep: Procedure) -> list[Expr]:
+    """The latents that have a draw of their own. A block's steps need a warm-up to move any."""
+    kinds = DrawFrom, DrawByKernel, InTurn, Restricted
+    return [each.writes[0] for each in sweep.body if isinstance(each, kinds)]
 
 
 def _store(latent: Expr, writer: Writer) -> str:

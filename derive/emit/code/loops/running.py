@@ -73,7 +73,7 @@ def _draw_chain(statement: DrawChain, writer: Writer) -> None:
     assert isinstance(prepared, DrawChain)
     if not varies:
         fill_pairs("0")
-    with writer.over(plate for plate in statement.plates if plate != along):
+    with writer.unless_held(latent), writer.over(p for p in statement.plates if p != along):
         with writer.over([along]):
             element = writer.scalar(along.letter)
             with kernels.each_value(latent, support, writer) as (place, value):

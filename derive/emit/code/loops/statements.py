@@ -79,7 +79,9 @@ def _write_all(body: Sequence[Statement], writer: Writer) -> None:
     for statement in body:
         for line in comment(statement.note):
             writer.line(line)
-        write(statement, writer)
+        draws = isinstance(statement, DrawFrom | DrawByKernel | Restricted)
+        with writer.unless_held(statement.writes[0]) if draws else nullcontext():
+            write(statement, writer)
 
 
 @singledispatch

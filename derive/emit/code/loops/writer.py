@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import importlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import reduce, singledispatch
 from typing import TypeVar
@@ -45,6 +45,7 @@ class Writer:
         sorted_rows: for some rows and their keys, the arrays that hold each element's rows.
         integers: sizes and other symbols that are kept as integers, besides the codes.
         last_axes: for some names, the axis that their arrays have last, wherever it is written.
+        holdable: the latents that the caller may ask to keep their values.
         checks_all: whether the lines test every condition for the conditionals to be proper.
     """
 
@@ -67,6 +68,7 @@ class Writer:
         self.moves: dict[str, DrawCollapsed] = {}
         self.sorted_rows: dict[object, tuple[str, str]] = {}
         self.last_axes: dict[Expr, int] = {}
+        self.holdable: list[Expr] = []
         self.checks_all = True
         self.integers = {plate.size for plates in self.plates.values() for plate in plates}
         self._depth = 0
@@ -83,6 +85,12 @@ class Writer:
         self._depth += 1
         yield
         self._depth -= 1
+
+    def unless_held(self, latent: Expr) -> AbstractContextManager[None]:
+        """Lines that give a latent its next value."""
+        if latent not in self.holdable:
+            return nullcontext()
+        return self.block(f"if not {self.local('held')}[{self.holdable.index(latent)}]")
 
     @contextmanager
     def beforehand(self, moved: bool = True) -> Iterator[None]:

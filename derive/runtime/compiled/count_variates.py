@@ -1,0 +1,26 @@
+"""The draws of counts that are left to NumPy's own methods, which allocate."""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+
+from .variates import gamma, normal
+
+_LARGEST_COUNT = 1e18
+
+
+def binomial(rng: Generator, trials: float, p: float) -> float:
+    if not (0 <= p <= 1 and 0 <= trials < _LARGEST_COUNT):
+        return math.nan
+    return float(rng.binomial(int(trials), p))
+
+
+def poisson(rng: Generator, rate: float) -> float:
+    if rate >= _LARGEST_COUNT:
+        return np.rint(normal(rng, rate, np.sqrt(rate)))
+    return float(rng.poisson(rate)) if rate >= 0 else math.nan
+
+
+def negative_binomial(rng: Generator, r: float, p: float) -> float:
+    return poisson(rng, gamma(rng, r, 1.0) * (1 - p) / p)
