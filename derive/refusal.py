@@ -80,7 +80,7 @@ def _once(model: Model) -> str | None:
     if all(variable.once for variable in observed):
         return None
     try:
-        closed_form(as_single(model))
+        closed_form(as_single(model), conjugate=True)
     except (Obstacle, ModelError, TooLong):
         return None
     names = ", ".join(variable.name for variable in observed)
@@ -100,7 +100,7 @@ def _other_prior(model: Model, obstacle: Obstacle, reread: Reader) -> str | None
         bounds = [str(r) for v in variables for r in v.domain.relations(sp.Symbol(v.name))]
         for assumption in ["", *[f"assume {', '.join(bounds)}"] * bool(bounds)]:
             try:
-                solution = closed_form(reread(names, assumption))
+                solution = closed_form(reread(names, assumption), conjugate=True)
             except (Obstacle, ModelError, TooLong):
                 continue
             added = f", and add `{assumption}`" * bool(assumption)

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import sympy as sp
 from sympy import Expr
 
 from ...algebra.equations import isolate, slope_of
 from ...algebra.logs import as_weighted_mean, logistic, logit
 from ...algebra.simplify import tidy
 from ...algebra.symbols import sign
-from ...families.densities import ranges_in, support
+from ...families.densities import own_log_density, ranges_in, support
 from ...families.point import POINT
 from ...records.distribution import Distribution
+from ...records.expressions import LogGamma, Scalar
 from ...records.family import Family
 from ...records.solution import MixtureOf, Solution
 from ..typeset.order import Order
@@ -151,6 +153,25 @@ def _is_cut_from_builtin(dist: Distribution) -> bool:
     return kept and uncut.builtin and not uncut.support.whole
 
 
+def _is_smooth(family: Family) -> bool:
+    """Whether the variable enters each function in the log density through a line.
+
+    The square of a line is left out, since it can make a peak of any width at any place.
+    """
+    x = family.variable
+    for part in sp.preorder_traversal(own_log_density(family)):
+        if part.is_Atom or part.is_Add or part.is_Mul or not part.has(x):
+            continue
+        if not isinstance(part, sp.log | sp.exp | sp.Pow | LogGamma):
+            return False
+        inside = part.args[0]
+        if part.is_Pow and (part.exp.has(x) or (inside != x and not part.exp.is_negative)):
+            return False
+        if inside.has(Scalar) or inside.diff(x).has(x):
+            return False
+    return True
+
+
 def _base(family: Family, transformed: bool) -> tuple[str, str]:
     if family is POINT:
         return "_runtime.distributions.point", "PointMass"
@@ -169,6 +190,8 @@ def _base(family: Family, transformed: bool) -> tuple[str, str]:
         return "_runtime.distributions.discrete", "Discrete"
     if transformed:
         return "_runtime.distributions.transformed", "Transformed"
+    if not family.normalised and _is_smooth(family):
+        return "_runtime.distributions.smooth", "SmoothKernel"
     return (
         "_runtime.distributions.continuous",
         "Continuous" if family.normalised else "NormalisedKernel",

@@ -76,31 +76,16 @@ class Problem:
         return Equation(left, "=+" if space.improper else "=", expr, tuple(within))
 
 
-def eliminate_bounded(progress: Progress, problem: Problem) -> Progress:
-    """As `eliminate_all`. If the data bound one of two latents, quadrature is the last resort.
+def eliminate_numerically(progress: Progress, problem: Problem) -> Progress | None:
+    """As `eliminate_all`, where a scalar in no family is normalised by its own integral or sum.
 
-    A bound that cuts a prior short leaves integrals that belong to no family, whatever the prior.
-    Quadrature also serves a last latent whose prior is constant, as it would a flat one.
+    One such may stand inside another only if those two are all the latents.
     """
-    try:
-        return eliminate_all(progress, problem)
-    except Obstacle:
-        for depth in (1, 2) if problem.bounds and len(progress.left) == 2 else ():
-            with contextlib.suppress(Obstacle):
-                return eliminate_all(progress, replace(problem, depth=depth))
-        if constant := [z for z, prior in problem.priors.items() if _is_constant(prior, z)]:
-            with contextlib.suppress(Obstacle):
-                done = eliminate_all(progress, replace(problem, depth=1))
-                if list(done.chain)[-1] in constant:
-                    return done
-        raise
-
-
-def _is_constant(prior: PriorTerm | Domain, latent: Expr) -> bool:
-    """Whether a prior is a family whose density is the same on all its support."""
-    if isinstance(prior, Domain) or prior.prior.family is None:
-        return False
-    return not prior.expr.has(latent)
+    is_pair = len(progress.left) == 2 and not any(latent.is_Matrix for latent in progress.left)
+    for depth in (1, 2) if is_pair else (1,):
+        with contextlib.suppress(Obstacle):
+            return eliminate_all(progress, replace(problem, depth=depth))
+    return None
 
 
 def eliminate_all(progress: Progress, problem: Problem) -> Progress:
@@ -181,7 +166,7 @@ def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
         result = replace(
             kernel, requirements=tuple(parameter_conditions(kernel.distribution, space))
         )
-    if result.precision is not None:
+    if result.precision is not None and (latent.is_Matrix or not problem.depth):
         _require_proportion(latent, result.precision, problem, space)
     remainder = collect_logs(result.remainder)
     given = *left, *problem.outer, *problem.data

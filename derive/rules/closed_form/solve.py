@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import contextlib
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 from sympy import Expr
@@ -31,35 +32,39 @@ from ..statistics.gather import Gathered
 from ..statistics.table import Table
 from ..workspace import Workspace
 from . import once, predict
-from .chain import Problem, Progress, eliminate_bounded
+from .chain import Problem, Progress, eliminate_all, eliminate_numerically
 from .found_priors import on_the_circle, with_priors
 from .joint_prior import kernel_only, normalised_pair
 from .mixture_prior import mix
 from .point_prior import solve_at_points
 
 
-def solve(model: Model) -> ClosedForm | KernelOnly:
-    """The closed form of a flat model. Raises `Obstacle` if there is none."""
+def solve(model: Model, conjugate: bool = False) -> ClosedForm | KernelOnly:
+    """The closed form of a flat model. Raises `Obstacle` if there is none.
+
+    Unless it must be `conjugate`, a scalar whose prior is not may be normalised numerically.
+    """
     check_size(model)
-    solution = _given(model.draws_of("observed"), Workspace.of(model))
-    return once.with_before(solution, _given)
+    given = partial(_given, conjugate)
+    return once.with_before(given(model.draws_of("observed"), Workspace.of(model)), given)
 
 
-def _given(seen: tuple[Draw, ...], space: Workspace) -> ClosedForm | KernelOnly:
+def _given(conjugate: bool, seen: tuple[Draw, ...], space: Workspace) -> ClosedForm | KernelOnly:
     """The closed form once these statements' data have been seen."""
     model = space.model
     rows, gathered = once.likelihood(seen, space)
     space = space.after(reductions=gathered.reductions)
     model = on_the_circle(model, gathered.log_likelihood, space)
+    solve_one = partial(_solve_one, conjugate)
     if any(isinstance(draw.source, MixturePrior) for draw in model.draws):
         return mix(
-            model, lambda part, own: solve_at_points(_solve_one, part, rows, gathered, own), space
+            model, lambda part, own: solve_at_points(solve_one, part, rows, gathered, own), space
         )
-    return solve_at_points(_solve_one, model, rows, gathered, space)
+    return solve_at_points(solve_one, model, rows, gathered, space)
 
 
 def _solve_one(
-    model: Model, rows: Expr, gathered: Gathered, space: Workspace
+    conjugate: bool, model: Model, rows: Expr, gathered: Gathered, space: Workspace
 ) -> ClosedForm | KernelOnly:
     priors = {
         draw.variable.symbol: draw.variable.domain
@@ -75,19 +80,17 @@ def _solve_one(
     steps = _joint_steps(joint, collect_logs(prior) + rows, bool(known), gathered)
     start = Progress(prior + gathered.log_likelihood, tuple(priors), space, steps=steps)
     try:
-        done = eliminate_bounded(start, problem)
+        done = eliminate_all(start, problem)
     except Obstacle:
         is_one_scalar = len(priors) == 1 and not any(z.is_Matrix for z in priors)
-        if (
-            known
-            or is_one_scalar
-            or gathered.bounds
-            or any(z.is_Matrix and z.cols != 1 for z in priors)
-        ):
+        has_matrix = any(z.is_Matrix and z.cols != 1 for z in priors)
+        if not (known or is_one_scalar or gathered.bounds or has_matrix):
+            if pair := normalised_pair(model, gathered.log_likelihood, steps, space.trial()):
+                return _solution(*pair, data)
+            return kernel_only(model, gathered.log_likelihood, steps, space)
+        if conjugate or not (numerical := eliminate_numerically(start, problem)):
             raise
-        if pair := normalised_pair(model, gathered.log_likelihood, steps, space.trial()):
-            return _solution(*pair, data)
-        return kernel_only(model, gathered.log_likelihood, steps, space)
+        done = numerical
     sources = {found.distribution.variable: found.call for found in done.found}
     conditions = tuple(condition for found in done.found for condition in found.conditions)
     model = with_priors(model, sources, done.space.names.found_constants, conditions)

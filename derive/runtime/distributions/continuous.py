@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -144,7 +144,8 @@ class Kernel(Numerical):
         It doesn't raise, because a predictive asks for it at points far beyond any that matter.
         It is DoubleDouble if a parameter is, so that a ratio of two normalisers keeps its digits.
         """
-        first = self._rounded_log_normaliser()
+        is_single = all(isinstance(arg, float) for arg in self._args)
+        first = _remembered(type(self), *self._args) if is_single else self._rounded_log_normaliser()
         if DoubleDouble not in map(type, self._unrounded):
             return first
         rest = self._remainder(first, self._unrounded)
@@ -249,6 +250,14 @@ class NormalisedKernel(Kernel, Continuous):
     def _pieces(self) -> tuple[Array, Array]:
         """No known total would show that a peak was missed, so cut wherever one may hide."""
         return cut_at_breakpoints(self._kernel, *super()._pieces)
+
+
+@lru_cache(maxsize=16)
+def _remembered(family: type[Kernel], *args: float) -> Value:
+    """One kernel's log normaliser, which a marginal's density asks for at every evaluation."""
+    kernel = object.__new__(family)
+    kernel._start({}, args)
+    return kernel._rounded_log_normaliser()
 
 
 def _divide(x: Value, log_constant: Value) -> Value:
