@@ -5,8 +5,9 @@ from __future__ import annotations
 import sympy as sp
 from sympy import Expr
 
-from ..records.expressions import Each, OneHot, Part, Total
+from ..records.expressions import Dot, Each, Listed, OneHot, Part, Total
 from .matrices import ONE, plus, times, words
+from .symbols import Targets, holds
 
 
 def has_parts(expr: Expr) -> bool:
@@ -43,6 +44,24 @@ def each(component: Expr, size: Expr) -> Expr:
             vector = varying.args[0] if isinstance(varying, Part) else Each(varying, size)
         terms.append(times(common, vector))
     return plus(*terms)
+
+
+def entry(vector: Expr, place: int) -> Expr:
+    """One component of a vector, counted from 0."""
+    if isinstance(vector, Listed):
+        return vector.entries[place]
+    return Dot(OneHot(place, vector.rows), vector)
+
+
+def term_by_term(expr: Expr, targets: Targets) -> Expr:
+    """Each total over a list that holds a target, as a plain sum."""
+    sums = {}
+    for each_total in expr.atoms(Total) if expr.has(Listed) else ():
+        body, size = each_total.args
+        if any(holds(listed, targets) for listed in body.atoms(Listed)):
+            places = ({p: entry(p.args[0], k) for p in body.atoms(Part)} for k in range(size))
+            sums[each_total] = sp.Add(*map(body.xreplace, places))
+    return expr.xreplace(sums)
 
 
 def total(component: Expr, size: Expr) -> Expr:

@@ -320,6 +320,8 @@ class Exporter:
                 return _matrix_of(args[0], args[1])
             case heads.OneHot():
                 return _matrix_of(sp.KroneckerDelta(args[0], _COMPONENT), args[1])
+            case heads.Listed():
+                return sp.ImmutableMatrix(args[:-1])
             case heads.Diagonal():
                 return sp.DiagMatrix(args[0])
             case heads.DiagonalOf():

@@ -48,11 +48,15 @@ def _family(
     return replace(family, conventions=Conventions(**conventions))
 
 
-def _counts(name: str, params: Mapping[Expr, Domain], log_sequence: Expr) -> Spellings:
+def _counts(
+    name: str, params: Mapping[Expr, Domain], log_sequence: Expr, *aliases: str
+) -> Spellings:
     """Counts of labels, given the log probability of one sequence that has those counts."""
     log_mass = LogGamma(trials + 1) - Total(LogGamma(Part(x) + 1), d) + log_sequence
     complete = sp.Eq(Total(Part(x), d), trials, evaluate=False)
-    return (_family(name, x, COUNT, {trials: COUNT, **params}, log_mass, complete),)
+    return (
+        _family(name, x, COUNT, {trials: COUNT, **params}, log_mass, complete, aliases=aliases),
+    )
 
 
 def _log_beta(part: Expr) -> Expr:
@@ -67,7 +71,7 @@ def _categorical() -> Spellings:
 
 
 def _multinomial() -> Spellings:
-    return _counts("Multinomial", {p: SIMPLEX}, Total(Part(x) * log(Part(p)), d))
+    return _counts("Multinomial", {p: SIMPLEX}, Total(Part(x) * log(Part(p)), d), "mult", "multi")
 
 
 def _dirichlet_multinomial() -> Spellings:

@@ -61,7 +61,14 @@ class Source:
 
 def family_key(name: str) -> str:
     """What counts in a family's name."""
-    return name.lower().replace("_", "")
+    return name.lower().replace("_", "").replace("χ", "chi")
+
+
+def known_as(key: str) -> str | None:
+    """The built-in family that has this key for its name, or failing that for an alias."""
+    named = (name for name in BUILTIN if family_key(name) == key)
+    aliased = (name for name in BUILTIN if key in BUILTIN[name][0].conventions.aliases)
+    return next(named, None) or next(aliased, None)
 
 
 def takes_arrays(node: Node) -> bool:
@@ -107,8 +114,7 @@ class Binder:
         if node.kind != "call":
             raise node.error("expected a family, such as Beta(a, b)")
         key = family_key(node.text)
-        aliased = (name for name in BUILTIN if key in BUILTIN[name][0].conventions.aliases)
-        if name := self.names.get(key) or next(aliased, None):
+        if name := self.names.get(key) or known_as(key):
             return name
         cure = suggestion(node.text, self.names.values())
         raise node.error(
@@ -164,7 +170,9 @@ class Binder:
             key=lambda pair: sum(_keyword(arg, pair[1]) in pair[1] for arg in node.args),
         )
         for arg, word in zip(node.args, words, strict=False):
-            if not arg.keyword and word in required:
+            is_unit = arg.kind == "number" and float(arg.text) == 1
+            is_moot = is_unit and word not in conventions.keyword_only  # every spelling agrees at 1
+            if not arg.keyword and word in required and not is_moot:
                 raise arg.error(f"conventions differ here, so name this parameter: write {usage}")
         args = {word: Node("number", node.token, text) for word, text in defaults.items()}
         args |= _match(node, usage, words, optional=tuple(defaults))

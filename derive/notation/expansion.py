@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from ..syntax.arithmetic import CONSTANTS
+from ..syntax.arithmetic import CONSTANTS, INVERSES
 from ..syntax.tree import MAX_DEPTH, TOO_DEEP, Node, ParsedStatement, Script
 from .calls import takes_arrays
 from .indices import (
@@ -19,6 +19,7 @@ from .indices import (
     miscounted,
     start_row,
 )
+from .spellings import drawn_name
 
 MAX_OPERATIONS = 1000
 
@@ -31,8 +32,8 @@ def expand(script: Script) -> Script:
 
     An `=` that compares, and whose name is observed, moves to `comparisons`.
     """
-    roots = [_root(draw.target) for draw in script.draws if draw.target.kind == "^"]
-    draws = [replace(d, target=left_side(_drawn(d.target), drawn=True)) for d in script.draws]
+    roots = [_root(draw.target) for draw in script.draws if draw.target.kind != "name"]
+    draws = [replace(d, target=left_side(drawn_name(d.target), drawn=True)) for d in script.draws]
     roots, defined = (
         [replace(each, target=left_side(each.target, drawn=False)) for each in statements]
         for statements in (roots, script.abbreviations)
@@ -45,6 +46,7 @@ def expand(script: Script) -> Script:
     abbreviations = [each for each in defined if each not in compared]
     named = {each.target.text for each in (*draws, *compared)}
     written = _Expander([*roots, *abbreviations], named, letters)
+    abbreviations += [each for each in roots if each.value.text != "sqrt"]
     return replace(
         script,
         draws=[
@@ -57,14 +59,10 @@ def expand(script: Script) -> Script:
     )
 
 
-def _drawn(target: Node) -> Node:
-    if target.kind == "name":
-        return target
-    return replace(target.args[0], text=target.args[0].text + "2")
-
-
-def _root(square: Node) -> ParsedStatement:
-    return ParsedStatement(square.args[0], Node("call", square.token, "sqrt", (_drawn(square),)))
+def _root(target: Node) -> ParsedStatement:
+    """What defines a name whose square, log or logit is drawn."""
+    inverse = Node("call", target.token, INVERSES.get(target.text, "sqrt"), (drawn_name(target),))
+    return ParsedStatement(target.args[0], inverse)
 
 
 def _check_targets(statements: list[ParsedStatement], letters: Collection[str]) -> None:
@@ -116,7 +114,7 @@ class _Expander:
         if depth > MAX_DEPTH:
             raise node.error(TOO_DEEP)
         if node.kind != "name":
-            vector = vector or node.kind == "@"
+            vector = node.kind == "@" or (vector and node.kind != "list")
             args = (self._expanded(a, bound, inside, depth + 1, vector) for a in node.args)
             return replace(node, args=tuple(args))
         node = self._indexed(node, bound, inside, depth)

@@ -9,8 +9,9 @@ from dataclasses import replace
 import sympy as sp
 from sympy import Expr
 
-from ..records.expressions import Diagonal, Dot, Indicator, LogDet, Part, Total
-from ..records.family import BINARY, NONNEGATIVE, POSITIVE, Domain
+from ..algebra.matrices import as_gram, as_product, times
+from ..records.expressions import Diagonal, Dot, Indicator, Listed, LogDet, Part, Total
+from ..records.family import BINARY, NONNEGATIVE, POSITIVE, UNIT, Domain
 from ..records.ranges import Range, value_range
 from ..records.references import Indexed, Indexing, base_of, is_letter, written_reference
 from ..syntax.tree import Node
@@ -46,7 +47,11 @@ class Domains:
         elif slot.structure == "simplex":
             self._fill_simplex(node, value, slot)
         elif slot != Domain():
-            self._demand(node, component(value), slot)
+            self._fill_components(node, value, slot)
+
+    def _fill_components(self, node: Node, value: Expr, slot: Domain) -> None:
+        for each in value.entries if isinstance(value, Listed) else [component(value)]:
+            self._demand(node, each, slot)
 
     def _fill_functions(self, node: Node, value: Expr) -> None:
         for inner in sp.preorder_traversal(value):
@@ -59,24 +64,47 @@ class Domains:
             elif isinstance(inner, sp.Pow) and inner.exp < 0 and not self.slots.holds_latent(inner):
                 self._demands.append((node, abs(inner.base), POSITIVE))
 
-    def _fill_definite(self, node: Node, value: Expr, slot: Domain) -> None:
+    def _fill_definite(self, node: Node, value: Expr, slot: Domain, alone: bool = True) -> None:
+        """A product such as F P F' must have full rank, unless it is a term and not `alone`."""
         if isinstance(value, sp.MatrixSymbol):
             self._fill_structure(node, value, slot)
         elif isinstance(value, Diagonal):
-            self._demand(node, component(value.args[0]), POSITIVE)
-        elif isinstance(value, sp.MatAdd | sp.Inverse):
-            for term in value.args if value.is_MatAdd else [value.arg]:
-                self._fill_definite(node, term, slot)
+            self._fill_components(node, value.args[0], POSITIVE)
+        elif isinstance(value, sp.Inverse):
+            self._fill_definite(node, value.arg, slot)
+        elif isinstance(value, sp.MatAdd):
+            for term in value.args:
+                self._fill_definite(node, term, slot, alone=False)
+            if alone and all(len(as_product(term)[1]) > 1 for term in value.args):
+                self._require_full_rank(node, value)
         elif value.is_MatMul and len(value.as_coeff_matrices()[1]) == 1:
             scale, (matrix,) = value.as_coeff_matrices()
             self._demand(node, scale, POSITIVE)
             self._fill_definite(node, matrix, slot)
+        elif halves := as_gram(as_product(value)[1]):
+            scale, word = as_product(value)
+            self._demand(node, scale, POSITIVE)
+            if halves[1].is_Matrix:
+                self._fill_definite(node, halves[1], slot)
+            if alone:
+                self._require_full_rank(node, times(*word))
         elif not value.is_Identity:
             raise node.error("this may not be positive definite; pass it as one named matrix")
+
+    def _require_full_rank(self, node: Node, matrix: Expr) -> None:
+        if self.slots.holds_latent(matrix):
+            raise node.error("this may be singular; add a positive definite matrix to it")
+        self._relations.append((node, sp.Gt(sp.exp(LogDet(matrix)), 0, evaluate=False)))
 
     def _fill_simplex(self, node: Node, value: Expr, slot: Domain) -> None:
         if isinstance(value, sp.MatrixSymbol):
             self._fill_structure(node, value, slot)
+        elif isinstance(value, Listed):
+            self._fill_components(node, value, UNIT)
+            total = sp.cancel(sp.Add(*value.entries))
+            if total != 1 and (total.is_number or self.slots.holds_latent(total)):
+                raise node.error(f"these probabilities total {total}; write ones that total 1")
+            self.relate(node, sp.Eq(total, 1, evaluate=False))
         elif self.slots.holds_latent(value):
             raise node.error("these probabilities may not total 1; write one Dirichlet latent")
         else:

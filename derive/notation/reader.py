@@ -1,6 +1,7 @@
 """Read a model, in stages.
 
 parse        text -> statements
+plainly      other spellings of a draw -> the plain one
 expand       abbreviations written out
 Binder       each call -> a family and its keywords
 assign_roles latent, observed, covariate or constant
@@ -42,6 +43,7 @@ from .roles import Name, assign_roles
 from .shapes import Shapes
 from .sizes import Sizes
 from .slot_domains import SlotDomains
+from .spellings import plainly
 from .values import Symbols, build
 
 MAX_FAMILIES = 8
@@ -57,7 +59,9 @@ def read_model(
     Raises:
         ModelError: with the line, the cause and the cure.
     """
-    script = expand(parse(text))
+    script, families = parse(text), tuple(families)
+    names_given = [block.name.text for block in script.blocks] + [each.name for each in families]
+    script = expand(plainly(script, set(map(family_key, names_given))))
     if not script.draws:
         raise ModelError("line 1: the model has no draw; write one such as theta ~ Beta(a, b)")
     own = _own_families(script, families)

@@ -33,6 +33,7 @@ class Shapes:
         symbols: the size of each class, by its `root`, once the sizes are named.
         indexed: every index, with the axis that it picks from.
         left_off: the plates along which a name is used as a vector.
+        lists: the vectors that are written out. Each is the key of its own axis.
         every_element: the uses that need no index, as the t of `assume t > 0` needs none.
     """
 
@@ -43,6 +44,7 @@ class Shapes:
         self.symbols: dict[Hashable, Expr] = {}
         self.indexed: list[tuple[Node, Hashable]] = []
         self.left_off: list[Hashable] = []
+        self.lists: list[Node] = []
         self.every_element: set[Node] = set()
         self._parents: dict[Hashable, Hashable] = {}
 
@@ -69,6 +71,8 @@ class Shapes:
             return 0
         if node.kind == "identity" or _is_diag(node):
             return 2
+        if node.kind == "list":
+            return 1
         ranks = [self.rank(arg) for arg in node.args]
         known = [rank for rank in ranks if rank is not None]
         if node.kind == "@":
@@ -89,7 +93,7 @@ class Shapes:
         rank = self.rank(node)
         if rank is None:
             left = node.args[0] if node.kind == "@" else None
-            capital = left and left.text[:1].isupper() and not left.indices
+            capital = left and _is_capital(left) and not left.indices
             rank = int(capital or any(self.rank(name) == 2 for name in node.names()))
         self.infer([(node, rank)])
         self.axes(node)
@@ -112,11 +116,11 @@ class Shapes:
             return [(arg, 1) for arg in node.args]
         if is_det(node):
             return [(arg, 2) for arg in node.args]
-        if node.kind == "comparison":
+        if node.kind in ("comparison", "list"):
             return [(arg, 0) for arg in node.args]
         if node.kind == "@":
             return self._matmul_demands(node, rank, guess)
-        if node.kind in ("+", "-", "negative") or rank == 0:
+        if node.kind in ("+", "-", "negative", "transpose") or rank == 0:
             return [(arg, rank) for arg in node.args]
         if any(self.rank(arg) for arg in node.args):
             return [(arg, self.rank(arg) or 0) for arg in node.args]
@@ -130,7 +134,7 @@ class Shapes:
         return [(arg, rank if arg in chosen else 0) for arg in node.args]
 
     def _may_be_matrix(self, node: Node) -> bool:
-        if node.kind in ("name", "@") or _is_diag(node):
+        if node.kind in ("name", "@", "transpose") or _is_diag(node):
             return self.rank(node) != 0
         return any(map(self._may_be_matrix, _linear_args(node)))
 
@@ -145,7 +149,7 @@ class Shapes:
         if not guess:
             return []
         # Nothing else tells x[i] @ B from H[i] @ x, so a capital marks the matrix.
-        row = right.text[:1].isupper() and not left.text[:1].isupper()
+        row = _is_capital(right) and not _is_capital(left)
         return [(left, 1), (right, 2)] if row else [(left, 2), (right, 1)]
 
     def fit(self, node: Node, axes: Axes, definite: bool = False) -> None:
@@ -163,6 +167,9 @@ class Shapes:
     def _mark_definite(self, node: Node) -> None:
         if node.kind == "name" and self.rank(node) == 2:
             self.definite.add(node.text)
+        factors = _factors(node)
+        if len(factors) > 1 and len(factors) % 2:  # the P of F @ P @ F'
+            self._mark_definite(factors[len(factors) // 2])
         for arg in _linear_args(node):
             self._mark_definite(arg)
 
@@ -175,6 +182,13 @@ class Shapes:
         parts = [self.axes(arg) for arg in node.args]
         if node.kind == "comparison" and any(parts):
             raise node.error("only scalars can be compared; write one component, as in v[0] > 0")
+        if node.kind == "list":
+            if any(parts) or len(parts) < 2:
+                raise node.error("a list holds two scalars or more; pass a matrix by its name")
+            self.lists.append(node)
+            return (node,)
+        if node.kind == "transpose":
+            return parts[0][::-1]
         if is_det(node):
             if len(parts) != 1 or len(parts[0]) != 2 or node.args[0].keyword:
                 raise node.error("det takes one positive definite matrix, as in det(Sigma)")
@@ -189,8 +203,12 @@ class Shapes:
             left, right = parts
             if not left or not right:
                 raise node.error("@ needs a vector or a matrix on each side; for a scalar write *")
+            if len(right) == 1 and node.args[1].kind == "transpose":
+                raise node.error("an outer product is not in the notation; pass it as a matrix")
             self.join(left[-1:], right[:1])
             return left[:-1] + right[1:]
+        if node.kind == "*" and all(parts) and node.args[0].kind == "transpose":
+            raise node.error("* multiplies component by component; after a transpose write @")
         widest = max(parts, key=len, default=())
         for part in filter(None, parts):
             if len(part) != len(widest):
@@ -245,6 +263,15 @@ class Shapes:
 
 def is_det(node: Node) -> bool:
     return node.kind == "call" and node.text == "det"
+
+
+def _is_capital(node: Node) -> bool:
+    return (node.args[0] if node.kind == "transpose" else node).text[:1].isupper()
+
+
+def _factors(node: Node) -> list[Node]:
+    """The matrices of a product with @, in order."""
+    return [each for arg in node.args for each in _factors(arg)] if node.kind == "@" else [node]
 
 
 def _is_diag(node: Node) -> bool:

@@ -89,6 +89,8 @@ class Sizes:
                 self._shapes.join((each.target.text,), (each.value.text,))
         for each in script.sizes:
             self._state(each.target.text, _stated_size(each.value), each.value)
+        for node in self._shapes.lists:
+            self._state(node, sp.Integer(len(node.args)), node)
         compared = {each.target.text for each in script.comparisons}
         for index, axis in self._shapes.indexed:
             if summed := comparisons_in(index):

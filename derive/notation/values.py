@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy import Expr
 
-from ..records.expressions import Diagonal, Dot, Each, LogDet, Part
+from ..records.expressions import Diagonal, Dot, Each, Listed, LogDet, Part
 from ..records.references import Indexing
 from ..syntax.arithmetic import operate
 from ..syntax.tree import Node
@@ -36,12 +36,16 @@ def build(node: Node, symbols: Symbols, shapes: Shapes) -> Expr:
         return sp.Identity(*shapes.sizes((node,), node))
     args = [build(arg, symbols, shapes) for arg in node.args]
     arrays = [arg for arg in args if arg.is_Matrix]
+    if node.kind == "list":
+        return Listed(*args, len(args))
     if not arrays:
         return operate(node, args)
     if any(arg.has(sp.oo, -sp.oo) for arg in args):
         raise node.error("inf can only be a bound; for an infinite variance, write Flat()")
     if node.kind == "@":
         return _matmul(*args)
+    if node.kind == "transpose":  # @ reads a vector as a row or a column, as it needs
+        return args[0] if args[0].cols == 1 else args[0].T
     if is_det(node):
         return sp.exp(LogDet(args[0]))
     if node.text == "diag":
@@ -58,7 +62,8 @@ def build(node: Node, symbols: Symbols, shapes: Shapes) -> Expr:
     if arrays[0].cols == 1:
         return Each(operate(node, [component(arg) for arg in args]), arrays[0].rows)
     if node.kind == "^" and args[1] == -1:
-        return args[0].inverse()
+        scale, matrix = _scaled(args[0])
+        return sp.Inverse(matrix) / scale if matrix.is_MatMul else args[0].inverse()
     raise node.error("a matrix can be added, scaled, inverted (^-1) or multiplied with @, no more")
 
 

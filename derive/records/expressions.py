@@ -127,6 +127,19 @@ class Each(Vector):
     """`Each(f, d)`: the vector whose k-th component is the scalar f, which holds `Part`s."""
 
 
+class Listed(Vector):
+    """`Listed(a, b, ..., d)`: the vector of these d scalars."""
+
+    @property
+    def entries(self) -> tuple[Expr, ...]:
+        return self.args[:-1]
+
+    def as_sum(self) -> Expr:
+        """The same vector, as multiples of unit vectors."""
+        units = (OneHot(k, self.rows) for k in range(self.rows))
+        return sp.MatAdd(*map(sp.MatMul, self.entries, units))
+
+
 class OneHot(Vector):
     """`OneHot(label, d)`: the vector that is 1 at a label, counted from 0, and 0 elsewhere."""
 

@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 from sympy import Expr
 
-from .expressions import Dot, Indicator, OneHot, Part, Square, Total
+from .expressions import Dot, Indicator, Listed, OneHot, Part, Square, Total
 from .family import Domain
 from .model import Model
 from .references import base_of
@@ -57,6 +57,9 @@ def _range(expr: Expr, known: Mapping[Expr, Range]) -> Range:
         return POSITIVE if expr.is_nonnegative else REAL
     if expr.func in _FIXED:
         return _FIXED[expr.func]
+    if isinstance(expr, Listed):
+        ends = [end for entry in expr.entries for end in _range(entry, known)]
+        return min(ends), max(ends)
     if expr.is_Matrix or not isinstance(expr, Expr):
         return REAL
     parts = [_range(arg, known) for arg in expr.args]

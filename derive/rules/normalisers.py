@@ -5,14 +5,19 @@ from __future__ import annotations
 import sympy as sp
 from sympy import Expr
 
+from ..algebra.components import term_by_term
+from ..algebra.logs import split_logs
 from ..algebra.substitute import substitute
 from ..families.densities import binding, log_integral, log_kernel
 from ..records.distribution import Distribution
+from ..records.expressions import Listed
 from .workspace import Workspace
 
 
 def log_density(dist: Distribution, space: Workspace) -> Expr:
     kernel = log_kernel(dist, space.known)
+    if any(isinstance(value, Listed) for value in dist.params.values()):
+        kernel = split_logs(term_by_term(kernel, space.latents), space.known)
     return kernel if dist.family.normalised else kernel - log_normaliser(dist, space)
 
 

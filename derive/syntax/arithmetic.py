@@ -39,10 +39,14 @@ FUNCTIONS: dict[str, tuple[Callable[..., Expr], int]] = _SPECIAL | {
     "cos": (sp.cos, 1),
     "erf": (sp.erf, 1),
     "logistic": (lambda u: 1 / (1 + sp.exp(-u)), 1),
+    "logit": (lambda u: sp.log(u) - sp.log(1 - u), 1),
     "Phi": (lambda u: (1 + sp.erf(u / sp.sqrt(2))) / 2, 1),
     "min": (sp.Min, 2),
     "max": (sp.Max, 2),
 }
+OTHER_NAMES = {"ln": "log", "expit": "logistic", "sigmoid": "logistic", "inv_logit": "logistic"}
+# The functions that may stand on the left of a statement.
+INVERSES = {"log": "exp", "logit": "logistic"}
 _OPERATORS: dict[str, Callable[..., Expr]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -65,6 +69,8 @@ def operate(node: Node, args: Sequence[Expr]) -> Expr:
         return CONSTANTS[node.text]
     if node.kind == "negative":
         return -args[0]
+    if node.kind in ("list", "transpose"):
+        raise node.error("only scalars belong here; leave out the brackets or the transpose")
     if node.kind == "comparison":
         return _apply(node, lambda left, right: Indicator(sp.Rel(left, right, node.text)), args)
     function = _function(node) if node.kind == "call" else _OPERATORS.get(node.kind)

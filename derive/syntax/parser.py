@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ..errors import ModelError
-from .arithmetic import FUNCTIONS
+from .arithmetic import FUNCTIONS, INVERSES, OTHER_NAMES
 from .tokens import Token, tokenize
 from .tree import MAX_DEPTH, TOO_DEEP, Block, Chain, Node, ParsedStatement, Script
 
@@ -18,6 +18,10 @@ _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 def parse(text: str) -> Script:
     """The statements of a text."""
     return _Parser(tokenize(text)).script()
+
+
+def _function_name(text: str) -> str:
+    return OTHER_NAMES.get(text, text)
 
 
 class _Parser:
@@ -107,11 +111,23 @@ class _Parser:
         )
 
     def definition(self, script: Script) -> None:
+        link = None
+        if self.peek(1).kind == "(" and _function_name(self.peek().text) in INVERSES:
+            link, _ = self.accept("name"), self.accept("(")
         target = self.name()
+        if link:
+            self.expect(f"), as in {link.text}({target.text}) ~ ...", ")")
         if self.accept("="):
-            script.abbreviations.append(ParsedStatement(target, self.comparison()))
+            value = self.comparison()
+            if link:
+                value = Node("call", link, INVERSES[_function_name(link.text)], (value,))
+            script.abbreviations.append(ParsedStatement(target, value))
             return
-        if power := self.accept("^"):
+        if self.peek().kind == ",":
+            raise self.peek().error("draw one name at a time, each given those before it")
+        if link:
+            target = Node("call", link, _function_name(link.text), (target,))
+        elif power := self.accept("^"):
             if self.expect("2, as in sigma^2 ~ ...", "number").text != "2":
                 raise power.error("only a name or its square can be drawn, as in sigma^2 ~ ...")
             target = Node("^", target.token, args=(target,))
@@ -149,6 +165,8 @@ class _Parser:
         text = token.text
         while self.accept("-"):
             text += self.expect("the rest of the family's name", "name").text
+        if self.at_square(0):
+            text, self.position = text + "2", self.position + 2
         return Node("name", token, text)
 
     def name(self) -> Node:
@@ -190,9 +208,13 @@ class _Parser:
 
     def product(self) -> Node:
         node = self.factor()
-        while sign := self.accept("*", "/", "@"):
-            node = Node(sign.kind, sign, args=(node, self.factor()))
-        return node
+        while True:
+            if sign := self.accept("*", "/", "@"):
+                node = Node(sign.kind, sign, args=(node, self.factor()))
+            elif self.peek(-1).kind == "'" and self.peek().kind in ("name", "("):  # X'X
+                node = Node("@", self.peek(-1), args=(node, self.factor()))
+            else:
+                return node
 
     def factor(self) -> Node:
         self.depth += 1
@@ -204,6 +226,8 @@ class _Parser:
                 node = Node("negative", sign, args=(node,))
         else:
             node = self.atom()
+            if prime := self.accept("'"):
+                node = Node("transpose", prime, args=(node,))
             if power := self.accept("^"):
                 node = Node("^", power, args=(node, self.factor()))
         self.depth -= 1
@@ -216,6 +240,10 @@ class _Parser:
             node = self.comparison()
             self.expect("an operator or )", ")")
             return node
+        if bracket := self.accept("["):
+            entries = tuple(self.several(self.sum))
+            self.expect("a comma or ]", "]")
+            return Node("list", bracket, args=entries)
         if self.peek().kind != "name":
             raise self.unexpected("a number, a name or (")
         return self.call(self.family_name()) if self.at_call() else self.name()
@@ -225,11 +253,20 @@ class _Parser:
         last = 0
         while self.peek(last + 1).kind == "-" and self.peek(last + 2).kind == "name":
             last += 2
-        subtracts = last > 0 and self.peek(last).text in FUNCTIONS
-        return self.peek(last + 1).kind == "(" and not subtracts
+        subtracts = last > 0 and _function_name(self.peek(last).text) in (*FUNCTIONS, "inv")
+        return (self.peek(last + 1).kind == "(" or self.at_square(last + 1)) and not subtracts
+
+    def at_square(self, ahead: int) -> bool:
+        """Whether a family's name ends here as in `Inv-chi^2(`."""
+        is_chi = self.peek(ahead - 1).text.lower().endswith(("chi", "χ"))
+        return is_chi and [self.peek(ahead + k).text for k in range(3)] == ["^", "2", "("]
 
     def call(self, name: Node) -> Node:
-        return replace(name, kind="call", args=self.bracketed(self.argument))
+        args = self.bracketed(self.argument)
+        if name.text == "inv" and len(args) == 1 and not args[0].keyword:
+            minus_one = Node("negative", name.token, args=(Node("number", name.token, "1"),))
+            return Node("^", name.token, args=(args[0], minus_one))
+        return replace(name, kind="call", text=_function_name(name.text), args=args)
 
     def argument(self) -> Node:
         if self.peek(1).kind != "=":

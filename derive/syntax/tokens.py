@@ -17,19 +17,18 @@ _TOKEN = re.compile(
     rf"""(?P<blank>[\s\ufeff\u200b\u2060]+|\#.*)
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
     |(?P<raised>⁻?[{_RAISED}]+)
-    |(?P<name>(?:[^\W{_RAISED}]|[\u0300-\u036f])+)
-    |(?P<sign>\*\*|[<>=!]=|.)""",
+    |(?P<name>(?:[^\W{_RAISED}ᵀ]|[\u0300-\u036f])+)
+    |(?P<sign>\*\*|\.T\b|[<>=!]=|.)""",
     re.VERBOSE,
 )
-_SIGNS = {*"+-*/^@~=<>()[],;:|?", "<=", ">=", "==", "!="}
-_TYPESET = {"**": "^", "≤": "<=", "≥": ">=", "≠": "!="}
-_TYPESET |= dict(zip("∼˜−–·⋅×∗÷∣", "~~--****/|", strict=True))
+_SIGNS = {*"+-*/^@~=<>()[],;:|?'", "<=", ">=", "==", "!="}
+_TYPESET = {"**": "^", ".T": "'", "≤": "<=", "≥": ">=", "≠": "!="}
+_TYPESET |= dict(zip("∼˜−–·⋅×∗÷∣′’ᵀ⊤", "~~--****/|''''", strict=True))
 _CLOSERS = {"(": ")", "[": "]"}
 _CURES = {
     "!": "write factorial(k)",
     "√": "write sqrt(x)",
-    ".": "@ needs no transpose, as in x[i] @ beta",
-    "'": "@ needs no transpose, as in x[i] @ beta",
+    ".": "for a transpose write X' or X.T",
 }
 
 

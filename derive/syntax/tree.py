@@ -19,8 +19,8 @@ class Node:
     """An expression.
 
     Attributes:
-        kind: "number", "name", "call", "negative", "comparison", "?" or an operator; once names
-            are resolved, also "letter", "constant" (pi, inf) and "identity".
+        kind: "number", "name", "call", "negative", "transpose", "list", "comparison", "?" or an
+            operator; once names are resolved, also "letter", "constant" (pi, inf) and "identity".
         text: the digits, the name, the name that is called, or a comparison's sign.
         indices: what stands between a name's brackets.
         lag: for a letter, how many rows it looks back: 1 in x[t-1].

@@ -113,6 +113,7 @@ _HEADS: Mapping[Any, Callable[..., Any]] = {
     sp.Inverse: lambda matrix, _=None: np.linalg.inv(matrix),
     sp.MatPow: lambda matrix, power: np.linalg.matrix_power(matrix, int(power)),
     heads.Diagonal: lambda vector: vector * np.eye(vector.shape[-2]),
+    heads.Listed: lambda *args: 1.0 * np.stack(np.broadcast_arrays(*args[:-1]), -1)[..., None],
     heads.OneHot: lambda label, size: 1.0 * np.equal.outer(label, np.arange(size))[..., None],
     heads.Dot: lambda u, v: (u * v).sum((-2, -1)),
     heads.Square: _square,

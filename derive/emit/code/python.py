@@ -118,6 +118,8 @@ class Python:
             return self.scope.python.get(expr.name, expr.name), _ATOM
         if isinstance(expr, sp.Rel):
             return self._relation(expr), _SUM
+        if isinstance(expr, heads.Listed):
+            return self._print(expr.as_sum())
         if expr.is_Atom:
             return self._number(expr)
         if isinstance(expr, sp.Add | sp.MatAdd):
@@ -135,6 +137,9 @@ class Python:
         return f"{self(relation.lhs)} {relation.rel_op} {self(relation.rhs)}"
 
     def _relation(self, relation: sp.Rel) -> str:
+        log = relation.lhs.args[0] if isinstance(relation.lhs, sp.exp) else None
+        if isinstance(log, heads.LogDet) and relation.rhs == 0:  # positive by more than rounding
+            return self.call("is_definite", log.args[0])
         if isinstance(relation, sp.Eq):  # to within the rounding of a sum of fractions
             return f"{self.call('absolute', relation.lhs - relation.rhs)} < 1e-9"
         return self.comparison(relation)

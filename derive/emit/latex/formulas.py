@@ -283,7 +283,7 @@ class Mathematics(LinePrinter):
 
     def _print_Dot(self, expr: Dot) -> str:
         left, right = self.dot_order(expr)
-        return self._product([sp.Transpose(left), right])
+        return self.picked(expr) or self._product([sp.Transpose(left), right])
 
     def _print_Part(self, expr: Expr) -> str:
         (vector,) = expr.args

@@ -73,7 +73,9 @@ class Plain(LinePrinter):
 
     def _product(self, factors: list[Expr]) -> str:
         scalars = [
-            self.base(f) if isinstance(f, Dot) and len(factors) > 1 else self.factor(f)
+            self.base(f)
+            if isinstance(f, Dot) and len(factors) > 1 and not self.picked(f)
+            else self.factor(f)
             for f in factors
             if not f.is_Matrix
         ]
@@ -141,7 +143,7 @@ class Plain(LinePrinter):
 
     def _print_Dot(self, expr: Dot) -> str:
         left, right = self.dot_order(expr)
-        return f"{self.factor(left)} @ {self.factor(right)}"
+        return self.picked(expr) or f"{self.factor(left)} @ {self.factor(right)}"
 
     def _print_Identity(self, expr: Expr) -> str:
         return "I"

@@ -12,7 +12,7 @@ from sympy import Expr
 from sympy.printing.printer import Printer
 
 from ...records.explanation import Probability
-from ...records.expressions import Dot, OneHot, Part, RowMax, RowMin, RowStack, Square
+from ...records.expressions import Dot, Listed, OneHot, Part, RowMax, RowMin, RowStack, Square
 from ...records.mean_field import MeanField
 from ...records.model import Role
 from ...records.plates import Plates, letters_of
@@ -212,6 +212,15 @@ class FormulaPrinter(Printer, ABC):
             return self.total(self.ordering.terms(expr, number_first=sp.S.One in expr.args))
         return self._print(expr)
 
+    def picked(self, dot: Expr) -> str | None:
+        """The product of a unit vector and another, as that one's component."""
+        unit, vector = dot.args
+        if not (isinstance(unit, OneHot) and unit.args[0].is_Integer):
+            return None
+        own, self.component = self.component, str(unit.args[0] + self.first_component())
+        text, self.component = self._print(Part(vector)), own
+        return text
+
     def dot_order(self, dot: Expr) -> list[Expr]:
         """The two vectors of a dot product, the data's first as in x'beta."""
         return sorted(dot.args, key=self.ordering.rank, reverse=True)
@@ -268,6 +277,9 @@ class FormulaPrinter(Printer, ABC):
 
     def _print_MatPow(self, expr: Expr) -> str:
         return self.raised(expr.base, expr.exp)
+
+    def _print_Listed(self, expr: Listed) -> str:
+        return self.bracket(", ".join(map(self._print, expr.entries)))
 
     def _print_Diagonal(self, expr: Expr) -> str:
         return self.apply("diag", *expr.args)

@@ -71,6 +71,8 @@ def entries(value: Expr, writer: Writer) -> Entries:
         case heads.Each():
             component = _components(value.args[0], writer)
             return Entries(lambda row, _: f"({component(row)})", *value.shape)
+        case heads.Listed():
+            return entries(value.as_sum(), writer)
         case heads.OneHot():
             label = writer.scalar(value.args[0])
             return Entries(lambda row, _: f"(1.0 if {row} == {label} else 0.0)", *value.shape)

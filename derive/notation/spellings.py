@@ -1,0 +1,116 @@
+"""Other ways in which authors write a draw, each rewritten as the plain one.
+
+A special case, such as a chi-squared, becomes its general family. A family at the limit of its
+parameters, such as Beta(0, 0), becomes its improper kernel.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from ..syntax.parser import parse
+from ..syntax.tree import Chain, Node, ParsedStatement, Script
+from .calls import family_key, known_as
+
+_CHI_SQUARED = ("chisquared", "chisquare", "chisq", "chi2")
+_INVERSE = tuple(prefix + name for prefix in ("inv", "inverse") for name in _CHI_SQUARED)
+# By name and number of arguments. The argument is u.
+_SPECIAL_CASES = {
+    **{(name, 1): "Gamma(u / 2, rate=1 / 2)" for name in _CHI_SQUARED},
+    **{(name, 1): "InverseGamma(u / 2, 1 / 2)" for name in _INVERSE},
+}
+# What a family means by a keyword that others use for something else.
+_KEYWORDS = {("Exponential", "mean"): "scale", ("Poisson", "mean"): "rate"}
+# The kernel in u and its bounds, when all of a family's parameters are 0.
+_AT_ZERO = {
+    "Beta": "Improper(1 / (u * (1 - u))); assume 0 < u < 1",
+    "Gamma": "Improper(1 / u); assume u > 0",
+    "InverseGamma": "Improper(1 / u); assume u > 0",
+}
+_JOINT = ("normalgamma", "normalinversegamma", "normalwishart", "normalinversewishart")
+_JOINT_BRIEFLY = ("ng", "nig", "nix", "nw", "niw")
+
+
+def plainly(script: Script, own: Collection[str]) -> Script:
+    """The script in plain spellings. `own` are the keys of the user's families, which stay."""
+    draws, assumptions = [], list(script.assumptions)
+    for draw in script.draws:
+        draw = replace(draw, value=_plain_call(draw.value, own))
+        if family_key(draw.value.text) not in own and (improper := _improper(draw)):
+            draw = replace(draw, value=improper[0])
+            assumptions += improper[1]
+        draws.append(draw)
+    return replace(script, draws=draws, assumptions=assumptions)
+
+
+def _plain_call(node: Node, own: Collection[str]) -> Node:
+    """A call and those inside it, as in a mixture."""
+    node = replace(node, args=tuple(_plain_call(arg, own) for arg in node.args))
+    if node.kind != "call" or (key := family_key(node.text)) in own:
+        return node
+    if key in _JOINT + _JOINT_BRIEFLY:
+        raise node.error(
+            "conventions differ for this joint family, so write a line for each name, as in "
+            "tau ~ Gamma(a, rate=b); mu ~ Normal(m, precision=kappa * tau)"
+        )
+    if text := _SPECIAL_CASES.get((key, len(node.args))):
+        if node.args[0].keyword not in (None, "df", "nu", "dof"):
+            raise node.args[0].error(f"write {node.text}(df)")
+        return replace(_written(text, node, node.args[0])[0], keyword=node.keyword)
+    if key in _INVERSE:
+        return replace(node, text="ScaledInverseChiSquared")
+    keywords = {arg.keyword for arg in node.args}
+    if keywords & {"cov", "covariance"} and known_as(key) == "Normal":
+        return replace(node, text="MvNormal")
+    if "mean" in keywords and (word := _KEYWORDS.get((known_as(key) or "", "mean"))):
+        args = (replace(arg, keyword=word) if arg.keyword == "mean" else arg for arg in node.args)
+        return replace(node, args=tuple(args))
+    return node
+
+
+def _improper(draw: ParsedStatement) -> tuple[Node, list[Chain]] | None:
+    """The kernel and the bounds of a family whose numbers make it improper."""
+    call, target = draw.value, draw.target
+    if len(call.args) != 2:
+        return None
+    if target.kind != "name":
+        target = drawn_name(target)
+    if all(arg.kind == "number" and not arg.text.strip("0.") for arg in call.args):
+        text = _AT_ZERO.get(known_as(family_key(call.text)) or "")
+        return _written(text, call, target) if text else None
+    lower, upper = call.args
+    is_open = lower.kind == "negative" and lower.args[0].text == "inf", upper.text == "inf"
+    if not any(is_open) or lower.keyword or upper.keyword:
+        return None
+    if known_as(family_key(call.text)) != "Uniform":
+        return None
+    bounds = Chain((lower, target), ("<",)), Chain((target, upper), ("<",))
+    kept = [bound for bound, dropped in zip(bounds, is_open, strict=True) if not dropped]
+    return Node("call", call.token, "Flat"), kept
+
+
+def drawn_name(target: Node) -> Node:
+    """The name that is drawn: `sigma2` for `sigma^2 ~`, and `log_sigma` for `log(sigma) ~`."""
+    if target.kind == "name":
+        return target
+    [inner] = target.args
+    text = f"{target.text}_{inner.text}" if target.kind == "call" else f"{inner.text}2"
+    return replace(inner, text=text)
+
+
+def _written(text: str, place: Node, value: Node) -> tuple[Node, list[Chain]]:
+    """A draw's right side and its assumptions, with a value for u. Errors point at `place`."""
+    script, values = parse(f"u ~ {text}"), {"u": value}
+    chains = [
+        replace(chain, terms=tuple(_filled(term, place, values) for term in chain.terms))
+        for chain in script.assumptions
+    ]
+    return _filled(script.draws[0].value, place, values), chains
+
+
+def _filled(node: Node, place: Node, values: Mapping[str, Node]) -> Node:
+    if node.kind == "name":
+        return replace(values[node.text], keyword=node.keyword)
+    args = tuple(_filled(arg, place, values) for arg in node.args)
+    return replace(node, token=place.token, args=args)
