@@ -77,11 +77,6 @@ def test_a_prior_is_found_for_an_unknown_number_of_trials():
     assert prior.log_evidence(y=3) == pytest.approx(stats.poisson.logpmf(3, 4))
 
 
-def test_counts_that_no_family_keeps_are_refused():
-    with pytest.raises(NotConjugate):
-        derive("K ~ ?; y ~ Hypergeometric(N, K, m); observe y once")
-
-
 def test_a_uniform_prior_serves_any_likelihood_with_statistics():
     d = derive("p ~ Uniform(0, 1); y[i] ~ Bernoulli(p / 2 + 1 / 4)")
     prior, answers = d.compile()(), [1, 0, 1, 1, 0]

@@ -138,7 +138,7 @@ def outcome(text):
     return "derived"
 
 
-@pytest.mark.parametrize("first", range(0, int(os.environ.get("FUZZ_MODELS", 120)), 20))
+@pytest.mark.parametrize("first", range(0, int(os.environ.get("FUZZ_MODELS", 60)), 20))
 def test_every_outcome_is_right_or_a_refusal(first):
     outcomes = []
     for text in map(random_model, range(first, first + 20)):

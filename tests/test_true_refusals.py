@@ -15,9 +15,10 @@ def refusal(text, error=NotConjugate):
 
 
 def test_a_prior_that_needs_the_old_bounds_is_offered_with_them():
-    rest = "y[i] ~ Poisson(t - t^2)"
-    assert "add `assume t > 0, t < 1`" in refusal(f"t ~ Beta(a, b); {rest}")
-    assert derive(f"t ~ ?; {rest}; assume t > 0, t < 1").posterior
+    row, bounds = "y[i] ~ Poisson(u * v * (t - t^2))", "assume t > 0, t < 1, u > 0, v > 0"
+    priors = "t ~ Beta(a, b); u ~ LogNormal(0, sd=1); v ~ LogNormal(0, sd=1)"
+    assert f"add `{bounds}`" in refusal(f"{priors}; {row}")
+    assert derive(f"t ~ ?; u ~ ?; v ~ ?; {row}; {bounds}").updates
 
 
 def test_a_sampler_is_offered_only_if_it_derives():
@@ -27,8 +28,9 @@ def test_a_sampler_is_offered_only_if_it_derives():
 
 
 def test_a_joint_prior_is_offered_whole():
-    text = "k ~ Gamma(a, rate=b); r ~ LogNormal(0, sd=1); y[i] ~ Gamma(k, rate=r)"
-    assert "write `k ~ ?` and `r ~ ?`." in refusal(text)
+    text = """k ~ Gamma(a, rate=b); r ~ LogNormal(0, sd=1); c ~ LogNormal(0, sd=1)
+    y[i] ~ Gamma(k, rate=r); x[j] ~ Gamma(k, rate=c)"""
+    assert "write `k ~ ?` and `r ~ ?` and `c ~ ?`." in refusal(text)
 
 
 def test_a_latent_stays_within_its_priors_own_bounds():

@@ -38,7 +38,22 @@ def bounds_on_latents(
 
 def value_at(expr: Expr, variable: Expr, end: Expr, upwards: bool) -> Expr:
     """A monotone function at an end of its domain, where it is greatest if `upwards`."""
-    value = expr.xreplace({variable: end})
+    value = limit_at(expr, variable, end)
     if value.has(sp.zoo, sp.oo, -sp.oo, sp.nan):
         return sp.oo if upwards else -sp.oo
+    return value
+
+
+def limit_at(expr: Expr, variable: Expr, end: Expr) -> Expr:
+    """The value at a point, or a ratio's limit at infinity, as of x / (1 + x); NaN if not found."""
+    value = expr.xreplace({variable: end})
+    if not (end.is_infinite and value.has(sp.nan)):
+        return value
+    if expr.is_rational_function(variable):
+        small = sp.Dummy(positive=True)
+        return sp.cancel(expr.xreplace({variable: sp.sign(end) / small})).xreplace({small: 0})
+    if expr.is_Add and (joined := sp.logcombine(expr)).is_Function:
+        return limit_at(joined, variable, end)
+    if expr.is_Add or expr.is_Mul or expr.is_Pow or isinstance(expr, sp.log | sp.exp):
+        return expr.func(*(limit_at(arg, variable, end) for arg in expr.args))
     return value

@@ -12,12 +12,12 @@ from sympy import Expr
 from ...algebra.matrices import log_det
 from ...algebra.simplify import collect_logs
 from ...algebra.squares import as_square
-from ...algebra.symbols import symbols_of
+from ...algebra.symbols import sign, symbols_of
 from ...algebra.terms import TooLong
 from ...families.truncation import Bound, narrowed
 from ...records.distribution import Distribution
 from ...records.explanation import Equation, Probability, Step
-from ...records.expressions import Square
+from ...records.expressions import Dot, Square
 from ...records.family import Domain
 from ..kernels.bounded import condition_within, rounded_inwards
 from ..kernels.conditional import conditional_step, limits, open_requirements
@@ -207,6 +207,9 @@ def _may_fail(requirement: sp.Basic, space: Workspace) -> bool:
     if not isinstance(requirement, sp.Lt | sp.Le | sp.Gt | sp.Ge):
         return True
     gap, is_strict = requirement.gts - requirement.lts, requirement.rel_op in ("<", ">")
+    counts = (dot for dot in gap.atoms(Dot) if sign(dot, space.known) == 1)
+    if gap.xreplace({dot: sp.Dummy(nonnegative=True) for dot in counts}).is_positive:
+        return False
     stated = (c for c in space.model.conditions if isinstance(c, sp.Lt | sp.Le | sp.Gt | sp.Ge))
     margins = (gap - (condition.gts - condition.lts) for condition in stated)
     return not any(x.is_positive if is_strict else x.is_nonnegative for x in margins)

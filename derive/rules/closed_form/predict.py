@@ -1,4 +1,4 @@
-"""Marginals, predictives and derived quantities: integrate latents out of the posterior chain."""
+"""Marginals and predictives: integrate latents out of the posterior chain."""
 
 from __future__ import annotations
 
@@ -16,15 +16,13 @@ from ...algebra.logs import as_weighted_mean, shift_gammas, split_logs
 from ...algebra.simplify import collect_logs
 from ...algebra.squares import find_squares
 from ...algebra.substitute import substitute
-from ...algebra.symbols import by_name, holds, symbols_of
+from ...algebra.symbols import holds
 from ...algebra.terms import split
-from ...families import BUILTIN, densities
+from ...families import densities
 from ...families.truncation import Bound, narrowed
 from ...records.distribution import Distribution
 from ...records.explanation import Equation, Probability, Step
 from ...records.family import Domain
-from ...records.model import Abbreviation
-from ...records.ranges import POSITIVE
 from ..bounds import bounds_on_latents, value_at
 from ..kernels import complete
 from ..kernels.bounded import condition_within, is_bounded, rounded_inwards, shifts, written_out
@@ -34,7 +32,7 @@ from ..kernels.eliminate import Prior
 from ..kernels.match import MatchTarget, builtin_families, match
 from ..kernels.naming import Updater
 from ..kernels.natural import by_quadrature
-from ..kernels.transform import change_variable, images, through
+from ..kernels.transform import images, through
 from ..normalisers import log_density
 from ..obstacle import Obstacle
 from ..statistics.separate import separate_data
@@ -88,9 +86,9 @@ def marginal(latent: Expr, chain: Chain, space: Workspace) -> tuple[Distribution
     is_pair = len(chain) == 2 and not any(z.is_Matrix for z in chain)
     if is_pair or any(is_bounded(densities.support(link), space) for link in chain.values()):
         inner = replace(space, latents=space.latents - {latent})  # an integral may hold it
-    integral = _integrate(log_density(dist, space), others, [], inner)
+    integral = average(log_density(dist, space), others, [], inner)
     target = MatchTarget(integral.value, latent, densities.support(dist), space)
-    dist = _recognise(target, dist)
+    dist = recognise(target, dist)
     of = Probability((latent,), space.model.symbols("observed"), log=True)
     within = {z: limits(z, densities.support(link)) for z, link in chain.items()}
     equations = [
@@ -111,18 +109,12 @@ def predictive(
     space = table.space
     variable, domain = row.variable, densities.support(row)
     bounds = bounds_on_latents(variable, domain, space.latents, space.known)
-    for bound in bounds:  # the new row may lie wherever any value of the latent allows
-        ends = densities.support(chain[bound.latent])
-        far = ends.upper if bound.from_below else ends.lower
-        edge = value_at(getattr(domain, bound.end), bound.latent, far, bound.end == "upper")
-        domain = replace(domain, **{bound.end: edge})
-    if (domain.lower, domain.upper) == (-sp.oo, sp.oo):
-        domain = replace(domain, closed=(False, False))
+    domain = widest(domain, bounds, chain)
     likelihood = log_density(row, space)
-    integral = _integrate(separate_data(likelihood, table), chain, bounds, space)
+    integral = average(separate_data(likelihood, table), chain, bounds, space)
     identities = densities.identities(row)
     expr = collect_logs(shift_gammas(substitute(integral.value, identities), frozenset([variable])))
-    dist = _recognise(MatchTarget(expr, variable, domain, space, identities), row)
+    dist = recognise(MatchTarget(expr, variable, domain, space, identities), row)
     new = Probability((variable,), data, log=True, new=True)
     within = {
         z: limits(z, narrowed(densities.support(link), _on(z, bounds), space.known))
@@ -141,24 +133,7 @@ def predictive(
     return dist, Step("Predictive", sentence, tuple(equations))
 
 
-def derived(quantity: Abbreviation, chain: Chain, space: Workspace) -> Distribution | None:
-    """The posterior of a line in Gaussian latents, or of a monotone function of one latent."""
-    held = by_name(symbols_of(quantity.value) & space.latents)
-    gaussian = held and all(_is_gaussian(chain[latent]) for latent in held)
-    if gaussian and (dist := _line(quantity, chain, space)):
-        return dist
-    if len(held) != 1 or held[0].is_Matrix or quantity.value.is_Matrix:
-        return None
-    dist, _ = marginal(held[0], chain, space)
-    source = MatchTarget(log_density(dist, space), held[0], densities.support(dist), space)
-    if source.support.whole or not (
-        target := change_variable(source, quantity.value, quantity.symbol.name)
-    ):
-        return None
-    return _recognise(target, dist)
-
-
-def _is_gaussian(dist: Distribution) -> bool:
+def is_gaussian(dist: Distribution) -> bool:
     """Whether the family's log density is one square in its variable, which has no bounds."""
     family, known = dist.family, densities.ranges_in(dist.family)
     own, support = family.variable, family.support
@@ -171,32 +146,23 @@ def _is_gaussian(dist: Distribution) -> bool:
     return not others.bases and squares.carrier in (own, m.transpose(own))
 
 
-def _line(quantity: Abbreviation, chain: Chain, space: Workspace) -> Distribution | None:
-    """Observe the quantity with noise, integrate out the Gaussian latents, and drop the noise."""
-    value, variable = quantity.value, quantity.symbol
-    noise = space.names.symbol("?noise", sp.S.One, POSITIVE, strict=True)
-    if value.is_Matrix:
-        side = "colcov" if value.has(sp.Transpose) else "rowcov"  # B'x, or B x
-        shared = [d.params[side] for z, d in chain.items() if value.has(z) and side in d.params]
-        spread = m.times(noise, shared[0] if shared else sp.Identity(value.rows))
-        row = Distribution(variable, BUILTIN["MvNormal"][0], {"mean": value, "cov": spread})
-    else:
-        row = Distribution(variable, BUILTIN["Normal"][0], {"mean": value, "sd": sp.sqrt(noise)})
-    gaussian = {latent: dist for latent, dist in chain.items() if _is_gaussian(dist)}
-    others = {latent: dist for latent, dist in chain.items() if latent not in gaussian}
-    expr = _integrate(log_density(row, space), gaussian, [], space).value
-    if not (found := match(MatchTarget(expr, variable, Domain(), space), [row.family])):
-        return None
-    exact = densities.with_params(replace(row, params=found.params), {noise: m.ZERO})
-    expr = _integrate(log_density(exact, space), others, [], space).value
-    return _recognise(MatchTarget(expr, variable, Domain(), space), exact)
+def widest(domain: Domain, bounds: list[Bound], chain: Chain) -> Domain:
+    """All that a support which holds latents may reach, at any value that they can take."""
+    for bound in bounds:
+        ends = densities.support(chain[bound.latent])
+        far = ends.upper if bound.from_below else ends.lower
+        edge = value_at(getattr(domain, bound.end), bound.latent, far, bound.end == "upper")
+        domain = replace(domain, **{bound.end: edge})
+    if (domain.lower, domain.upper) == (-sp.oo, sp.oo):
+        domain = replace(domain, closed=(False, False))
+    return domain
 
 
 def _on(latent: Expr, bounds: list[Bound]) -> list[Bound]:
     return [bound for bound in bounds if bound.latent == latent]
 
 
-def _integrate(expr: Expr, chain: Chain, bounds: list[Bound], space: Workspace) -> _Integral:
+def average(expr: Expr, chain: Chain, bounds: list[Bound], space: Workspace) -> _Integral:
     """Average the density whose log is `expr` over the latents that it needs."""
     priors, stages = {}, []
     for latent, dist in chain.items():
@@ -211,14 +177,14 @@ def _integrate(expr: Expr, chain: Chain, bounds: list[Bound], space: Workspace) 
             continue
         expr += prior
         found = (
-            _is_gaussian(dist)
+            is_gaussian(dist)
             and not own
             and find_squares(split(expr, target, space.known), latent, space.latents, space.known)
         )
         if found and not found[1].bases and (integral := complete.convolve(found[0])) is not None:
             expr = split_logs(found[1].rest + integral, space.known)
         else:
-            expr = _integral(
+            expr = log_integral(
                 MatchTarget(
                     expr, latent, narrowed(densities.support(dist), own, space.known), space
                 ),
@@ -227,7 +193,7 @@ def _integrate(expr: Expr, chain: Chain, bounds: list[Bound], space: Workspace) 
     return _Integral(priors, [*stages, expr])
 
 
-def _integral(target: MatchTarget, dist: Distribution) -> Expr:
+def log_integral(target: MatchTarget, dist: Distribution) -> Expr:
     """By a family's constant, or by quadrature for the last scalar and for one with no family.
 
     The names of updates may hide that terms cancel, so it is also tried with those written out.
@@ -246,7 +212,7 @@ def _integral(target: MatchTarget, dist: Distribution) -> Expr:
         return kernel.remainder
 
 
-def _recognise(target: MatchTarget, source: Distribution) -> Distribution:
+def recognise(target: MatchTarget, source: Distribution) -> Distribution:
     """A normalised density by its family's name if it has one, and otherwise as it is."""
     space = target.space
     if is_hypothesis(target) and len(space.latents) > 1:
@@ -268,4 +234,4 @@ def _recognise(target: MatchTarget, source: Distribution) -> Distribution:
 
 def log_average_density(log_row: Expr, chain: Chain, bounds: list[Bound], table: Table) -> Expr:
     """The log of any row's density, such as a censored one's, averaged over the posterior."""
-    return shift_gammas(_integrate(separate_data(log_row, table), chain, bounds, table.space).value)
+    return shift_gammas(average(separate_data(log_row, table), chain, bounds, table.space).value)

@@ -33,6 +33,7 @@ from ..statistics.table import Table
 from ..workspace import Workspace
 from . import once, predict
 from .chain import Problem, Progress, eliminate_all, eliminate_numerically
+from .derived import posterior_of
 from .found_priors import on_the_circle, with_priors
 from .joint_prior import kernel_only, normalised_pair
 from .mixture_prior import mix
@@ -152,7 +153,7 @@ def _solution(model: Model, done: Progress, data: tuple[Expr, ...]) -> ClosedFor
             steps.append(step)
     for name, quantity in model.abbreviations.items():
         with contextlib.suppress(Obstacle):
-            if dist := predict.derived(quantity, chain, after):
+            if dist := posterior_of(quantity, chain, after):
                 derived[name] = dist
     return ClosedForm(
         model=model,

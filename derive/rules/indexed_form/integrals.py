@@ -20,6 +20,7 @@ from ...records.plates import letters_of
 from ...records.references import Indices, base_of
 from ...records.traversal import mapped
 from ..closed_form import predict
+from ..closed_form.derived import posterior_of
 from ..closed_form.predict import Chain
 from ..obstacle import Obstacle
 from ..workspace import Workspace
@@ -77,7 +78,7 @@ def _predictive(draw: Draw, chain: Chain, space: Workspace) -> tuple[Distributio
 def _derived(quantity: Abbreviation, chain: Chain, space: Workspace) -> Distribution | None:
     path, names, own = _flat_path([quantity.value], quantity.value, chain, space)
     plain = replace(quantity, value=names.plain(quantity.value))
-    return names.written(predict.derived(plain, path, own))
+    return names.written(posterior_of(plain, path, own))
 
 
 def _flat_path(

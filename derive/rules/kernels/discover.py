@@ -95,21 +95,35 @@ def _kept_by_a_shift(target: MatchTarget, bounds: list[Bound]) -> Found | None:
     for family in builtin_families(target):
         own, wanted = family.support, target.support
         is_count = own.whole and not any(s.is_Matrix for s in (family.variable, *family.params))
-        if not is_count or (own.lower, own.upper) != (wanted.lower, wanted.upper):
+        if not is_count or own.lower != wanted.lower:
             continue
-        space = target.space.trial()
-        prior = _with_free_parameters(family, target.variable, space)
-        support = narrowed(densities.support(prior), rounded_inwards(bounds, space), space.known)
-        joint = MatchTarget(target.expr + log_density(prior, space), prior.variable, support, space)
-        if any(match(moved, [family]) for _, moved in shifts(joint)):
-            how = f"Counted from the data's bound, {family.in_words} keeps its form."
-            return _with_free_parameters(family, target.variable, target.space), (how,)
+        for fixed in _upper_ends(family, target, bounds):
+            space = target.space.trial()
+            prior = _with_free_parameters(family, target.variable, space, fixed)
+            ends = narrowed(densities.support(prior), rounded_inwards(bounds, space), space.known)
+            expr = target.expr + log_density(prior, space)
+            joint = MatchTarget(expr, prior.variable, ends, space)
+            if any(match(moved, [family]) for _, moved in shifts(joint)):
+                how = f"Counted from the data's bound, {family.in_words} keeps its form."
+                return _with_free_parameters(family, target.variable, target.space, fixed), (how,)
     return None
 
 
-def _with_free_parameters(family: Family, latent: Expr, space: Workspace) -> Distribution:
+def _upper_ends(family: Family, target: MatchTarget, bounds: list[Bound]) -> list[dict[Expr, Expr]]:
+    """The ways for a family to end where the latent may: a parameter can be a bound's constant."""
+    upper = family.support.upper
+    if upper not in family.params:
+        return [{}] * (upper == target.support.upper)
+    held = all_symbols(bound.value for bound in bounds if not bound.from_below)
+    return [{upper: constant} for constant in by_name(held & target.space.names.constants)]
+
+
+def _with_free_parameters(
+    family: Family, latent: Expr, space: Workspace, fixed: dict[Expr, Expr]
+) -> Distribution:
     params = {
-        symbol.name: space.names.hyperparameter(f"{latent.name}_{symbol.name}", symbol, domain)
+        symbol.name: fixed.get(symbol)
+        or space.names.hyperparameter(f"{latent.name}_{symbol.name}", symbol, domain)
         for symbol, domain in family.params.items()
     }
     return Distribution(latent, family, params)

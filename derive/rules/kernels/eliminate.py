@@ -119,6 +119,7 @@ def _named_parameters(
     square = pattern.kernel.features[0]
     weights = [pattern.at(weight, params) for weight in (square.coefficient, *square.inner[1:])]
     precision = complete.precision_from(weights, squares, updater.space)
+    precision = squares.precision if precision.has(stand_in) else precision
     key = next((key for key, value in params.items() if value == stand_in), "centre")
     centre = complete.centre(squares, precision, updater, key)
     value = m.transpose(centre) if squares.flipped else centre

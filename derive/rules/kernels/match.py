@@ -113,6 +113,9 @@ def match(
             continue
         for centred in (True,) if target.variable.is_Matrix else (True, False):
             pattern = _pattern(family, sizes, centred)
+            squares = pattern.kernel.squares
+            if squares and squares.plain_centre is None and not family.name:
+                break  # no one parameter is the centre of its several squares
             kernel = target.centred if centred else target.expanded
             fits = [
                 Match(pattern, kernel, params)

@@ -10,7 +10,7 @@ from sympy import Expr
 
 from ...algebra.equations import isolate, slope_of
 from ...algebra.logs import log_of, split_logs
-from ...algebra.simplify import collect_logs, tidy
+from ...algebra.simplify import collect_logs, shielded, tidy
 from ...algebra.substitute import substitute
 from ...algebra.symbols import Known, sign
 from ...algebra.terms import split
@@ -19,7 +19,7 @@ from ...records.distribution import Distribution
 from ...records.expressions import Scalar
 from ...records.family import Domain
 from ...records.ranges import range_of
-from ..bounds import value_at
+from ..bounds import limit_at, value_at
 from ..normalisers import log_density
 from ..workspace import Workspace
 from .match import MatchTarget
@@ -57,18 +57,26 @@ def _carriers(expr: Expr, variable: Expr, known: Known) -> list[Expr]:
 
 def _ends(image: Expr, variable: Expr, domain: Domain, known: Known) -> tuple[int, Domain] | None:
     """Whether a monotone function rises or falls, and the values that it takes."""
-    direction = sign(slope_of(image, variable), known)
+    direction = sign(_slope(image, variable, known), known)
     if direction is None:
         return None
     first, last = (domain.lower, domain.upper)[::direction]
+    if any(limit_at(image, variable, end).has(sp.nan) for end in (first, last)):
+        return None
     lower, upper = value_at(image, variable, first, False), value_at(image, variable, last, True)
     closed = domain.closed if direction == 1 else (domain.closed[1], domain.closed[0])
     return direction, Domain(lower, upper, closed)
 
 
 def log_jacobian(image: Expr, variable: Expr, known: Known) -> Expr:
-    slope = slope_of(image, variable)
+    slope = _slope(image, variable, known)
     return log_of(sign(slope, known) * slope, known)
+
+
+def _slope(image: Expr, variable: Expr, known: Known) -> Expr:
+    """The derivative, over a common denominator if it takes that to show its sign."""
+    slope = slope_of(image, variable)
+    return slope if sign(slope, known) or not slope.is_Add else shielded(sp.together, slope)
 
 
 def change_variable(target: MatchTarget, image: Expr, name: str) -> MatchTarget | None:

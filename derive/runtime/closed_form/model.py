@@ -132,8 +132,8 @@ class ClosedFormModel(State):
         if name not in spelled:
             raise KeyError(
                 f"{name!r} has no derived posterior; those that have are {list(spelled)}. It must "
-                "be an abbreviation that is linear in Gaussian latents, or monotone in one scalar "
-                "latent: `assume` can give the signs that show it to be monotone"
+                "be an abbreviation that is linear in Gaussian latents, or monotone in one or two "
+                "scalar latents: `assume` can give the signs that show it to be monotone"
             )
         return self._at(("derived", spelled[name]), passed(covariates))
 

@@ -17,7 +17,7 @@ from ..integrate.breakpoints import cut_at_breakpoints
 from ..integrate.cumulative import Cumulative
 from ..integrate.integrand import Array, Integrand
 from ..integrate.interpolation import interpolated
-from ..integrate.quadrature import integrate
+from ..integrate.quadrature import log_masses
 from ..linalg.batches import batch_of
 from ..special.double_double import DoubleDouble, rounded, where
 from ..special.functions import Value
@@ -37,6 +37,7 @@ class Continuous(Numerical, ScalarDensity):
     """A distribution on an interval, whose hooks integrate its density."""
 
     _table_type = Cumulative
+    _log_masses = staticmethod(log_masses)
 
     def logpdf(self, x: ArrayLike) -> Value:
         """The log density at `x`."""
@@ -97,10 +98,6 @@ class Continuous(Numerical, ScalarDensity):
     def _offsets(self, centre: Value) -> Continuous:
         return _Offsets(self, centre)
 
-    @staticmethod
-    def _log_masses(f: Integrand, rows: Array, low: Array, high: Array) -> Array:
-        return integrate(f, rows, low, high).log_mass
-
 
 class _Offsets(Continuous):
     """The signed angle from `centre` to a draw from a density that spans at most one turn."""
@@ -145,7 +142,9 @@ class Kernel(Numerical):
         It is DoubleDouble if a parameter is, so that a ratio of two normalisers keeps its digits.
         """
         is_single = all(isinstance(arg, float) for arg in self._args)
-        first = _remembered(type(self), *self._args) if is_single else self._rounded_log_normaliser()
+        first = (
+            _remembered(type(self), *self._args) if is_single else self._rounded_log_normaliser()
+        )
         if DoubleDouble not in map(type, self._unrounded):
             return first
         rest = self._remainder(first, self._unrounded)

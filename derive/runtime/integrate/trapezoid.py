@@ -10,10 +10,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from . import quadrature
 from .coordinates import Peaks, find_peaks, has_room
 from .integrand import Array, Integrand
 from .panels import NEGLIGIBLE
-from .quadrature import integrate
 
 _STEPS = 64, 128, 256  # on each side of the peak
 _REACH = 150.0  # in u
@@ -23,7 +23,7 @@ _RELATIVE_TOLERANCE = 1e-12  # of that log
 
 @np.errstate(all="ignore")
 def log_masses(f: Integrand, rows: Array, low: Array, high: Array) -> Array:
-    """`integrate(...).log_mass`. Only the rows that the rule does not settle are left to that."""
+    """As `quadrature.log_masses`, which is left only the rows that this rule does not settle."""
     place = np.flatnonzero(has_room(low, high))
     own = rows[place // low.shape[1]]
     peaks, found = find_peaks(f, own, low.flat[place], high.flat[place]), np.empty(len(place))
@@ -36,7 +36,7 @@ def log_masses(f: Integrand, rows: Array, low: Array, high: Array) -> Array:
     masses = np.full(low.shape, -np.inf)
     masses.flat[place] = found
     if (left := np.flatnonzero(np.isnan(masses).any(axis=1))).size:
-        masses[left] = integrate(f, rows[left], low[left], high[left]).log_mass
+        masses[left] = quadrature.log_masses(f, rows[left], low[left], high[left])
     return masses
 
 
