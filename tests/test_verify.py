@@ -134,8 +134,11 @@ def test_any_corrupted_conditional_fails(name):
 
 
 @pytest.mark.parametrize("name", catalogue.sampler_names())
-def test_samplers_keep_the_joint_distribution(name):
-    report = gibbs(name).check()
+def test_samplers_keep_the_joint_distribution(name, monkeypatch):
+    derivation = gibbs(name)
+    if derivation.compile()._manifest.one_by_one:  # test_collapsed_moves.py tests these exactly
+        monkeypatch.setattr("derive.verify.geweke._CHAINS", 500)
+    report = derivation.check()
     assert report.passed, report
     assert "Geweke" in report.method
 

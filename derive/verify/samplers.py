@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from .designs import find_design, may_have_self_loops
 from .estimates import compare_draws
 from .evaluate import Values
 from .examples import Given, find_example
+from .forward import can_simulate_model
 from .geweke import chains_for, first_extreme, geweke
 from .importance import sample
 from .joint import JointDensity
@@ -24,6 +26,7 @@ from .keywords import constants_for, data_for, flat_state, with_draws, with_stat
 from .report import Comparison, Finding, Omission, Report, Undecided
 from .simulate import Random
 from .states import State
+from .telling import telling_design
 
 _FLAT_ROWS = 4  # with few rows, an error in the prior's terms is not swamped
 _WEIGHED_CHAINS = 1000  # each runs through the sampler's default warm-up
@@ -81,6 +84,18 @@ class _SamplerTrial:
                 model, constants, data, lambda v: self._build(flat_state(model, v)), random
             )
             return _Example(sampler, flat_state(model, values), values)
+        first = self._indexed_example(constants, data)
+        has_labels = any(latent.codes is not None for latent in model.having("latent"))
+        if data or not (has_labels and can_simulate_model(model)):
+            return first
+        self_loops = not first.omissions
+        with suppress(Undecided, ValueError):
+            state = telling_design(model, constants, random, self_loops)
+            return replace(first, sampler=self._build(state), state=state)
+        return first
+
+    def _indexed_example(self, constants: Given, data: Given) -> _Example:
+        model, random = self.model, self.random
         try:
             state, sampler = find_design(model, constants, data, self._build, random)
         except (Undecided, ValueError):

@@ -94,7 +94,9 @@ def _dirichlet(random: Random, batch: Batch, alpha: Any) -> Any:
     """A share that would round to 0 or 1, where it has no density, is the nearest float inside."""
     gammas = random.gamma(alpha, size=batch + alpha.shape[-2:])
     shares = gammas / gammas.sum(-2, keepdims=True)
-    return np.clip(shares, np.finfo(float).tiny, np.nextafter(1, 0)) if alpha.shape[-2] > 1 else shares
+    return (
+        np.clip(shares, np.finfo(float).tiny, np.nextafter(1, 0)) if alpha.shape[-2] > 1 else shares
+    )
 
 
 def _multinomial(random: Random, batch: Batch, trials: Any, p: Any) -> Any:
