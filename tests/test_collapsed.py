@@ -15,6 +15,7 @@ from derive import ModelError, NotConjugate, gibbs
 from derive.cli.commands import main
 from derive.derivation import Derivation
 from derive.records.collapsed import CollapsedLabels
+from derive.runtime.sampling import compiled_chains
 
 COUNTS = """w ~ Dirichlet(alpha); r[k] ~ Gamma(a, rate=b)
 z[i] ~ Categorical(w); y[i] ~ Poisson(r[z[i]])"""
@@ -160,17 +161,40 @@ def corrupted_moves(move):
 
 
 @pytest.mark.parametrize(
-    ("model", "collapse", "constants", "formulas"),
-    [(COUNTS, "w,r", {"alpha": [1, 2], "a": 2, "b": 0.3}, 9), (RATES, "p", None, 3)],
+    ("model", "collapse", "chains", "formulas"),
+    [(COUNTS, "w,r", 2000, 9), (RATES, "p", 5000, 3)],
 )
 def test_the_check_passes_but_for_each_corrupted_formula(
-    model, collapse, constants, formulas, monkeypatch
+    model, collapse, chains, formulas, monkeypatch
 ):
-    monkeypatch.setattr("derive.verify.geweke._CHAINS", 2500)
+    monkeypatch.setattr("derive.verify.geweke._CHAINS", chains)
     derivation = gibbs(model, collapse=collapse)
-    assert derivation.check(constants).passed
+    assert derivation.check().passed
     wrong = with_one_changed(derivation.solution.moves, corrupted_moves)
-    verdicts = [
-        Derivation(replace(derivation.solution, moves=m)).check(constants).verdict for m in wrong
-    ]
+    verdicts = [Derivation(replace(derivation.solution, moves=m)).check().verdict for m in wrong]
     assert verdicts == ["failed"] * formulas
+
+
+def test_a_share_that_rounds_to_1_is_no_fault(monkeypatch):
+    monkeypatch.setattr("derive.verify.geweke._CHAINS", 2500)
+    model = "a ~ Gamma(2, rate=1); p[j] ~ Dirichlet(a * m); y[i] ~ Categorical(p[g[i]])"
+    assert gibbs(model, collapse="p").check({"m": [0.5, 0.5]}).passed
+
+
+@pytest.mark.parametrize("index", ["", "[j]"])
+def test_a_marginal_kernel_factors_its_matrix_once(index, monkeypatch):
+    monkeypatch.setattr("derive.verify.geweke._CHAINS", 1000)
+    model = f"s ~ Gamma(3, rate=1); b{index} ~ MvNormal(m, precision=s * L)\n"
+    model += f"y[i] ~ Normal(x[i] @ b{index and '[g[i]]'}, sd=1)"
+    derivation = gibbs(model, collapse="b")
+    kernel = derivation.code().split("def log_kernel_s")[1].split("Sliced")[0]
+    assert kernel.count("gram(X)") == kernel.count("inverse(") == 1
+    assert derivation.check().passed
+    monkeypatch.setattr(compiled_chains, "compiled", lambda function, _: function)
+    rng, sampler = np.random.default_rng(0), derivation.compile()(m=[1, 2], L=[[2, 1], [1, 3]])
+    data = {"x": rng.normal(size=(6, 2)), "y": rng.normal(size=6)}
+    data |= {"g": [0, 1] * 3} if index else {}
+    state = {"s": np.full(150, 3.0), "b": np.zeros((150, *[2] * bool(index), 2))}
+    monkeypatch.setattr("derive.runtime.sampling.backends.find_spec", bool)
+    ends = [sampler.sweep(state, 0, backend, **data)["s"] for backend in ("numpy", "numba")]
+    assert stats.ks_2samp(*ends).pvalue > 0.01

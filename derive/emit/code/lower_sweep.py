@@ -10,7 +10,7 @@ import sympy as sp
 from sympy import Expr
 
 from ...families.truncation import distribution_of
-from ...records.collapsed import CollapsedLabels
+from ...records.collapsed import CollapsedLabels, Marginal
 from ...records.expressions import Indicator
 from ...records.joint_gaussian import JointlyGaussian
 from ...records.model import Comparison, Draw, Model, Variable
@@ -25,6 +25,7 @@ from .joint_draw import draw_jointly
 from .lower_updates import lower_updates, worded
 from .passes import drop_repeated_sums, drop_unread_sums, hoist
 from .program import Assign, Body, Comment, DrawFrom, Procedure, Program, Reduce, Require, Statement
+from .repeated_matrices import with_matrices_named
 from .restricted import Restricted, limits_of, recorded_symbol
 from .sweep_statements import (
     DrawByKernel,
@@ -67,6 +68,8 @@ def _lower_move(
     names = ", ".join(page.formula(latent.symbol, order) for latent in move.latents)
     yield Comment(note=f"{names} | rest")
     latent, body = move.latents[0], tuple(lower(move, order))
+    if isinstance(move, Marginal) and isinstance(body[-1], DrawByKernel):
+        body = *body[:-1], with_matrices_named(body[-1], new_symbol)
     if move.restriction:
         limits = [*limits_of(move.restriction, data.get(latent.name))]
         for place, word in enumerate(("exact", "lower", "upper")):

@@ -17,7 +17,6 @@ from .numpy_printer import INDENT, NumPyPrinter, indented
 from .program import (
     DrawFrom,
     Procedure,
-    Reduce,
     Require,
     Statement,
     names_read,
@@ -143,8 +142,7 @@ class SweepPrinter(NumPyPrinter):
     def _draw_by_kernel(self, statement: DrawByKernel) -> Iterator[str]:
         scope, latent, frame = self.scope, statement.latent, self.frame_of(statement)
         function = self.local(f"log_kernel_{latent.name}", "is its log full conditional + const")
-        for inner in statement.body:  # the groupings don't change with the value that is tried
-            assert isinstance(inner, Reduce)
+        for inner in reductions_in(statement):  # the groupings don't change with the value tried
             if (sums := inner.reduction).into and latent not in names_read(sum(sums.keys, ())):
                 yield from self.frames.groups(sums.plates, sums.keys, sums.into)[1]
         tried, body = self.name(latent), []

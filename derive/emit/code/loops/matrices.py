@@ -6,7 +6,6 @@ A definite matrix is kept as a triangular root, as in `runtime.compiled.factors`
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import reduce
 from typing import NamedTuple
 
 import sympy as sp
@@ -65,8 +64,9 @@ def entries(value: Expr, writer: Writer) -> Entries:
             return terms[0]._replace(at=lambda *at: _sum([term.at(*at) for term in terms]))
         case sp.MatMul():
             scalar, word = m.as_product(value)
-            parts = [entries(part, writer) for part in word] or [identity(value.rows)]
-            whole = reduce(lambda right, left: product(left, right, writer), reversed(parts))
+            whole = entries(word[-1], writer) if word else identity(value.rows)
+            for left in reversed(word[:-1]):
+                whole = _times(left, whole, writer)
             return scaled(whole, scalar, writer)
         case heads.Each():
             component = _components(value.args[0], writer)
@@ -114,6 +114,16 @@ def product(left: Entries, right: Entries, writer: Writer) -> Entries:
         )
         writer.line(f"{name}[{row}, {column}] = {total}")
     return in_array(name, left.rows, right.cols)
+
+
+def _times(left: Expr, right: Entries, writer: Writer) -> Entries:
+    """A definite matrix, or its inverse, is applied by its root and is never formed."""
+    if not isinstance(left, heads.Definite | sp.Inverse):
+        return product(entries(left, writer), right, writer)
+    (name, block), root = side_by_side([right], writer), root_of(left, writer)
+    for function in "whiten", "colour":
+        writer.line(writer.call("factors", function, root.array, str(root.inverted), name))
+    return scaled(block, root.multiplier, writer)
 
 
 def in_array(name: str, rows: Expr, cols: Expr) -> Entries:
@@ -188,10 +198,21 @@ def _squares(value: Expr, writer: Writer) -> Iterator[tuple[Entries, Expr]]:
             [parts], size = word[0].args, value.rows
             roots = heads.Each(sp.sqrt(heads.Part(parts)), size)
             yield entries(heads.Diagonal(roots), writer), scalar
+        elif [*map(type, word)] == [heads.Definite] and not root_of(word[0], writer).inverted:
+            yield _upper_triangle(word[0], writer), scalar
         elif all(isinstance(part, heads.Definite | sp.Inverse) for part in word):
             yield identity(value.rows), m.times(scalar, *word)
         else:
             raise NotImplementedError(f"{value} has no root in loops")
+
+
+def _upper_triangle(symbol: Expr, writer: Writer) -> Entries:
+    """The root that a name's array holds."""
+
+    def at(row: str, column: str) -> str:
+        return f"({writer.element(symbol, row, column)} if {row} <= {column} else 0.0)"
+
+    return Entries(at, *symbol.shape)
 
 
 def add_square(root: str, parts: list[Entries], weight: Expr, writer: Writer) -> None:

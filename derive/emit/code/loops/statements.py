@@ -234,7 +234,11 @@ def _draw_by_kernel(statement: DrawByKernel, writer: Writer) -> None:
 
 def log_kernel_of(statement: DrawByKernel | MoveBlock, writer: Writer) -> str:
     """Write the sums at the latent's present value, and give the code of the log kernel there."""
-    _write_all(statement.body, writer)
+    for inner in statement.body:
+        plates = inner.plates if isinstance(inner, Assign) else ()
+        writer.plates |= dict.fromkeys(inner.writes, plates) if plates else {}
+        with writer.over(plates):
+            _write_all([inner], writer)
     return writer.real(statement.log_kernel)
 
 
