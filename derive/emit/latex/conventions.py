@@ -8,29 +8,29 @@ from sympy import Expr, Integer
 
 from ...records.family import Family
 from ...records.model import Model
-from ...records.references import bases_in
 from ..typeset.paragraphs import Paragraph
+from ..typeset.roles import event_flags
 from ..typeset.statements import in_words
 from .families import definition
 
 
 def conditioning(model: Model) -> Iterator[str | Expr]:
     """Sentences on what every distribution is given, and on what else the data hold."""
-    flags = bases_in(c.event for draw in model.draws for c in draw.calls if c.event is not None)
+    flags = event_flags(model)
     covariates = [column.symbol for column in model.columns if column.role == "covariate"]
     if given := [symbol for symbol in covariates if symbol not in flags]:
         yield from ("Every distribution is conditional on the ", *in_words(given), ". ")
     if starts := list(_given_starts(model)):
         yield from ("Every distribution is conditional on ", *in_words(starts), ". ")
     if seen := [symbol for symbol in covariates if symbol in flags]:
-        yield from ("The data include the ", *in_words(seen), ". ")
+        yield from ("Wherever the data appear, they include the ", *in_words(seen), ". ")
 
 
-def densities(families: Iterable[Family]) -> Iterator[Paragraph]:
+def densities(families: Iterable[Family], model: Model) -> Iterator[Paragraph]:
     """Conventions differ, so each family's density is given."""
     if lines := tuple(map(definition, families)):
-        words = "The families have the densities" if lines[1:] else "The family has the density"
-        yield Paragraph((words,), lines)
+        words = "families have the densities" if lines[1:] else "family has the density"
+        yield Paragraph(("The other " if model.families else "The ", words), lines)
 
 
 def _given_starts(model: Model) -> Iterator[Expr]:

@@ -48,7 +48,8 @@ def rows(paragraph: Paragraph, typeset: Typeset, prefix: str | None, full: float
     aligned = [_aligned(each, column, room) for each in equations]
     layouts = [aligned]
     if any(each.cost > ROW for each in aligned):
-        layouts.append([_flush_left(each, room) for each in equations])
+        goes_on = [*(not each.left for each in equations[1:]), False]
+        layouts.append([_flush_left(*each, room) for each in zip(equations, goes_on, strict=True)])
     chosen = min(
         layouts, key=lambda own: sum(e.cost for e in own) + _UNALIGNED * (own is not aligned)
     )
@@ -74,10 +75,8 @@ def label(prefix: str, name: str) -> str:
 
 def _equations(paragraph: Paragraph, typeset: Typeset, room: float) -> list[_Equation]:
     """The lines, each once. The shorthands of those with one left side are defined after them."""
-    printed = [
-        (shortened(line, typeset, lambda right: _broken(right, room)), line.label)
-        for line in paragraph.lines
-    ]
+    lines = shortened(paragraph.lines, typeset, lambda right: _broken(right, room))
+    printed = zip(lines, (line.label for line in paragraph.lines), strict=True)
     labels: dict[tuple[str, str], str | None] = {}  # two counts may both be n_k
     for _, group in itertools.groupby(printed, key=lambda each: each[0].sides[0]):
         chain = list(group)
@@ -93,18 +92,22 @@ def _aligned(equation: _Equation, column: float, room: float) -> _Placed:
     return _placed(f"{equation.left} &", equation.right, 0, max(room - column, _QUAD))
 
 
-def _flush_left(equation: _Equation, room: float) -> _Placed:
-    """An equation that starts at the margin, with its left side on a row of its own if need be."""
+def _flush_left(equation: _Equation, goes_on: bool, room: float) -> _Placed:
+    """An equation that starts at the margin, with its left side on a row of its own if need be.
+
+    That is so too if it `goes_on` with another right side, which must line up with this one.
+    """
     left, right, _ = equation
     below = _placed(r"&\quad ", right, _QUAD, room - _QUAD)
     if not left:
         return below
     beside = _placed(f"&{left} ", right, width(left), max(room - width(left), _QUAD))
-    if width(left + unbroken(right)) <= room or left.startswith((_WITH, _AND)):
+    fits = width(left + unbroken(right)) <= room
+    if (fits and not goes_on) or left.startswith((_WITH, _AND)):
         return beside
     is_short = width(left) < room / 8
     above = _Placed(below.cost + _LEFT_ALONE * (4 if is_short else 1), [f"&{left}", *below.rows])
-    return min(above, beside) if width(left) < room / 5 else above
+    return min(above, beside) if width(left) < room / 5 and not goes_on else above
 
 
 def _placed(start: str, right: str, margin: float, room: float) -> _Placed:
@@ -128,6 +131,7 @@ def _broken(right: str, room: float) -> Broken:
         return layout
     layout = layout._replace(cost=layout.cost + 2 * ROW)
     moved = broken(_const_first(right), room, width, _TIMES, hang=_QUAD)
+    moved = moved._replace(cost=moved.cost + ROW / 2)
     return layout if moved.rows[0][1] == f"= {_CONST}" else min(layout, moved)
 
 

@@ -198,6 +198,8 @@ class Mathematics(LinePrinter):
         for place, factor in enumerate(factors[:-1]):
             if isinstance(factor, _OPEN_ENDED):
                 printed[place] = self.bracket(printed[place])
+            elif printed[place + 1].startswith(r"\log"):  # TeX spaces an operator itself
+                continue
             elif re.search(r"\\(mathrm|text|Gamma)|!", printed[place] + printed[place + 1][:16]):
                 printed[place] += r"\,"
         return joined(f"{BETWEEN_FACTORS} ", printed) or "1"

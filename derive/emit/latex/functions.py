@@ -11,7 +11,7 @@ from ...records.expressions import Each
 from ..typeset.breaking import unbroken
 from ..typeset.normal_areas import NormalMass
 from ..typeset.rows import Rows
-from ..typeset.statements import BOUND, bound
+from ..typeset.statements import BOUND, bound, component
 from .formulas import Mathematics
 
 _GAMMA = r"$\Gamma$ for the gamma function"
@@ -121,13 +121,13 @@ class Functions(Mathematics):
 
     def _print_Diagonal(self, expr: Expr) -> str:
         """A vector that is given by its components has their letter below the operator."""
-        if not isinstance(vector := expr.args[0], Each):
+        if not (vector := expr.args[0]).has(Each):
             return self.apply("diag", vector)
         name = rf"\operatorname{{diag}}_{{{self.component}}}"
         self.explain(
             "diag by", name, f"the diagonal matrix with an entry for each ${self.component}$"
         )
-        return self._called(name, vector.args[0])
+        return self._called(name, component(vector))
 
     def _print_Identity(self, expr: Expr) -> str:
         return self.explain("identity", r"\mathbf{I}", "the identity matrix")

@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
+import sympy as sp
+
 from ...records.solution import Solution
 from ..typeset.breaking import unbroken
 from ..typeset.document import PARTS, Paragraph, Section, sections
@@ -19,6 +21,7 @@ from .escape import escaped
 from .families import spellings_in
 from .lines import Typeset
 from .pooling import as_pooled
+from .width import width
 
 # In points, by the number of columns: those of the article class, the narrowest in common use.
 LINE_WIDTHS = {1: 345, 2: 229}
@@ -111,7 +114,8 @@ def _content(
     parts = sections(solution, steps, wanted, roles_in_prose)
     spellings = spellings_in(line for s in parts for p in s.paragraphs for line in p.lines)
     if has_model := bool(parts) and parts[0].name == "model":
-        notes = Paragraph(tuple(conditioning(solution.model))), *densities(spellings.values())
+        model = solution.model
+        notes = Paragraph(tuple(conditioning(model))), *densities(spellings.values(), model)
         parts[0] = replace(parts[0], paragraphs=(*parts[0].paragraphs, *notes))
     line_width = LINE_WIDTHS[columns]
     typeset = typeset.but(spellings=spellings, widest=0.55 * line_width)
@@ -120,11 +124,15 @@ def _content(
         here = typeset.but(written_out=section.written_out)
         inline = here.but(row=part.row, small=True)
 
+        def piece(value: object) -> str:
+            if isinstance(value, str):
+                return escape(value)
+            formula = unbroken(inline(value))
+            is_kept_whole = isinstance(value, sp.Rel) and width(formula) < line_width / 2
+            return f"${{{formula}}}$" if is_kept_whole else f"${formula}$"
+
         def words(pieces: tuple[object, ...]) -> str:
-            printed = (
-                escape(p) if isinstance(p, str) else f"${unbroken(inline(p))}$" for p in pieces
-            )
-            return "".join(printed).strip()
+            return "".join(map(piece, pieces)).strip()
 
         numbered = prefix is not None and any(line.label for line in part.lines)
         return {

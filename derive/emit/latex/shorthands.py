@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -47,11 +47,29 @@ class _Draft(NamedTuple):
     parts: dict[Expr, _Part]
 
 
-def shortened(line: Line, typeset: Typeset, layout: Callable[[str], Broken]) -> Shortened:
-    """A line, with a letter for each part whose naming makes the whole much cheaper to lay out."""
-    plain = Shortened(typeset.sides(line))
-    if not isinstance(line.right, Expr) or layout(plain.sides[1]).blemishes < _AWKWARD:
-        return plain
+def shortened(
+    lines: Sequence[Line], typeset: Typeset, layout: Callable[[str], Broken]
+) -> Iterator[Shortened]:
+    """Each line of a display, with letters for some of its parts if it would break badly."""
+    plain = [typeset.sides(line) for line in lines]
+    names = {  # what the display defines anyway needs no second name
+        unbroken(right).removeprefix("= "): left
+        for line, (left, right) in zip(lines, plain, strict=True)
+        if isinstance(line.left, sp.Symbol)
+    }
+    for line, sides in zip(lines, plain, strict=True):
+        if isinstance(line.right, Expr) and layout(sides[1]).blemishes >= _AWKWARD:
+            others = {formula: name for formula, name in names.items() if name != sides[0]}
+            yield _shortened(line, typeset, layout, others)
+        else:
+            yield Shortened(sides)
+
+
+def _shortened(
+    line: Line, typeset: Typeset, layout: Callable[[str], Broken], names: Mapping[str, str]
+) -> Shortened:
+    """A line, with a name for each part whose naming makes the whole much cheaper to lay out."""
+    assert isinstance(line.right, Expr)
     original, here = line.right, typeset.within(line)
 
     def printed(draft: _Draft, spelt: Callable[[Expr, str, list[str]], str]) -> Shortened:
@@ -61,6 +79,9 @@ def shortened(line: Line, typeset: Typeset, layout: Callable[[str], Broken]) -> 
         for symbol, (value, letters) in reversed(draft.parts.items()):
             own = here.but(shorthands=shorthands, row=None if letters else here.row)
             formula = own(Prepared(value, value))
+            if name := names.get(unbroken(formula)):
+                shorthands[symbol] = name
+                continue
             shorthands[symbol] = spelt(symbol, unbroken(formula), list(map(own.index, letters)))
             definitions.append((shorthands[symbol], f"= {formula}"))
         short = replace(line, right=Prepared(original, draft.formula))

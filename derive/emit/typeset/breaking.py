@@ -23,8 +23,7 @@ Measure = Callable[[str], float]
 # What a layout costs.
 ROW = 10.0
 _PER_BRACKET = 8.0  # a break, for each bracket that is open there
-_IN_PRODUCT = 6.0  # a break between two factors
-_PER_LEVEL = 1.5  # the same, for each level at which the product is nested
+_IN_PRODUCT = 7.0  # a break between two factors, for each level at which their product is nested
 _ORPHAN = 12.0  # a short coefficient is parted from what it multiplies
 _IN_BRACKETED_PRODUCT = 40.0
 _SHARED_ROW = 12.0  # a term that is cut shares a row with another term
@@ -132,7 +131,8 @@ def _rows(
         shared |= any(mark < next_mark and before > room / 6 for mark, before in terms)
         own = _SHARED_ROW * shared + _RAGGED * (1 - end / room) ** 2
         last_term = end - indent - (terms[-1][1] if terms else 0)
-        own += _ORPHAN * (bool(next_mark) and pieces[length].is_factor and last_term < room / 4)
+        is_short = last_term < room / (3 if terms else 4)
+        own += _ORPHAN * (is_short and bool(next_mark) and pieces[length].is_factor)
         own += _STUB * (end - indent < room / 5)
         yield length, opened, Broken(cost + own, ((indent, text.rstrip()),))
 
@@ -142,5 +142,5 @@ def _break_cost(piece: _Piece, brackets: int) -> float:
     if piece.text.startswith("/") or (piece.is_factor and brackets):
         return _PER_BRACKET * brackets + _IN_BRACKETED_PRODUCT
     if piece.is_factor:
-        return _IN_PRODUCT + _PER_LEVEL * (ord(piece.mark) - ord(BETWEEN_FACTORS)) / 2
+        return _IN_PRODUCT * max(1, (ord(piece.mark) - ord(BETWEEN_FACTORS)) / 2)
     return _PER_BRACKET * brackets

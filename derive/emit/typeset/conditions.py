@@ -33,13 +33,25 @@ def as_ranges(relations: Sequence[sp.Rel]) -> list[sp.Basic]:
 
 def open_requirements(solution: Solution) -> list[sp.Basic]:
     """What a reader must check for the posterior to be proper."""
-    needs = (_by_size(need, solution) for need in solution.requirements)
+    inverses = {
+        u.symbol: u.value.base
+        for u in solution.updates
+        if isinstance(u.value, sp.MatPow) and u.value.exp == -1
+    }
+    needs = [_by_size(inverses.get(need, need), solution) for need in solution.requirements]
+    sums = (solution.statistics.get(need.lhs) for need in needs if _is_sign(need))
+    filled = {total.args[2] for total in sums if isinstance(total, RowSum)}  # these have a row
+    needs = [need for need in needs if not (_is_sign(need) and need.lhs in filled)]
     return plainest(need for need in needs if _in_doubt(need, solution))
+
+
+def _is_sign(need: sp.Basic) -> bool:
+    return isinstance(need, sp.Gt) and need.rhs == 0
 
 
 def _by_size(need: sp.Basic, solution: Solution) -> sp.Basic:
     """That a sum of positive terms is positive, as that it has a term."""
-    total = solution.statistics.get(need.gts - need.lts) if isinstance(need, sp.Gt) else None
+    total = solution.statistics.get(need.lhs) if _is_sign(need) else None
     if isinstance(total, RowSum) and len(total.args) == 3 and total.args[0].is_positive:
         return sp.Gt(total.args[2], 0, evaluate=False)
     return need

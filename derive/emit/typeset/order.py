@@ -54,6 +54,7 @@ class Order:
         ranks |= {v.name: Rank.COVARIATE for v in self.model.having("latent") if v.index}
         if isinstance(source, Solution):
             ranks |= {update.symbol.name: Rank.UPDATE for update in source.updates}
+            ranks |= {f"{seen.name}_new": Rank.OBSERVED for seen in source.once}
             for symbol, value in source.statistics.items():
                 ranks[symbol.name] = Rank.COUNT if is_count(value) else Rank.STATISTIC
         self._ranks = ranks

@@ -10,6 +10,7 @@ import sympy as sp
 
 from ...records.family import Domain
 from ...records.model import Model, Variable
+from ...records.references import bases_in
 from .conditions import implies, plainest
 from .statements import Member, in_words
 
@@ -34,6 +35,9 @@ def listed_roles(model: Model) -> Iterator[Any]:
 def roles_in_prose(model: Model) -> Iterator[Any]:
     """The same in sentences."""
     members, conditions = _members(model)
+    flags = [member for member in members["covariate"] if member.symbol in event_flags(model)]
+    members["observed"] += flags
+    members["covariate"] = [member for member in members["covariate"] if member not in flags]
     for role, own in members.items():
         if own:
             yield from (_ROLES[role][2 if own[1:] else 1], " ", *in_words(own), ". ")
@@ -41,6 +45,11 @@ def roles_in_prose(model: Model) -> Iterator[Any]:
         yield from ("Some of the ", *in_words(gaps), " may be missing. ")
     if conditions:
         yield from ("We assume that ", *in_words(conditions), ". ")
+
+
+def event_flags(model: Model) -> frozenset[sp.Expr]:
+    """The columns that say which rows are censored."""
+    return bases_in(c.event for draw in model.draws for c in draw.calls if c.event is not None)
 
 
 def _gaps(model: Model) -> list[sp.Expr]:

@@ -24,14 +24,15 @@ from .statements import (
 
 @singledispatch
 def derivation(solution: Solution) -> Iterator[Paragraph]:
-    """A paragraph for each step. A line that only repeats the one before it is left out."""
-    omitted, last = unread(solution), None
+    """A paragraph for each step. A statistic is defined once, and no line is shown twice running."""
+    omitted, last = set(unread(solution)), None
     for step in solution.steps:
         kept = tuple(equation for equation in step.equations if equation.left not in omitted)
         if kept[1:] and kept[0] == last:
             kept = kept[1:]
         if kept or not step.equations:
             yield _step(replace(step, equations=kept), solution)
+        omitted |= solution.statistics.keys() & {equation.left for equation in kept}
         last = kept[-1] if kept else None
 
 

@@ -40,7 +40,7 @@ def tidied(expr: Expr, order: Order) -> Expr:
     if isinstance(expr, sp.exp):
         return _product(as_powers(tidied(expr.exp, order)), order)
     if isinstance(expr, sp.Add):
-        return _sum(_cancelled_sums(expr), order)
+        return _sum(_one_more(_cancelled_sums(expr), order), order)
     if expr.is_Mul and (cancelled := _cancelled_factor(expr)) is not None:
         return tidied(cancelled, order)
     if isinstance(expr, sp.Max) and len(binding := _binding(expr.args, order)) < len(expr.args):
@@ -149,6 +149,16 @@ def _cancelled_sums(expr: Expr) -> list[Expr]:
     return terms or [sp.S.Zero]
 
 
+def _one_more(terms: list[Expr], order: Order) -> list[Expr]:
+    """n x + x, from the rows and a new one, as (n + 1) x."""
+    sizes = {plate.size for plates in order.plates.values() for plate in plates}
+    for term, count in itertools.product(terms, sizes):
+        if not term.is_Matrix and not term.is_Number and count * term in terms:
+            rest = [other for other in terms if other not in (term, count * term)]
+            return _one_more([*rest, product([count + 1, term])], order)
+    return terms
+
+
 def _cancelled_factor(expr: Expr) -> Expr | None:
     """(k a + k b + c) / (k m) as (a + b + c / k) / m, if most of the terms have such a factor."""
     sums = [factor for factor in expr.args if factor.is_Add]
@@ -214,10 +224,17 @@ def _all_minus(expr: Expr) -> bool:
 
 
 def _is_negative(factor: Expr, order: Order) -> bool:
-    """Whether a sum reads better after a minus sign, as -a - b and 1 - n do."""
+    """Whether a sum reads better after a minus sign, as -a - b, 1 - n and x - b - T do.
+
+    The last is where a prior's constant is among the terms, and most terms have its minus sign.
+    """
     if not factor.is_Add:
         return False
     counted = [term for term in factor.args if not term.is_Number]
+    constants = [term for term in counted if order.rank(term) == Rank.CONSTANT]
+    is_mostly = len(counted) == len(factor.args) < 2 * sum(map(has_minus, counted))
+    if is_mostly and constants and all(map(has_minus, constants)):
+        return True
     is_count = all(order.rank(term) in (Rank.SIZE, Rank.COUNT) for term in counted)
     return all(map(has_minus, counted if is_count and counted else factor.args))
 

@@ -70,10 +70,11 @@ class _Integral(NamedTuple):
             equations.append(Equation(replace(of, of=(*of.of, *left)), "=", joint, bounds))
         return equations
 
-    @property
-    def words(self) -> tuple[str | Expr, ...]:
-        """The latents, as a sentence lists them."""
-        return tuple(piece for latent in self.priors for piece in (" and then ", latent))[1:]
+    def words(self, chain: Chain) -> tuple[str | Expr, ...]:
+        """What is done to the latents, as a sentence says it."""
+        is_sum = all(chain[latent].family.support.whole for latent in self.priors)
+        listed = tuple(piece for latent in self.priors for piece in (" and then ", latent))[1:]
+        return ", and sum out " if is_sum else ", and integrate out ", *listed
 
 
 def marginal(latent: Expr, chain: Chain, space: Workspace) -> tuple[Distribution, list[Step]]:
@@ -98,7 +99,7 @@ def marginal(latent: Expr, chain: Chain, space: Workspace) -> tuple[Distribution
     kernels = (split(form, frozenset([latent]), space.known).varying for form in forms)
     equations += [Equation(of, "=+", k, within[latent]) for k in dict.fromkeys(kernels)]
     equations.append(Equation(replace(of, log=False), "~", dist))
-    sentence = "Multiply the factors of the posterior, and integrate out ", *integral.words, _HOW
+    sentence = "Multiply the factors of the posterior", *integral.words(chain), _HOW
     return dist, [Step(f"Marginal of {latent.name}", sentence, tuple(equations))]
 
 
@@ -127,7 +128,7 @@ def predictive(
         equations.append(Equation(replace(new, log=False), "~", dist))
     sentence: tuple[str | Expr, ...]
     sentence = "Multiply the posterior by the likelihood of a new observation ", variable
-    sentence += (", and integrate out ", *integral.words, ".") if integral.priors else (".",)
+    sentence += (*integral.words(chain), ".") if integral.priors else (".",)
     if not chain:
         sentence = "With nothing to integrate out, a new ", variable, " has its own likelihood."
     return dist, Step("Predictive", sentence, tuple(equations))
