@@ -74,7 +74,10 @@ class Mathematics(LinePrinter):
         self.names = Names(solution, symbols)
         self._printed: dict[tuple[Any, ...], str] = {}
         stacks = (r for r in solution.reductions if r.method == "factor" and r.weight == 1)
-        self._stacked = {value for stack in stacks for value in stack.values if value.is_Symbol}
+        # The names whose elements, taken together, are bold.
+        self._vectors = {value for stack in stacks for value in stack.values if value.is_Symbol}
+        latents = self.model.having("latent")
+        self._vectors |= {z.symbol for z in latents if z.plates and not z.domain.whole}
         self.density = self.names.unused("p", "f", r"\mathrm{p}")
         self.approximation = self.names.unused("q", "g", r"\mathrm{q}")
 
@@ -229,7 +232,7 @@ class Mathematics(LinePrinter):
 
     def _symbol(self, symbol: Expr) -> Symbol:
         name = self.names[base_of(symbol)]
-        if self.lacks_last_index(symbol) or (self.row == "" and symbol in self._stacked):
+        if self.lacks_last_index(symbol) or (self.row == "" and symbol in self._vectors):
             name = name.bold()
         elif not symbol.is_Matrix and symbol != base_of(symbol):
             name = name.unbold()

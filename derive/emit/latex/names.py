@@ -13,10 +13,10 @@ from sympy import Expr, pi
 from ...records.mean_field import MeanField
 from ...records.solution import Solution
 from ..typeset.rows import plates_by_name
-from ..typeset.statements import BOUND
+from ..typeset.statements import AUTHORS, BOUND
 from . import coined
 from .escape import escaped
-from .spelling import Symbol, letter, own_latex, read
+from .spelling import Symbol, letter, own_latex, read, word
 
 # For a definition's own symbols: the keywords that share a letter, and the letters to try.
 _CUSTOMARY = {
@@ -40,6 +40,7 @@ _CUSTOMARY = {
     ("cov", "rowcov", "rowscale", "matrix"): "Sigma S U Omega",
     ("colcov", "colscale"): "Omega V W",
 }
+_GREEK = ("kappa", "omega", "xi", "zeta", "chi", "rho", "eta", "phi")
 _SHORTHANDS = "QRAFGUVWY"
 _SPARE = [*"hgqrcuvw", "xi", "zeta", "omega", "psi", "chi", "rho", *string.ascii_uppercase]
 
@@ -87,6 +88,8 @@ class Names:
 
     def __getitem__(self, symbol: Expr) -> Symbol:
         name = symbol.name
+        if name.startswith(BOUND + AUTHORS):
+            return self._authors_parameter(name)
         if name.startswith(BOUND):
             return self._in_definition(name.removeprefix(BOUND), symbol.is_Matrix)
         if name not in self._symbols:
@@ -163,6 +166,15 @@ class Names:
             and not (rival.subscripts and wish.subscripts)
             for rival in (*self._symbols.values(), *rivals)
         )
+
+    def _authors_parameter(self, name: str) -> Symbol:
+        """A parameter of the author's own family keeps its name, unless that has a meaning."""
+        if name not in self._symbols:
+            used = {*self._letters_in_use(), "p"}
+            wishes = (read(each, False, ()) for each in (name.lstrip(BOUND + AUTHORS), *_GREEK))
+            own = next((wish for wish in wishes if str(wish) not in used), Symbol(word(name)))
+            self._symbols[name] = own
+        return self._symbols[name]
 
     def _in_definition(self, keyword: str, bold: bool) -> Symbol:
         """A letter for a family's parameter that nothing else has, with or without scripts."""

@@ -9,7 +9,14 @@ from dataclasses import dataclass, replace
 from .escape import GREEK, escaped
 
 _LETTERS = {name: name for name in GREEK.values()} | GREEK
-_LETTERS |= {"lam": "lambda", "lamda": "lambda", "Lam": "Lambda", "eps": "epsilon", "ell": "ell"}
+_LETTERS |= {
+    "lam": "lambda",
+    "lamda": "lambda",
+    "Lam": "Lambda",
+    "eps": "epsilon",
+    "th": "theta",
+    "ell": "ell",
+}
 _SPREADS = ("s", "sigma", "tau", "lam", "lambda", "σ", "τ", "λ")  # with a 2, these are squares
 _SHORT_WORDS = ("bf", "cv", "df", "dx", "id", "ll", "lo", "lp", "pr", "sd", "se", "sp", "ss", "up")
 FUNCTIONS = ("log", "exp", "cos", "sin")

@@ -17,7 +17,16 @@ from ..typeset.line_printer import LinePrinter
 from ..typeset.logarithms import GammaFunction
 from ..typeset.printer import WORDS
 from ..typeset.rows import Rows, summed
-from ..typeset.statements import BOUND, NEW, Definition, FamilyCall, Member, Weighted, component
+from ..typeset.statements import (
+    AUTHORS,
+    BOUND,
+    NEW,
+    Definition,
+    FamilyCall,
+    Member,
+    Weighted,
+    component,
+)
 
 
 class Plain(LinePrinter):
@@ -93,7 +102,7 @@ class Plain(LinePrinter):
     def _named(self, symbol: Expr, name: str, indices: list[str]) -> str:
         if name.endswith("_" + "".join(indices)) and name not in self.model.variables:
             indices = []  # the count n_k says its index already
-        name = name.removeprefix(BOUND) + (f"{{{mark}}}" if (mark := self.mark(symbol)) else "")
+        name = name.lstrip(BOUND + AUTHORS) + (f"{{{mark}}}" if (mark := self.mark(symbol)) else "")
         indices += [NEW] * self.is_new(symbol) + [":"] * self.lacks_last_index(symbol)
         return f"{name}[{', '.join(indices)}]" if indices else name
 

@@ -28,6 +28,7 @@ _ORPHAN = 12.0  # a short coefficient is parted from what it multiplies
 _IN_BRACKETED_PRODUCT = 40.0
 _SHARED_ROW = 12.0  # a term that is cut shares a row with another term
 _STUB = 6.0  # a row with next to nothing in it
+_STUB_IN_BRACKET = 20.0  # a row that ends just after it opens a bracket
 _RAGGED = 2.0  # times the square of the share of a row that is empty
 _OVERFLOW = 4.0  # for each hundredth of a row by which one is too long
 _KEPT = 5  # the layouts that are followed up from each mark
@@ -133,6 +134,7 @@ def _rows(
         last_term = end - indent - (terms[-1][1] if terms else 0)
         is_short = last_term < room / (3 if terms else 4)
         own += _ORPHAN * (is_short and bool(next_mark) and pieces[length].is_factor)
+        own += _STUB_IN_BRACKET * bool(opened and 0 <= end - opened[-1] < room / 12)
         own += _STUB * (end - indent < room / 5)
         yield length, opened, Broken(cost + own, ((indent, text.rstrip()),))
 

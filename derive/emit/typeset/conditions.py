@@ -10,6 +10,7 @@ from sympy import Expr
 from ...records.expressions import RowMax, RowMin, RowSum, Scalar
 from ...records.references import bases_in
 from ...records.solution import Solution
+from .rows import is_size
 
 _INEQUALITIES = (sp.Gt, sp.Ge, sp.Lt, sp.Le)
 
@@ -38,11 +39,23 @@ def open_requirements(solution: Solution) -> list[sp.Basic]:
         for u in solution.updates
         if isinstance(u.value, sp.MatPow) and u.value.exp == -1
     }
-    needs = [_by_size(inverses.get(need, need), solution) for need in solution.requirements]
-    sums = (solution.statistics.get(need.lhs) for need in needs if _is_sign(need))
-    filled = {total.args[2] for total in sums if isinstance(total, RowSum)}  # these have a row
-    needs = [need for need in needs if not (_is_sign(need) and need.lhs in filled)]
-    return plainest(need for need in needs if _in_doubt(need, solution))
+    needs = [_by_size(_bare(inverses.get(need, need)), solution) for need in solution.requirements]
+    needs = [need for need in needs if _in_doubt(need, solution)]
+    sums = {need.lhs: solution.statistics.get(need.lhs) for need in needs if _is_sign(need)}
+    filled = {  # a positive sum shows that its plate has a row
+        total.args[2]
+        for name, total in sums.items()
+        if isinstance(total, RowSum) and not is_size(name, total)
+    }
+    return plainest(need for need in needs if not (_is_sign(need) and need.lhs in filled))
+
+
+def _bare(need: sp.Basic) -> sp.Basic:
+    """That a product is positive, without the factors that must be."""
+    if not (_is_sign(need) and need.lhs.is_Mul):
+        return need
+    doubtful = [factor for factor in need.lhs.args if not factor.is_positive]
+    return sp.Gt(sp.Mul(*doubtful), 0, evaluate=False) if doubtful else need
 
 
 def _is_sign(need: sp.Basic) -> bool:

@@ -19,6 +19,7 @@ from .paragraphs import (
 )
 from .rows import index_range
 from .statements import (
+    AUTHORS,
     Line,
     Member,
     bound,
@@ -87,7 +88,8 @@ def _drawn(draw: Draw, model: Model) -> Line:
 
 
 def _family(family: Family) -> Paragraph:
-    own = {symbol: bound(symbol) for symbol in (family.variable, *family.params)}
+    own = {symbol: bound(symbol, AUTHORS + symbol.name) for symbol in family.params}
+    own[family.variable] = bound(family.variable)
     domains = [Member(own[symbol], domain) for symbol, domain in family.params.items()]
     needs = mapped([*domains, *family.conditions], lambda expr: replaced(expr, own))
     kind = "mass function" if family.support.whole else "density"

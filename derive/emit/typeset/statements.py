@@ -22,6 +22,7 @@ from .unevaluated import product
 
 NEW = "new"
 BOUND = "?"  # starts the name of a definition's own symbol, which means nothing outside it
+AUTHORS = "!"  # follows that, if the model's author chose the name
 
 
 class DefiniteIntegral(Scalar):

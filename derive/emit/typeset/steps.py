@@ -24,7 +24,7 @@ from .statements import (
 
 @singledispatch
 def derivation(solution: Solution) -> Iterator[Paragraph]:
-    """A paragraph for each step. A statistic is defined once, and no line is shown twice running."""
+    """A paragraph for each step. A statistic is defined once, and a repeated line is left out."""
     omitted, last = set(unread(solution)), None
     for step in solution.steps:
         kept = tuple(equation for equation in step.equations if equation.left not in omitted)

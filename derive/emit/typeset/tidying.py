@@ -119,12 +119,15 @@ def _cleared(factors: list[Expr]) -> list[Expr]:
     """The factors a b (1 / a + 1 / b) as a + b, and likewise any power of them."""
     powers = [f.args if f.is_Pow else (f, sp.S.One) for f in factors]
     for add, exponent in powers:
-        if add.is_Add and len(add.args) == 2 and all(t.is_Pow and t.exp == -1 for t in add.args):
-            bases = [term.base for term in add.args]
-            used = {(base, exponent) for base in (add, *bases)}
+        if (
+            add.is_Add
+            and len(add.args) == 2
+            and all(t.is_Pow and t.exp in (-1, -2) for t in add.args)
+        ):
+            used = {(add, exponent), *((term.base, -term.exp * exponent) for term in add.args)}
             if used <= set(powers) and len(set(powers)) == len(powers):
                 rest = (f for f, each in zip(factors, powers, strict=True) if each not in used)
-                return [*rest, power(total(bases), exponent)]
+                return [*rest, power(total([1 / term for term in add.args]), exponent)]
     return factors
 
 
