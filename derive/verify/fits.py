@@ -153,15 +153,15 @@ def _marginals(fit: Any, draws: Draws, state: State) -> Iterator[Finding]:
             continue  # the bound has scored its factor, which is its marginal
         try:
             intervals = {tail: fit.posterior[name].interval(1 - 2 * tail) for tail in (0.25, 0.02)}
-        except NotImplementedError:
-            continue  # a definite matrix has no quantiles, and its factor is its marginal
         except ValueError:
             yield Omission(f"marginal of {name}", "it has no closed form")
             continue
         for tail, (low, high) in intervals.items():
-            count = len(draws[name])
+            count, known = len(draws[name]), np.ones_like(draws[name][0], bool)
+            if latent.domain.structure == "definite":  # only its diagonal has marginals
+                known = known & (np.eye(low.shape[-1]) > 0)
             for outside in (draws[name] < low, draws[name] > high) if tail * count > 50 else ():
-                shares = outside.mean(0).reshape(-1)[:_MOST_COMPARED]
+                shares = outside.mean(0)[known][:_MOST_COMPARED]
                 error = np.sqrt(tail * (1 - tail) / count)
                 yield from compare(f"marginal of {name}", tail, Estimate(shares, error))
 
