@@ -1,5 +1,6 @@
 """Generated variational fits, as users call them."""
 
+import inspect
 import pickle
 import subprocess
 import sys
@@ -191,3 +192,9 @@ def test_the_default_starts_find_a_product_at_any_scale(scale):
     with pytest.warns(ConvergenceWarning):
         fit = model.fit(y=y, user=user, item=item, iterations=30, random_state=0)
     assert fit.posterior["tau"].mean() ** -0.5 < 0.15 * scale
+
+
+def test_a_regressions_bound_reads_only_sums_of_the_rows():
+    fit = derive.variational("variational_ard_regression").compile()
+    read = set(inspect.signature(fit._bound).parameters)
+    assert {"X", "Y"} <= read and not {"x", "y"} & read

@@ -109,12 +109,15 @@ class Term:
         plates: the statement's, and then one for the values of each label that it uses.
         weight: the probability that the labels have those values.
         value: the expected log density of one row, given that they do.
+        in_sums: if the factors' sums of the data give them, the total over the rows of the terms
+            of `value` that hold moments; and the rest of `value`.
     """
 
     draw: Draw
     plates: Plates
     weight: Expr
     value: Expr
+    in_sums: tuple[Expr, Expr] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -146,7 +146,12 @@ class _Lowering:
             symbol = self.new_symbol(
                 f"E_log_p_of_{name}", f"the bound's term E[log p({name} | ...)]"
             )
-            parts.append((symbol, term.plates, term.value, term.weight))
+            if not term.in_sums:
+                parts.append((symbol, term.plates, term.value, term.weight))
+                continue
+            total, rest = term.in_sums
+            other = self.new_symbol(f"rest_of_{name}", f"the terms that {symbol} leaves out")
+            parts += [(symbol, (), total, m.ONE), (other, term.plates, rest, m.ONE)]
         for factor in self.solution.factors:
             entropy = self._entropies.get(factor.name, factor.entropy)
             names = ", ".join(latent.name for latent in factor.latents)

@@ -34,6 +34,7 @@ from .moments import Averager, Chain
 from .predictives import predictives
 from .rows import Labels, Row
 from .steps import bound_step, factor_step, opening_step
+from .sums import in_known_sums
 
 _MOST_PASSES = 4
 
@@ -79,6 +80,7 @@ class _Pass:
             )
             self.factors[block] = factor
             self._declare(factor.updates)
+        self._with_sums = space
 
     def solution(self) -> MeanField:
         """The labels' factors and the bound, which no other factor's form depends on."""
@@ -95,9 +97,19 @@ class _Pass:
             else self._label(block, values)
             for block in self.blocks
         ]
-        terms = [Term(row.draw, row.plates, row.weight(indexing), values[row]) for row in self.rows]
         shared = tuple(filter(None, densities.values()))
         reductions = {tuple(r.statistics): r for factor in factors for r in factor.reductions}
+        sums = tuple(r for factor in factors if not factor.couplings for r in factor.reductions)
+        terms = [
+            Term(
+                row.draw,
+                row.plates,
+                row.weight(indexing),
+                values[row],
+                in_known_sums(row, values[row], sums, self._with_sums),
+            )
+            for row in self.rows
+        ]
         updates = [update for factor in factors for update in (*factor.updates, *factor.moments)]
         updates += [factor.probabilities for factor in factors if isinstance(factor, LabelFactor)]
         steps = [

@@ -26,6 +26,7 @@ from ...records.expressions import (
     Square,
 )
 from ...records.plates import Plates, letters_of
+from ...records.quantities import Reduction
 from ...records.ranges import POSITIVE
 from ...records.references import Indexing, base_of, bases_in
 from ..indexed.views import table_for
@@ -33,7 +34,7 @@ from ..obstacle import Obstacle
 from ..statistics.gather import gather
 from ..statistics.table import Table
 from ..workspace import Workspace
-from .rows import Seen
+from .rows import Row, Seen
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,33 @@ def summed(
         if not any(r.key or bases_in(r.expressions) & named - inputs for r in stacks):
             return total, after
     return free_of(space.latents)
+
+
+def in_known_sums(
+    row: Row, value: Expr, known: tuple[Reduction, ...], space: Workspace
+) -> tuple[Expr, Expr] | None:
+    """A statement's expected log density as `Term.in_sums` has it, if the `known` sums suffice."""
+    model, indexing = space.model, space.model.indexing
+    data = {s for s in symbols_of(value) if indexing.letters_in(s)}
+    inputs = set(model.symbols("constant", "covariate", "observed"))
+    moments = frozenset(symbols_of(value) - data - inputs - set(model.sizes))
+    if row.choices or not data or not moments or not bases_in(data) <= inputs:
+        return None
+    parts = split(value, moments, space.known)
+    space = replace(space.trial(), latents=moments)
+    table = WeightedTable.for_rows(Seen((), row.plates, (), sp.S.One), value, sp.S.One, (), space)
+    try:
+        total = _gathered(parts.varying, table)
+    except Obstacle:
+        return None
+    sums = (r for r in (*space.reductions, *table.reductions) if not r.is_size)
+    names: dict[Expr, Expr] = {}
+    for needed in (r for r in sums if holds(total, frozenset(r.statistics))):
+        same = next((r for r in known if replace(r, statistics=needed.statistics) == needed), None)
+        if same is None or len(same.statistics) != len(needed.statistics):
+            return None
+        names |= zip(needed.statistics, same.statistics, strict=True)
+    return (total.xreplace(names), parts.rest) if names else None
 
 
 def _gathered(row: Expr, table: Table) -> Expr:
