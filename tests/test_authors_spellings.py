@@ -9,6 +9,7 @@ from derive import ModelError, derive
 from derive.notation import read_model
 
 ROW = "; y[i] ~ Normal(0, var=v)"
+MIXTURE = "Mixture(w * Gamma(1, rate=1), (1 - w) * Gamma(2, rate=1))"
 
 
 @pytest.mark.parametrize(
@@ -22,6 +23,16 @@ ROW = "; y[i] ~ Normal(0, var=v)"
         ("v ~ IG(0, 0)" + ROW, "v ~ Improper(1 / v)" + ROW),
         ("v ~ U(1, inf)" + ROW, "v ~ Flat(); assume v > 1" + ROW),
         ("ln(v) ~ Flat()" + ROW, "log_v ~ Flat(); v = exp(log_v)" + ROW),
+        ("p(v) ∝ 1 / v" + ROW, "v ~ Improper(1 / v)" + ROW),
+        ("v ~ w * Ga(1, 1) + (1 - w) * Ga(2, 1)" + ROW, f"v ~ {MIXTURE}" + ROW),
+        (
+            "p(m, s^2) ∝ 1 / s^2; y[i] = m + e[i]; e[i] ~ iid N(0, var=s^2)",
+            "m ~ Flat(); s2 ~ Improper(1 / s2); y[i] ~ Normal(m, var=s2)",
+        ),
+        (
+            "L ~ W(nu, V); y[i] ~ N(0, precision=c * L)",
+            "L ~ Wishart(nu, V); y[i] ~ MvNormal(0, precision=c * L)",
+        ),
         ("u ~ Flat(); log(v) = u" + ROW, "u ~ Flat(); v = exp(u)" + ROW),
         ("m ~ Flat(); y[i] ~ N(m, cov=inv(P))", "m ~ Flat(); y[i] ~ MvNormal(m, cov=P^-1)"),
         ("b ~ Flat(); y[i] ~ N(x[i]'b, 1)", "b ~ Flat(); y[i] ~ Normal(x[i] @ b, sd=1)"),
@@ -41,6 +52,7 @@ def test_a_spelling_gives_the_plain_model(typed, plain):
         ("b ~ Flat(); y[i] ~ MvNormal(b, cov=A @ B)", "may not be positive definite"),
         ("b ~ Flat(); y[i] ~ Normal(x[i] @ b', sd=1)", "outer product"),
         ("m ~ MvNormal([0, 0], cov=diag([1, 2, 3])); y[i] ~ MvNormal(m, cov=S)", "size"),
+        ("m ~ Flat(); y[i] ~ Normal(m, 1), i = 1..n", "leave out a range"),
         ("mu, tau ~ NormalGamma(m, k, a, b)", "one name at a time"),
     ],
 )

@@ -193,7 +193,7 @@ ARRAY_FAMILIES: Mapping[str, Callable[[], Spellings]] = {
     "Dirichlet": _dirichlet,
     "MvNormal": _mv_normal,
     "MvStudentT": _mv_student_t,
-    "Wishart": lambda: _wishart("Wishart", 1),
+    "Wishart": lambda: _wishart("Wishart", 1, aliases=("w", "wi")),
     "InverseWishart": lambda: _wishart("InverseWishart", -1, aliases=("invwishart", "iw")),
     "MatrixNormal": _matrix_normal,
     "MatrixStudentT": _matrix_student_t,

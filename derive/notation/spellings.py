@@ -12,6 +12,7 @@ from dataclasses import replace
 from ..syntax.parser import parse
 from ..syntax.tree import Chain, Node, ParsedStatement, Script
 from .calls import family_key, known_as
+from .indices import spelt
 
 _CHI_SQUARED = ("chisquared", "chisquare", "chisq", "chi2")
 _INVERSE = tuple(prefix + name for prefix in ("inv", "inverse") for name in _CHI_SQUARED)
@@ -35,8 +36,12 @@ _JOINT_BRIEFLY = ("ng", "nig", "nix", "nw", "niw")
 def plainly(script: Script, own: Collection[str]) -> Script:
     """The script in plain spellings. `own` are the keys of the user's families, which stay."""
     draws, assumptions = [], list(script.assumptions)
+    for statement in script.abbreviations:
+        script = _with_noise(statement, script, own) or script
     for draw in script.draws:
         draw = replace(draw, value=_plain_call(draw.value, own))
+        if _is_normal(draw.value, own) and _has_drawn_matrix(draw.value.args[-1], script):
+            draw = replace(draw, value=replace(draw.value, text="MvNormal"))
         if family_key(draw.value.text) not in own and (improper := _improper(draw)):
             draw = replace(draw, value=improper[0])
             assumptions += improper[1]
@@ -67,6 +72,51 @@ def _plain_call(node: Node, own: Collection[str]) -> Node:
         args = (replace(arg, keyword=word) if arg.keyword == "mean" else arg for arg in node.args)
         return replace(node, args=tuple(args))
     return node
+
+
+def _is_normal(call: Node, own: Collection[str]) -> bool:
+    key = family_key(call.text)
+    return len(call.args) == 2 and key not in own and known_as(key) == "Normal"
+
+
+def _has_drawn_matrix(node: Node, script: Script) -> bool:
+    """Whether this is a multiple of a name that has a Wishart prior, or an inverse one."""
+    if node.kind in ("*", "/"):
+        return any(_has_drawn_matrix(arg, script) for arg in node.args)
+    sources = (d.value.text for d in script.draws if spelt(d.target) == spelt(node))
+    return node.kind == "name" and any("Wishart" in str(known_as(family_key(s))) for s in sources)
+
+
+def _with_noise(statement: ParsedStatement, script: Script, own: Collection[str]) -> Script | None:
+    """`y[i] = f[i] + e[i]; e[i] ~ N(0, sd=s)` as `y[i] ~ N(f[i], sd=s)`, if y is data.
+
+    It is data if it is observed, or if there are no other data. Nothing else may use e.
+    """
+    target, value = statement.target, statement.value
+    if value.kind != "+" or (noise := value.args[1]).kind != "name":
+        return None
+    draws = [draw for draw in script.draws if draw.target.text == noise.text]
+    if len(draws) != 1 or spelt(draws[0].target) != spelt(noise):
+        return None
+    [draw], key = draws, family_key(draws[0].value.text)
+    if key in own or known_as(key) not in ("Normal", "MvNormal") or not draw.value.args:
+        return None
+    centre, *spread = draw.value.args
+    trees = [each.value for each in (*script.draws, *script.abbreviations) if each is not statement]
+    used = {node.text for tree in (*trees, value.args[0]) for node in tree.names()}
+    observed = {node.text for node in script.observed}
+    unused = {next(each.target.names()).text for each in script.draws if each is not draw} - used
+    is_data = target.text in observed or not (observed or unused or target.text in used)
+    is_alike = list(map(spelt, target.indices)) == list(map(spelt, noise.indices))
+    is_centred = centre.text == "0" and centre.keyword in (None, "mean", "mu", "loc")
+    if not (is_data and is_alike and is_centred) or noise.text in used | observed:
+        return None
+    row = ParsedStatement(target, replace(draw.value, args=(value.args[0], *spread)))
+    return replace(
+        script,
+        draws=[row if each is draw else each for each in script.draws],
+        abbreviations=[each for each in script.abbreviations if each is not statement],
+    )
 
 
 def _improper(draw: ParsedStatement) -> tuple[Node, list[Chain]] | None:

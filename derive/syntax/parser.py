@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
 from ..errors import ModelError
 from .arithmetic import FUNCTIONS, INVERSES, OTHER_NAMES
-from .tokens import Token, tokenize
+from .tokens import NO_RANGE, Token, tokenize
 from .tree import MAX_DEPTH, TOO_DEEP, Block, Chain, Node, ParsedStatement, Script
 
 T = TypeVar("T")
@@ -111,32 +112,71 @@ class _Parser:
         )
 
     def definition(self, script: Script) -> None:
-        link = None
-        if self.peek(1).kind == "(" and _function_name(self.peek().text) in INVERSES:
-            link, _ = self.accept("name"), self.accept("(")
-        target = self.name()
-        if link:
-            self.expect(f"), as in {link.text}({target.text}) ~ ...", ")")
-        if self.accept("="):
+        rest = itertools.takewhile(
+            lambda t: t.kind not in ("end", ";"), self.tokens[self.position :]
+        )
+        if any(token.kind == "∝" for token in rest):
+            return self.proportion(script)
+        target = self.target()
+        if target.kind != "^" and self.accept("="):
             value = self.comparison()
-            if link:
-                value = Node("call", link, INVERSES[_function_name(link.text)], (value,))
+            if target.kind == "call":
+                value = Node("call", target.token, INVERSES[target.text], (value,))
+                [target] = target.args
             script.abbreviations.append(ParsedStatement(target, value))
-            return
-        if self.peek().kind == ",":
-            raise self.peek().error("draw one name at a time, each given those before it")
-        if link:
-            target = Node("call", link, _function_name(link.text), (target,))
-        elif power := self.accept("^"):
-            if self.expect("2, as in sigma^2 ~ ...", "number").text != "2":
-                raise power.error("only a name or its square can be drawn, as in sigma^2 ~ ...")
-            target = Node("^", target.token, args=(target,))
-        if self.accept("|"):
-            self.several(self.sum)
-        self.expect("~ or =, as in y[i] ~ Poisson(lam)", "~")
-        unknown = self.accept("?")
-        source = Node("?", unknown) if unknown else self.call(self.family_name())
-        script.draws.append(ParsedStatement(target, source))
+        else:
+            if self.peek().kind == ",":
+                raise self.peek().error("draw one name at a time, each given those before it")
+            if self.accept("|"):
+                self.several(self.sum)
+            self.expect("~ or =, as in y[i] ~ Poisson(lam)", "~")
+            script.draws.append(ParsedStatement(target, self.source()))
+        if self.peek().kind == "," or self.peek().text == "for":
+            raise self.peek().error(NO_RANGE)
+
+    def target(self) -> Node:
+        """A name, its square, or its log or logit."""
+        if self.peek(1).kind == "(" and (link := _function_name(self.peek().text)) in INVERSES:
+            token = self.peek()
+            self.position += 2
+            target = self.name()
+            self.expect(f"), as in {token.text}({target.text}) ~ ...", ")")
+            return Node("call", token, link, (target,))
+        target = self.name()
+        if not (power := self.accept("^")):
+            return target
+        if self.expect("2, as in sigma^2 ~ ...", "number").text != "2":
+            raise power.error("only a name or its square can be drawn, as in sigma^2 ~ ...")
+        return Node("^", target.token, args=(target,))
+
+    def source(self) -> Node:
+        """What follows a `~`. A sum of weighted families is their mixture."""
+        if self.peek().text in ("iid", "ind") and self.peek(1).kind == "name":
+            self.position += 1
+        if unknown := self.accept("?"):
+            return Node("?", unknown)
+        if self.peek().kind == "name" and self.at_call():
+            return self.call(self.family_name())
+        start, terms = self.position, [self.product()] if self.peek().kind != "end" else []
+        while self.accept("+"):
+            terms.append(self.product())
+        if len(terms) > 1 and all(t.kind == "*" and t.args[1].kind == "call" for t in terms):
+            return Node("call", self.tokens[start], "Mixture", tuple(terms))
+        self.position = start
+        return self.call(self.family_name())
+
+    def proportion(self, script: Script) -> None:
+        """`p(mu, s) ∝ 1 / s`: one of the names takes the kernel, and the others are flat."""
+        self.expect("a density, as in p(s) ∝ 1 / s", "name")
+        targets = self.bracketed(self.target)
+        sign, kernel = self.expect("∝", "∝"), self.sum()
+        if not targets:
+            raise sign.error("name what this is the density of, as in p(s) ∝ 1 / s")
+        used = {node.text for node in kernel.names()}
+        owner = max(targets, key=lambda target: next(target.names()).text in used)
+        for target in targets:
+            words = ("Improper", (kernel,)) if target is owner else ("Flat", ())
+            script.draws.append(ParsedStatement(target, Node("call", sign, *words)))
 
     def block(self) -> Block:
         name = self.family_name()

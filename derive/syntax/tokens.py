@@ -21,14 +21,16 @@ _TOKEN = re.compile(
     |(?P<sign>\*\*|\.T\b|[<>=!]=|.)""",
     re.VERBOSE,
 )
-_SIGNS = {*"+-*/^@~=<>()[],;:|?'", "<=", ">=", "==", "!="}
+_SIGNS = {*"+-*/^@~=<>()[],;:|?∝'", "<=", ">=", "==", "!="}
 _TYPESET = {"**": "^", ".T": "'", "≤": "<=", "≥": ">=", "≠": "!="}
 _TYPESET |= dict(zip("∼˜−–·⋅×∗÷∣′’ᵀ⊤", "~~--****/|''''", strict=True))
 _CLOSERS = {"(": ")", "[": "]"}
+NO_RANGE = "leave out a range such as i = 1..n: a statement holds for all values of its letters"
 _CURES = {
     "!": "write factorial(k)",
     "√": "write sqrt(x)",
-    ".": "for a transpose write X' or X.T",
+    ".": f"for a transpose write X' or X.T, and {NO_RANGE}",
+    "…": NO_RANGE,
 }
 
 
