@@ -1,4 +1,7 @@
-"""What `derive` and `gibbs` return: the formulas, and every way to use them."""
+"""What `derive` and `gibbs` return: the formulas, and every way to use them.
+
+Each printer is imported where it is used: together they take longer to load than a derivation.
+"""
 
 from __future__ import annotations
 
@@ -12,29 +15,18 @@ from typing import TYPE_CHECKING, Any
 
 from sympy import Expr
 
-from . import output
-from .emit.code.declarations import Module
-from .emit.code.family_class import builtin_source
-from .emit.code.fit_code import fit_module
-from .emit.code.indexed_form_code import indexed_form_module
-from .emit.code.loader import load
-from .emit.code.model_code import model_module
-from .emit.code.module import camel_case, snake_case
-from .emit.code.package import formatted
+from .emit.code.cases import camel_case, snake_case
 from .emit.code.recipe import Recipe
-from .emit.code.sampler_code import sampler_module
-from .emit.export import Exporter, Symbolic, offered
-from .emit.latex import layout
-from .emit.text import page
 from .errors import ModelError
 from .records.explanation import Step
 from .records.indexed_form import IndexedForm
 from .records.mean_field import MeanField
 from .records.moves import Sweep
 from .records.solution import Solution
-from .rules.expectations.summaries import summarise
 
 if TYPE_CHECKING:
+    from .emit.code.declarations import Module
+    from .emit.export import Exporter, Offered, Symbolic
     from .verify import Report
 
 
@@ -65,12 +57,24 @@ class Derivation:
             if keyword.iskeyword(module) or module in (self.name, "latex", "compendium")
             else module
         )
-        self._export = Exporter(solution, partial(summarise, solution=solution))
+
+    @cached_property
+    def _export(self) -> Exporter:
+        from .emit.export import Exporter
+        from .rules.expectations.summaries import summarise
+
+        return Exporter(self.solution, partial(summarise, solution=self.solution))
+
+    @property
+    def _offered(self) -> Offered:
+        from .emit.export import offered
+
+        return offered(self.solution)
 
     @property
     def posterior(self) -> dict[str, Symbolic]:
         """Each latent's marginal posterior."""
-        return self._export.distributions(offered(self.solution).marginals)
+        return self._export.distributions(self._offered.marginals)
 
     @property
     def conditionals(self) -> dict[str, Symbolic]:
@@ -80,7 +84,7 @@ class Derivation:
     @property
     def predictive(self) -> Any:
         """The distribution of one more observation; a mapping by name if several are observed."""
-        predictives = self._export.distributions(offered(self.solution).predictives)
+        predictives = self._export.distributions(self._offered.predictives)
         return (
             next(iter(predictives.values()), None)
             if len(self.solution.model.having("observed")) == 1
@@ -90,7 +94,7 @@ class Derivation:
     @property
     def derived(self) -> dict[str, Symbolic]:
         """The posterior of each abbreviation that has a closed form."""
-        return self._export.distributions(offered(self.solution).derived)
+        return self._export.distributions(self._offered.derived)
 
     @property
     def updates(self) -> dict[str, Expr]:
@@ -106,7 +110,7 @@ class Derivation:
     @property
     def log_evidence(self) -> Expr | None:
         """The log marginal likelihood; None if the prior's normaliser is infinite or unknown."""
-        evidence = offered(self.solution).log_evidence
+        evidence = self._offered.log_evidence
         return None if evidence is None else self._export(evidence)
 
     @property
@@ -142,6 +146,8 @@ class Derivation:
 
     def show(self, steps: bool = False) -> str:
         """The formulas as plain text."""
+        from .emit.text import page
+
         return page.show(self.solution, steps)
 
     def latex(
@@ -154,6 +160,8 @@ class Derivation:
         columns: int = 1,
     ) -> str:
         """The formulas as a fragment that needs only amsmath and amssymb, or as a document."""
+        from .emit.latex import layout
+
         return layout.latex(
             self.solution,
             steps=steps,
@@ -168,19 +176,32 @@ class Derivation:
     def source(self) -> Module:
         """The generated module, before formatting."""
         if isinstance(self.solution, Sweep):
+            from .emit.code.sampler_code import sampler_module
+
             return sampler_module(self.solution, self.name)
         if isinstance(self.solution, MeanField):
+            from .emit.code.fit_code import fit_module
+
             return fit_module(self.solution, self.name)
         if isinstance(self.solution, IndexedForm):
+            from .emit.code.indexed_form_code import indexed_form_module
+
             return indexed_form_module(self.solution, self.name)
+        from .emit.code.model_code import model_module
+
         return model_module(self.solution, self.name)
 
     def code(self) -> str:
         """The source of the model's module."""
+        from .emit.code.package import formatted
+
         return formatted({self.module: self.source.source})[self.module]
 
     def compile(self) -> Any:
         """The generated class, without files. Its objects pickle."""
+        from .emit.code.family_class import builtin_source
+        from .emit.code.loader import load
+
         families = {snake_case(name): builtin_source(name) for name in sorted(self.source.families)}
         cls = getattr(load(self.source.source, families), self.name)
         if self.recipe:
@@ -189,6 +210,8 @@ class Derivation:
 
     def write(self, folder: str | os.PathLike[str]) -> None:
         """Write a package that needs only NumPy and SciPy, with the LaTeX in `latex/`."""
+        from . import output
+
         output.write([self], Path(folder))
 
     def check(
@@ -211,6 +234,8 @@ class Derivation:
         return self.show().rstrip()
 
     def _repr_markdown_(self) -> str:
+        from .emit.latex import layout
+
         return layout.notebook(self.solution)
 
 

@@ -25,24 +25,13 @@ from .emit.code.recipe import public_call
 from .errors import ModelError
 from .families.from_sympy import Family
 from .notation import read_model
-from .records.model import Model
+from .records.explanation import Step
+from .records.model import Jeffreys, Model
 from .records.solution import Solution
-from .refusal import refusal, refusal_of_factor
-from .rules.collapse.moves import collapsed_conditionals
-from .rules.exact import closed_form
-from .rules.jeffreys import with_jeffreys_priors
 from .rules.limits import check_exponents, error_at
 from .rules.obstacle import Obstacle
-from .rules.variational.solve import mean_field
 
 Source = str | os.PathLike[str]
-
-# By the name of the public function. Each takes a model and its `Method`'s options.
-_RULES: dict[str, Callable[..., Solution]] = {
-    "derive": closed_form,
-    "gibbs": collapsed_conditionals,
-    "variational": mean_field,
-}
 
 
 def derive(
@@ -120,19 +109,21 @@ def solved(
     families = tuple(families)
 
     def read(unknown: Collection[str], line: str) -> Model:
-        return with_jeffreys_priors(read_model(f"{text}\n{line}", families, unknown))[0]
+        return _with_reference_priors(read_model(f"{text}\n{line}", families, unknown))[0]
 
     model = read_model(text, families)
     check_exponents(model)
     try:
-        model, first_steps = with_jeffreys_priors(model)
-        solution = _RULES[method.entry](model, **method.options)
+        model, first_steps = _with_reference_priors(model)
+        solution = _rules(method.entry)(model, **method.options)
         solution = replace(solution, steps=(*first_steps, *solution.steps))
         derivation = Derivation(solution, name, file.stem if file else None)
     except TooLong:
         limit = f"multiplied out, this has over {MOST_TERMS} terms, which is past the limit"
         raise error_at(model, model.draws[-1], f"{limit}; lower its powers") from None
     except Obstacle as obstacle:
+        from .refusal import refusal, refusal_of_factor  # it tries the other kinds' rules
+
         if method.entry == "variational":
             raise refusal_of_factor(model, obstacle) from None
         raise refusal(model, obstacle, read, sampling=method.entry == "gibbs") from None
@@ -149,6 +140,29 @@ def _recompile(
     """The class of a pickle from `compile()`. Pickles call this, as `derive._recompile`."""
     method, own = Method(entry, **dict(options)), [Family(**dict(f)) for f in families]
     return solved(method, text, name, own, exactly=True).compile()
+
+
+def _rules(entry: str) -> Callable[..., Solution]:
+    """What solves a model for a public function. Each kind's rules load when first needed."""
+    if entry == "gibbs":
+        from .rules.collapse.moves import collapsed_conditionals
+
+        return collapsed_conditionals
+    if entry == "variational":
+        from .rules.variational.solve import mean_field
+
+        return mean_field
+    from .rules.exact import closed_form
+
+    return closed_form
+
+
+def _with_reference_priors(model: Model) -> tuple[Model, tuple[Step, ...]]:
+    if not any(isinstance(draw.source, Jeffreys) for draw in model.draws):
+        return model, ()
+    from .rules.jeffreys import with_jeffreys_priors
+
+    return with_jeffreys_priors(model)
 
 
 def _read(source: Source) -> tuple[str, Path | None]:

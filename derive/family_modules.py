@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from .emit.code.cases import snake_case
 from .emit.code.family_class import Information, builtin_source, other_parameters, with_components
 from .emit.code.loader import load
-from .emit.code.module import snake_case
 from .families import BUILTIN
 from .rules.expectations.information import divergence, entropy
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from derive import gibbs
+from derive.emit.code.cases import snake_case
 from derive.emit.code.family_class import builtin_source
 from derive.emit.code.loader import load
-from derive.emit.code.module import snake_case
 from derive.verify import check, check_sampler
 
 CONFLICT = {"mu0": 0, "tau0": 1, "a": 1, "b": 1}, {"y": np.tile([19.9, 20.1], 35)}

@@ -9,9 +9,9 @@ from variational_models import MIXTURE, MODELS, NORMAL
 
 import derive
 from derive import catalogue, verify
+from derive.emit.code.cases import snake_case
 from derive.emit.code.family_class import builtin_source
 from derive.emit.code.loader import load
-from derive.emit.code.module import snake_case
 
 
 @pytest.fixture(autouse=True)

@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
 
+from derive.emit.code.cases import snake_case
 from derive.emit.code.family_class import builtin_source, with_components
 from derive.emit.code.loader import load
-from derive.emit.code.module import snake_case
 from derive.runtime.linalg.linear import definite, vector
 
 S, R = np.array([[2, 0.6], [0.6, 1]]), np.array([[0.5, -0.2], [-0.2, 3]])

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from derive.emit.code.module import snake_case
+from derive.emit.code.cases import snake_case
 from derive.runtime.linalg.linear import (
     Matrix,
     definite,

@@ -9,9 +9,9 @@ import pytest
 from scipy import stats
 
 from derive import catalogue, gibbs
+from derive.emit.code.cases import snake_case
 from derive.emit.code.family_class import builtin_source
 from derive.emit.code.loader import load
-from derive.emit.code.module import snake_case
 from derive.records.moves import Sweep
 from derive.verify import check, check_sampler
 

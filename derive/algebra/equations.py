@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import sympy as sp
 from sympy import Expr
@@ -138,6 +139,7 @@ def _isolate_repeated(left: Expr, right: Expr, unknown: Expr, known: Known) -> E
     return None if basis == left else isolate(basis, (right - rest) / coefficient, unknown, known)
 
 
+@lru_cache(maxsize=256)
 def slope_of(image: Expr, variable: Expr) -> Expr:
     """The derivative of a function of the variable, with the inert scalars held constant."""
     scalars = {atom: sp.Dummy(real=True) for atom in image.atoms(Scalar)}

@@ -7,7 +7,7 @@ from sympy import Expr
 
 from ..records.expressions import LogGamma, Scalar
 from .simplify import shielded
-from .symbols import Known, Targets, holds, sign, symbols_of
+from .symbols import Known, Targets, atoms_of, holds, sign, symbols_of
 
 
 def log_gamma(x: Expr) -> Expr:
@@ -55,14 +55,15 @@ def _log_magnitude(factor: Expr, its_sign: int | None, known: Known) -> Expr:
 def split_logs(expr: Expr, known: Known) -> Expr:
     """Apply `log_of` to each log in an expression."""
     changes = {}
-    for log in expr.atoms(sp.log):
+    for log in atoms_of(expr, sp.log):
         [argument] = log.args
         fractions = argument.is_Add and any(sp.denom(term).is_Add for term in argument.args)
         if fractions and not is_sum_of_exponentials(argument, known):
             argument = shielded(sp.together, argument)  # 1 - 1 / (1 + u) would lose a small u
         if not (argument.is_Atom or argument.is_Add):
             changes[log] = log_of(split_logs(argument, known), known)
-    return expr.xreplace(changes)
+    changes = {log: value for log, value in changes.items() if value != log}
+    return expr.xreplace(changes) if changes else expr
 
 
 def exp_of(expr: Expr) -> Expr:
@@ -130,7 +131,7 @@ def shift_gammas(expr: Expr, keeping: Targets = frozenset()) -> Expr:
     Those that hold a name in `keeping` stay, since a family is known by them.
     """
     changes = {}
-    present = {term for term in expr.atoms(LogGamma) if not holds(term, keeping)}
+    present = {term for term in atoms_of(expr, LogGamma) if not holds(term, keeping)}
     for term in present:
         below = term.args[0] - 1
         if LogGamma(below) in present:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable
+from functools import lru_cache
 
 import sympy as sp
 from sympy import Expr
 
 from ..records.expressions import LogDet, LogGamma, LogMultiGamma, LogNormaliser, Scalar, Total
-from .symbols import by_name, symbols_of
+from .symbols import atoms_of, by_name, symbols_of
 
 _LOGS = (sp.log, LogGamma, LogMultiGamma, LogDet, LogNormaliser, Total)
 
@@ -32,9 +33,12 @@ def shielded(rewrite: Callable[[Expr], Expr], expr: Expr) -> Expr:
         atom: sp.Symbol(f"?{k}", nonnegative=atom.is_nonnegative, real=True)
         for k, atom in enumerate(_atoms(expr, _is_opaque))
     }
+    if not masks:
+        return rewrite(expr)
     return rewrite(expr.xreplace(masks)).xreplace({mask: atom for atom, mask in masks.items()})
 
 
+@lru_cache(maxsize=1 << 14)
 def size(expr: Expr) -> int:
     """The number of leaves: a measure of how long a formula is to read."""
     if not expr.args or isinstance(expr, sp.MatrixSymbol):
@@ -42,6 +46,7 @@ def size(expr: Expr) -> int:
     return sum(map(size, expr.args))
 
 
+@lru_cache(maxsize=4096)
 def tidy(expr: Expr) -> Expr:
     """The shortest of a few forms of a scalar: as it is, multiplied out, or as one fraction."""
     if expr.is_Matrix or expr.is_Atom:
@@ -50,7 +55,7 @@ def tidy(expr: Expr) -> Expr:
     forms = [expr]
     if expr.is_Add or expr.is_Mul:
         forms.append(shielded(sp.expand_mul, expr))
-        if any(power.exp.is_negative for power in expr.atoms(sp.Pow)):
+        if any(power.exp.is_negative for power in atoms_of(expr, sp.Pow)):
             forms.append(_without_content(shielded(_as_fraction, expr)))
     return min(forms, key=size)
 
@@ -75,6 +80,7 @@ def _without_content(expr: Expr) -> Expr:
     return min(expr, sp.Mul(*factors), key=size) if len(factors) > 1 else expr
 
 
+@lru_cache(maxsize=1024)
 def collect_logs(expr: Expr, shorten: Callable[[Expr], Expr] = tidy) -> Expr:
     """A log density with one term for each log, log-gamma or total in it."""
     found: dict[Expr, Expr] = {}

@@ -22,6 +22,13 @@ def symbols_of(expr: Expr) -> Targets:
     return all_symbols(expr.args)
 
 
+@lru_cache(maxsize=1 << 14)
+def atoms_of(expr: Expr, kind: type) -> frozenset[Expr]:
+    """`expr.atoms(kind)`, remembered in the same way, for a kind that has arguments."""
+    inner = frozenset().union(*(atoms_of(arg, kind) for arg in expr.args if arg.args))
+    return inner | {expr} if isinstance(expr, kind) else inner
+
+
 def all_symbols(expressions: Iterable[Expr]) -> Targets:
     return frozenset().union(*map(symbols_of, expressions))
 
@@ -34,6 +41,7 @@ def by_name(symbols: Iterable[Expr]) -> list[Expr]:
     return sorted(symbols, key=lambda symbol: symbol.name)
 
 
+@lru_cache(maxsize=1 << 12)
 def separate(product: Expr, targets: Targets) -> tuple[Expr, Expr]:
     """The factors of a scalar that are free of the targets, and those that hold them."""
     held, free = sp.sift(sp.Mul.make_args(product), lambda f: holds(f, targets), binary=True)

@@ -60,8 +60,13 @@ def binding(dist: Distribution) -> dict[Expr, Expr]:
 
 def log_kernel(dist: Distribution, known: Known) -> Expr:
     """The log density, but for the normaliser of a family that is normalised numerically."""
-    result = substitute(own_log_density(dist.family), binding(dist))
-    return split_logs(shift_gammas(result, symbols_of(dist.variable)), known)
+    return split_logs(_at(dist.family, dist.variable, tuple(binding(dist).items())), known)
+
+
+@lru_cache(maxsize=256)
+def _at(family: Family, variable: Expr, values: tuple[tuple[Expr, Expr], ...]) -> Expr:
+    """A derivation asks for each link's density again for every marginal and predictive."""
+    return shift_gammas(substitute(own_log_density(family), dict(values)), symbols_of(variable))
 
 
 def log_integral(dist: Distribution, key: str) -> Expr:

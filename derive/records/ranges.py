@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 
 import numpy as np
 import sympy as sp
@@ -109,6 +110,7 @@ def _power(base: Range, exponent: Expr, powers: Range) -> Range:
     return min(corners), max(corners)
 
 
+@lru_cache(maxsize=1024)
 def range_of(domain: Domain) -> Range:
     """The least and the greatest value that a domain may allow."""
     return value_range(domain.lower, {})[0], value_range(domain.upper, {})[1]

@@ -22,18 +22,9 @@ from ...records.family import Family
 from ...records.model import Model
 from ..text import page
 from ..typeset.order import Order
+from .cases import snake_case
 from .heads import CancellingSum
-from .module import (
-    Class,
-    Function,
-    annotated,
-    as_dict,
-    as_tuple,
-    docstring,
-    rank,
-    snake_case,
-    source,
-)
+from .module import Class, Function, annotated, as_dict, as_tuple, docstring, rank, source
 from .numpy_printer import NumPyPrinter
 from .passes import stabilised
 from .program import Procedure

@@ -18,8 +18,9 @@ from ...records.expressions import LogGamma, Scalar
 from ...records.family import Family
 from ...records.solution import MixtureOf, Solution
 from ..typeset.order import Order
+from .cases import snake_case
 from .family_class import complements, family_class
-from .module import Class, snake_case
+from .module import Class
 from .numpy_printer import NumPyPrinter
 from .passes import stabilised
 from .program import Procedure

@@ -16,9 +16,10 @@ from ...algebra.symbols import by_name
 from ...records.distribution import Distribution
 from ...records.model import Model
 from ...records.quantities import Reduction
+from .cases import camel_case
 from .heads import CancellingSum, UnlessNoRows
 from .kinds import first_name
-from .module import Function, annotated, as_dict, as_tuple, camel_case, docstring
+from .module import Function, annotated, as_dict, as_tuple, docstring
 from .numpy_frames import Frame, Frames
 from .program import (
     Assign,

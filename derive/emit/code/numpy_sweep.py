@@ -9,8 +9,9 @@ import sympy as sp
 from sympy import Expr
 
 from ...records.distribution import Distribution
+from .cases import camel_case
 from .joint_draw import DrawJointly
-from .module import Function, annotated, as_dict, as_tuple, camel_case, docstring
+from .module import Function, annotated, as_dict, as_tuple, docstring
 from .numpy_frames import Frame
 from .numpy_joint import joint_lines
 from .numpy_printer import INDENT, NumPyPrinter, indented

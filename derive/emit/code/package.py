@@ -13,10 +13,11 @@ from ...records.mean_field import MeanField
 from ...records.moves import Sweep
 from ...records.solution import Solution
 from ..typeset.templating import render
+from .cases import snake_case
 from .closure import RUNTIME, runtime_files
 from .declarations import Module
 from .family_class import with_components
-from .module import MARK, snake_case
+from .module import MARK
 
 __all__ = ["MARK", "RUNTIME", "Derived", "formatted", "package_files"]
 

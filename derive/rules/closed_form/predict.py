@@ -6,6 +6,7 @@ import contextlib
 import itertools
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import sympy as sp
@@ -22,7 +23,7 @@ from ...families import densities
 from ...families.truncation import Bound, narrowed
 from ...records.distribution import Distribution
 from ...records.explanation import Equation, Probability, Step
-from ...records.family import Domain
+from ...records.family import Domain, Family
 from ..bounds import bounds_on_latents, value_at
 from ..kernels import complete
 from ..kernels.bounded import condition_within, is_bounded, rounded_inwards, shifts, written_out
@@ -136,7 +137,12 @@ def predictive(
 
 def is_gaussian(dist: Distribution) -> bool:
     """Whether the family's log density is one square in its variable, which has no bounds."""
-    family, known = dist.family, densities.ranges_in(dist.family)
+    return _is_one_square(dist.family)
+
+
+@lru_cache(maxsize=256)
+def _is_one_square(family: Family) -> bool:
+    known = densities.ranges_in(family)
     own, support = family.variable, family.support
     if support.whole or support.structure or (support.lower, support.upper) != (-sp.oo, sp.oo):
         return False

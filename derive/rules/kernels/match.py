@@ -16,7 +16,7 @@ from ...algebra.equations import Equality, solve
 from ...algebra.kernels import Feature, Kernel, linearise, linearise_labels, read_kernel
 from ...algebra.logs import split_logs
 from ...algebra.substitute import substitute
-from ...algebra.symbols import Known, symbols_of
+from ...algebra.symbols import Known, atoms_of, symbols_of
 from ...families import BUILTIN, densities
 from ...families.builtin import names_for
 from ...records.distribution import Distribution
@@ -61,12 +61,14 @@ class MatchTarget:
     @cached_property
     def labels(self) -> Expr | None:
         """How many labels there are, if the variable is one."""
-        return next((h.rows for h in self.expr.atoms(OneHot) if h.args[0] == self.variable), None)
+        return next(
+            (h.rows for h in atoms_of(self.expr, OneHot) if h.args[0] == self.variable), None
+        )
 
     @cached_property
     def has_squares(self) -> bool:
         squares = (
-            power for power in self.expr.atoms(sp.Pow) if power.exp.is_Integer and power.exp > 1
+            power for power in atoms_of(self.expr, sp.Pow) if power.exp.is_Integer and power.exp > 1
         )
         return any(self.variable in symbols_of(square) for square in squares)
 

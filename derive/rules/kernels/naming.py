@@ -203,7 +203,7 @@ def _lower_bounds(value: Expr, domain: Domain) -> Iterator[sp.Basic]:
         base = factor if exponent.is_even and not base.is_nonnegative else base
         radius = base.is_Add and all(term.is_Pow and term.exp == 2 for term in base.args)
         if not radius:  # a radius of 0 is the proper limit in which no direction is favoured
-            yield base > 0
+            yield sp.true if base.is_positive else base > 0
 
 
 def _apart(value: Expr, space: Workspace) -> tuple[Expr, Expr]:

@@ -14,8 +14,8 @@ from ....records.distribution import Distribution
 from ....records.expressions import Definite
 from ....records.family import Domain
 from ....runtime.compiled import count_variates, matrix_variates, variates
+from ..cases import snake_case
 from ..heads import primitive
-from ..module import snake_case
 from ..stable import Stabiliser
 from .kernels import assign, slice_step
 from .matrices import as_vector, root_of
