@@ -21,7 +21,9 @@ from derive.runtime.compiled import (
     variates,
     ziggurat,
 )
+from derive.runtime.compiled import special as compiled_special
 from derive.runtime.compiled.grouping import sort_rows
+from derive.runtime.special import bessels
 
 DRAWS = 3000
 VARIATES = vars(variates) | vars(count_variates) | vars(matrix_variates)
@@ -214,3 +216,35 @@ def test_a_stack_gives_the_root_of_rows_of_very_different_weights(unit):
             factors.add_rows(expected, row[None].copy(), weight)
         stacking.find_root(root, stack, height)
     np.testing.assert_allclose(root / unit, expected, 1e-8)
+
+
+@pytest.mark.parametrize("x", [1e-200, 1e-5, 0.7, 30, 199, 201, 1e7])
+@pytest.mark.parametrize("v", [0, -0.5, 1, -3, 7.3, 150, 400])
+def test_bessel_functions_match_the_runtimes(v, x):
+    for name in "log_besseli", "log_besselk":
+        expected = getattr(bessels, name)(abs(v) if v == -3 else v, x)
+        assert getattr(compiled_special, name)(v, x) == pytest.approx(expected, 1e-11, 1e-11)
+
+
+@pytest.mark.parametrize("s", [1 + 1e-9, 1.5, 4, 30, 1e4])
+def test_zeta_matches_scipy(s):
+    assert compiled_special.zeta(s) == pytest.approx(special.zeta(s), 1e-13)
+    assert compiled_special.zeta(s, 2.5) == pytest.approx(special.zeta(s, 2.5), 1e-13, 0)
+
+
+def test_counts_and_student_vectors_have_their_families_marginals():
+    rng, counts, vectors = np.random.default_rng(0), np.zeros((DRAWS, 3)), np.zeros((DRAWS, 2))
+    for count, vector in zip(counts, vectors, strict=True):
+        count_variates.multinomial(rng, 9.0, [0.2, 0.5, 0.3], count)
+        matrix_variates.mv_student_t(rng, 3.0, [1, 0], np.eye(2), False, 4.0, vector)
+    assert (counts.sum(1) == 9).all()
+    assert_follows(counts[:, 1], stats.binom(9, 0.5))
+    assert_follows(vectors[:, 0], stats.t(3, 1, 2))
+
+
+@pytest.mark.parametrize("kappa", [1e-30, 0.3, 4, 1e4])
+def test_a_von_mises_draw_wraps_round(kappa):
+    rng = np.random.default_rng(0)
+    draws = np.array([variates.von_mises(rng, 3 * np.pi, kappa) for _ in range(DRAWS)])
+    assert abs(draws).max() <= np.pi
+    assert_follows(draws % (2 * np.pi), stats.vonmises(kappa, np.pi))

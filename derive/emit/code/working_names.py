@@ -28,6 +28,7 @@ _MEANINGS = {
     "root": "a triangular root U of the matrix U'U",
     "stack": "rows, held as columns, that wait to be taken into a root",
     "stacked": "how many rows a stack holds",
+    "draw_jointly": "the function that makes a joint draw, given its workspace",
     "row": "the present row of a joint draw's design",
     "entry": "the present entry of a joint draw's sparse design",
     # Rows that are sorted by element

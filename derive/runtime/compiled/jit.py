@@ -43,6 +43,19 @@ def compiled(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any] | 
         return None
 
 
+def entry_point(function: Any) -> Any:
+    """A result of `compiled` that takes its arguments' types on trust, and so is quick to call."""
+    overloads = getattr(function, "overloads", {})
+    return next((each.entry_point for each in overloads.values()), function)
+
+
+def by_address(function: Any) -> Any:
+    """A result of `compiled` that is quick to pass to another. It must raise no exception."""
+    from numba.core.types.function_type import CompileResultWAP
+
+    return next(map(CompileResultWAP, getattr(function, "overloads", {}).values()), function)
+
+
 def _type_of(argument: Any) -> Any:
     import numba
 
@@ -69,11 +82,12 @@ def _compiled(function: FunctionType, types: tuple[Any, ...]) -> Callable[..., A
     digest = hashlib.sha256(
         repr((described, [*reached], _OPTIONS, _OUTERMOST)).encode()
     ).hexdigest()
+    options = _OUTERMOST | _own_options(function)
     try:
         stand_in = _in_file(function, cache_folder() / f"loops_{digest[:32]}.py")
-        return numba.njit([types], cache=True, **_OUTERMOST)(stand_in)
+        return numba.njit([types], cache=True, **options)(stand_in)
     except (OSError, RuntimeError):  # there is nowhere to write
-        return numba.njit([types], **_OUTERMOST)(function)
+        return numba.njit([types], **options)(function)
 
 
 @cache

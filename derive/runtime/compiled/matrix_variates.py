@@ -23,6 +23,18 @@ def mv_normal(
         out[j] = mean[j] + noise[j, 0]
 
 
+def mv_student_t(
+    rng: Generator,
+    df: float,
+    loc: Array,
+    scale: Array,
+    inverted: bool,
+    multiplier: float,
+    out: Array,
+) -> None:
+    mv_normal(rng, loc, scale, inverted, multiplier / gamma(rng, df / 2, df / 2), out)
+
+
 def wishart(
     rng: Generator, df: float, scale: Array, inverted: bool, multiplier: float, out: Array
 ) -> None:

@@ -127,6 +127,17 @@ def inverse_gaussian(rng: Generator, mean: float, shape: float) -> float:
     return mean * root if rng.random() * (1 + root) < 1 else mean / root
 
 
+def von_mises(rng: Generator, loc: float, kappa: float) -> float:
+    """By rejection from a Normal, since cos t <= 1 - 2 (t / pi)^2 within half a turn of 0."""
+    if not kappa >= 0:
+        return math.nan
+    sd = math.pi / (2 * np.sqrt(max(kappa, TINY)))
+    while True:
+        t = truncated_normal(rng, 0.0, sd, -math.pi, math.pi)
+        if not exponential(rng, 1.0) < 2 * kappa * (np.sin(t / 2) ** 2 - (t / math.pi) ** 2):
+            return (loc + t + math.pi) % math.tau - math.pi
+
+
 def _log_gamma_variate(rng: Generator, shape: float) -> float:
     """The log of a standard Gamma draw, which does not underflow when the shape is small."""
     if 0 < shape < 1:

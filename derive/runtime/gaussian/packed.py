@@ -32,7 +32,7 @@ def workspaces(system: System, chains: int, damping: float) -> list[Workspace]:
     sizes = [(t.banded, t.width, t.border, len(t.unknowns) - t.shifts) for t in turns]
     firsts = slots, places, _running_totals(list(map(len, links)))
     shared = {
-        "offsets": np.array([span.start for span in system.spans]),
+        "offsets": np.array([span.start for span in system.spans], _INDEX),
         "firsts": _running_totals(heights),
         "starts": _running_totals(np.repeat([sum(each.widths) for each in rows], heights)),
         "kept": kept,

@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from ..compiled.jit import compiled
+from ..compiled import joint
+from ..compiled.jit import by_address, compiled, entry_point
 from ..core.calling import Formula
 from ..linalg.batched import Array
 from ..special.functions import Value
@@ -48,7 +49,9 @@ class CompiledChains:
             target.checked_sweep(start, np.random.default_rng(0), strict=True)
         self._held = np.zeros(len(self._loops.holdable), bool)
         workspaces = [known[name].workspaces(count) for name in self._loops.workspaces]
-        moves: list[Any] = [
+        # The joint draw is slow to compile, and apart from the loops it serves every model.
+        moves: list[Any] = [by_address(compiled(joint.draw, (rng, x[0]))) for x in workspaces[:1]]
+        moves += [
             compiled(move, (rng, np.zeros(0), *(layout.example() for layout in layouts)))
             for move, layouts in self._loops.moves.items()
         ]
@@ -74,7 +77,7 @@ class CompiledChains:
             Formula(self._loops.function).function,
             first.arguments(no_draws, False),
         )
-        self._function = compiled(function, arguments) if all(moves) else None
+        self._function = entry_point(compiled(function, arguments)) if all(moves) else None
 
     @staticmethod
     def batches(target: GibbsTarget, chains: int) -> Iterator[slice]:

@@ -11,7 +11,7 @@ from ..linalg.matrices import Definite
 from ..special.functions import Value
 
 Axes = tuple[str | int, ...]  # each a length, or the name of a size
-Move = Callable[..., Any]  # of a collapsed label, as `OneByOne` describes it
+Move = Callable[..., Any]  # `joint.draw`, or a collapsed label's, as `OneByOne` describes it
 
 
 class Layout(NamedTuple):

@@ -91,7 +91,7 @@ def _loops(sweep: Procedure, writer: Writer, collapsed: Targets) -> PrintedLoops
     params += [f"{name}: {_array(writer)}" for name in (*stores, *wanted, *held, *tuned)]
     for name in writer.workspaces:
         params.append(f"{name}: {writer.scope.use('_runtime.compiled.joint', 'Workspace')}")
-    for name in writer.moves:
+    for name in [*[writer.local("draw_jointly") for _ in writer.workspaces[:1]], *writer.moves]:
         params.append(f"{name}: {writer.scope.use('_runtime.sampling.loops', 'Move')}")
     body = (
         docstring(_DOC),

@@ -20,7 +20,7 @@ def _draw_jointly(statement: DrawJointly, writer: Writer) -> None:
     _copy_state(statement, work, writer, "{state} = {latent}")
     for number, square in enumerate(statement.squares):
         _write_square(square, number, statement, work, writer)
-    writer.line(writer.call("joint", "draw", writer.rng, work))
+    writer.line(f"{writer.local('draw_jointly')}({writer.rng}, {work})")
     _copy_state(statement, work, writer, "{latent} = {state}")
 
 

@@ -17,6 +17,7 @@ from ....records.expressions import Definite, Indicator
 from ....records.model import Model
 from ....records.plates import Plate, Plates, letters_of
 from ....records.references import Reference, is_letter, written_reference
+from ....runtime.compiled import scalars, special
 from ..heads import CancellingSum, Primitive, primitive
 from ..numpy_printer import INDENT
 from ..python import _ATOM, Python, as_tuple
@@ -291,7 +292,8 @@ class _LoopPython(Python):
 
     def call(self, name: str, *args: Expr) -> str:
         spelt = map(self if name == "log_multigamma" else self.writer.real, args)
-        return self.writer.call("scalars", name, *spelt)
+        is_special = hasattr(special, name) and not hasattr(scalars, name)
+        return self.writer.call("special" if is_special else "scalars", name, *spelt)
 
     def _print(self, expr: Expr) -> tuple[str, int]:
         text = self.writer.meanings.get(expr) or spell(expr, self.writer)
