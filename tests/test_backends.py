@@ -210,11 +210,35 @@ def test_an_improper_conditional_is_named(backend):
         sampler.sweep({"lam": [1.0]}, backend=backend, y=[0, 0])
 
 
-def test_a_step_with_no_loops_runs_on_numpy():
-    sampler = sampler_class("k ~ Gamma(2, rate=1); y[i] ~ VonMises(0, k)")()
-    options = {"y": Y / 3, "draws": 3, "warmup": 0, "random_state": 0, "init": {"k": 1}}
-    first, second = (sampler.sample(**options, backend=each)["k"] for each in ("numpy", "numba"))
+def test_a_sampler_whose_only_step_has_no_loops_runs_on_numpy():
+    model = "r ~ Gamma(2, rate=1); u ~ Truncated(Gamma(2, rate=r), upper=3); y[i] ~ Poisson(u)"
+    sampler = sampler_class(model)()
+    options = {"y": COUNTS, "draws": 3, "warmup": 0, "random_state": 0, "init": {"r": 1, "u": 1}}
+    first, second = (sampler.sample(**options, backend=each)["r"] for each in ("numpy", "numba"))
     np.testing.assert_array_equal(first, second)
+
+
+@pytest.mark.filterwarnings("ignore:the chains have not mixed")
+def test_only_the_step_with_no_loops_runs_on_numpy(as_plain_python):
+    model = """r ~ Gamma(2, rate=1); u ~ Truncated(Gamma(2, rate=r), upper=1)
+    y[i] ~ Normal(u, sd=1)"""
+    assert sampler_class(model)._manifest.loops.on_numpy == ("r",)
+    draws = sample(model, y=Y, chains=80, warmup=6, draws=2, init={"r": 1, "u": 0.5})
+    r, u = np.meshgrid(np.linspace(0.01, 15, 300), np.linspace(0.0025, 0.9975, 200))
+    logs = stats.gamma.logpdf(r, 2) + stats.gamma.logpdf(u, 2, scale=1 / r)
+    logs += -stats.gamma.logcdf(r, 2) - len(Y) * (u - Y.mean()) ** 2 / 2
+    for name, grid in ("r", r), ("u", u):
+        assert_on_grid(draws[name], grid.ravel(), logs.ravel())
+
+
+def test_the_parameters_of_a_truncated_normal_match_quadrature(as_plain_python):
+    model = """v ~ Gamma(2, rate=1); u ~ Truncated(Normal(0.5, var=v), lower=1, upper=3)
+    y[i] ~ Normal(u, sd=1)"""
+    draws = sample(model, y=Y, chains=1, warmup=50, draws=2000, init={"v": 1, "u": 2})
+    v, u = np.meshgrid(np.linspace(0.01, 15, 300), np.linspace(1.005, 2.995, 200))
+    logs = stats.truncnorm.logpdf(u, 0.5 / v**0.5, 2.5 / v**0.5, 0.5, v**0.5)
+    logs += stats.gamma.logpdf(v, 2) - len(Y) * (u - Y.mean()) ** 2 / 2
+    assert_on_grid(draws["v"], v.ravel(), logs.ravel())
 
 
 def test_only_a_long_run_takes_numba_by_default(monkeypatch):

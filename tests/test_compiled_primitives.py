@@ -248,3 +248,10 @@ def test_a_von_mises_draw_wraps_round(kappa):
     draws = np.array([variates.von_mises(rng, 3 * np.pi, kappa) for _ in range(DRAWS)])
     assert abs(draws).max() <= np.pi
     assert_follows(draws % (2 * np.pi), stats.vonmises(kappa, np.pi))
+
+
+@pytest.mark.parametrize("ends", [*ENDS, (40, 40.1)])
+def test_a_normals_mass_keeps_its_digits_in_the_tails(ends):
+    x, bounds = np.clip(0, *ends), 1 + 2 * np.array(ends)
+    expected = stats.norm.logpdf(x) - stats.truncnorm.logpdf(x, *ends)
+    assert scalars.log_normal_mass(1, 2, *bounds) == pytest.approx(expected, 1e-11)

@@ -267,3 +267,14 @@ def test_arviz_reads_the_draws(pumps):
     assert arviz.convert_to_dataset(draws)["lam"].dims[:2] == ("chain", "draw")
     assert arviz.summary(draws)["ess_bulk"].min() > 1000
     assert split_r_hat(draws["lam"]) == pytest.approx(arviz.rhat(draws, method="split")["lam"].data)
+
+
+def test_a_sequence_with_no_first_row_is_refused():
+    model = "s[0] ~ Normal(0, sd=1); s[t] ~ Normal(s[t-1], sd=1); y[t] ~ Normal(s[t], sd=1)"
+    with pytest.raises(ValueError, match="draws s at index 0, but .* only 0 values"):
+        compiled(model)().sample(y=[])
+
+
+def test_a_probability_of_zero_is_not_taken_for_a_flat_prior():
+    with pytest.raises(ValueError, match=r"w\[1\] is 0.0, but must be .* < 1$"):
+        compiled("z ~ Categorical(w); y[i] ~ Poisson(1 + z)")(w=[0.5, 0, 0.5])

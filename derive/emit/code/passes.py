@@ -146,6 +146,18 @@ def drop_unread_sums(body: Body) -> Body:
     return tuple(s for s in body if not (isinstance(s, Reduce) and read.isdisjoint(s.writes)))
 
 
+def without(statement: Statement, body: Body) -> Body:
+    """Leave out a statement, whatever needs what it computes, and the sums made only for those."""
+    missing: set[Expr] = set()
+    kept = []
+    for each in body:
+        if each != statement and missing.isdisjoint(each.reads):
+            kept.append(each)
+        elif not each.is_random:
+            missing.update(each.writes)
+    return drop_unread_sums(tuple(kept))
+
+
 def only_for_output(loop: Body, latents: Targets) -> Body:
     """The draws of those of some latents that no other draw needs, and what serves only them."""
     needed: set[Expr] = set()

@@ -8,7 +8,9 @@ from dataclasses import replace
 import sympy as sp
 from sympy import Expr
 
+from ...families.truncation import distribution_of
 from ...records.collapsed import Redrawn
+from ...records.distribution import Distribution
 from ...records.model import Comparison, Draw, Model, Variable
 from ...records.moves import Sweep
 from . import glossary, working_names
@@ -45,6 +47,8 @@ from .sweep_statements import DrawCollapsed
 
 def sampler_module(solution: Sweep, name: str) -> Module:
     families = families_for(solution, name, reserved=OPTIONS)
+    cut = _truncated_priors(solution)
+    families.links = {dist.family: dist for dist in cut.values()} | families.links
     scope, printer = families.scope, SweepPrinter(families.python, families)
     program = lower_sweep(solution, name, lambda wish: new_symbol(scope, wish))
     names = list(glossary.names_in(program, solution, scope))
@@ -62,7 +66,7 @@ def sampler_module(solution: Sweep, name: str) -> Module:
         *(printer.function_of_rows(each) for each in program.procedures if each.role != "sweep"),
     ]
     collapsed = (move.latents[0].symbol for move in solution.moves if isinstance(move, Redrawn))
-    loops = loops_of(program, printer.python, frozenset(collapsed))
+    loops = loops_of(program, printer.python, frozenset(collapsed), cut)
     cls.functions += [loops.function] if loops else []
     cls.closing["_manifest"] = _manifest(program, solution, printer, loops)
     cls.doc += glossary.section("Use", _usage(program, scope))
@@ -71,6 +75,14 @@ def sampler_module(solution: Sweep, name: str) -> Module:
     cls.doc += glossary.section("Names in the code", [*names, *printer.defined_names()])
     cls.doc += glossary.section("Names in the loops", working_names.definitions(scope.working))
     return finished(families, program.model, [cls])
+
+
+def _truncated_priors(solution: Sweep) -> dict[str, Distribution]:
+    """By the keys of their normalisers, which tail areas give far more quickly than quadrature."""
+    model = solution.model
+    priors = [distribution_of(d.symbol, call, model) for d in model.draws for call in d.calls]
+    cut = {prior.family: prior for prior in priors if prior.untruncated}
+    return {key: cut[family] for key, family in solution.families.items() if family in cut}
 
 
 def _usage(program: Program, scope: Scope) -> list[str]:

@@ -24,8 +24,20 @@ from .program import (
 )
 
 
+class _EvaluatesKernel:
+    """A statement with a log kernel, and a body of the sums that it is evaluated from."""
+
+    body: Body
+    log_kernel: Expr
+
+    def rewritten(self, rewrite: Rewrite) -> Self:
+        body = tuple(statement.rewritten(rewrite) for statement in self.body)
+        kernel = rewrite(self.log_kernel)
+        return replace(self, body=body, log_kernel=kernel)  # type: ignore[type-var]
+
+
 @dataclass(frozen=True)
-class DrawByKernel(DrawLatent):
+class DrawByKernel(_EvaluatesKernel, DrawLatent):
     """Give each element of a latent a new value, knowing only how to evaluate its log kernel.
 
     Attributes:
@@ -46,10 +58,6 @@ class DrawByKernel(DrawLatent):
     @property
     def reads(self) -> Targets:
         return inputs_of(self.body, (*self.expressions, self.latent))
-
-    def rewritten(self, rewrite: Rewrite) -> Self:
-        body = tuple(statement.rewritten(rewrite) for statement in self.body)
-        return replace(self, body=body, log_kernel=rewrite(self.log_kernel))
 
 
 @dataclass(frozen=True)
@@ -72,7 +80,7 @@ class DrawChain(DrawByKernel):
 
 
 @dataclass(frozen=True)
-class MoveBlock(Statement):
+class MoveBlock(_EvaluatesKernel, Statement):
     """Move several latents, and all their elements, at once by Metropolis steps.
 
     Attributes:
@@ -103,10 +111,6 @@ class MoveBlock(Statement):
     @property
     def is_random(self) -> bool:
         return True
-
-    def rewritten(self, rewrite: Rewrite) -> Self:
-        body = tuple(statement.rewritten(rewrite) for statement in self.body)
-        return replace(self, body=body, log_kernel=rewrite(self.log_kernel))
 
 
 @dataclass(frozen=True)

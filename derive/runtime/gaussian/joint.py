@@ -46,6 +46,8 @@ class JointGaussian:
         system.read(squares, state.shape[1])
         if draw.strict and self._improper:
             self._require_identified(system)
+        if draw.held.issuperset(self._names):
+            return list(values)
         try:
             if isinstance(draw[self._names[0]], CheckedDraw):
                 return self._checked(system, draw, values, state)

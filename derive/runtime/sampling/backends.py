@@ -6,6 +6,7 @@ call with the same seed gives the same draws every time.
 
 from importlib.util import find_spec
 
+from .alternating_chains import AlternatingChains
 from .chains import Chains
 from .compiled_chains import CompiledChains
 from .compiled_pilots import CompiledTarget
@@ -39,8 +40,9 @@ def runner_for(
     target.compiles_moves = backend == "numba" or (is_slow and bool(find_spec("numba")))
     if not (loops := target.manifest.loops) or backend == "numpy":
         return Chains
+    with_loops = AlternatingChains if loops.on_numpy else CompiledChains
     if backend == "numba":
-        return CompiledChains
+        return with_loops
     moves = (_ARRAY_MOVE if z.event or z.domain.whole else _MOVE for z in target.latents)
     calls = sum(moves) + _SLICE * len(loops.tuned)
     seconds = sweeps * (calls + _NUMBER * chains * target.sweep_size)
@@ -49,7 +51,7 @@ def runner_for(
     if not (is_worth_it and find_spec("numba")):
         return Chains
     target.compiles_moves = True  # the loops need them compiled, so the pilots may as well
-    return CompiledChains
+    return with_loops
 
 
 def target_for_pilots(target: GibbsTarget, runner: type) -> GibbsTarget:

@@ -25,7 +25,7 @@ def move_block(
 
     `carrying` names any effects that move along, and the `logged` latents move on the log scale.
     """
-    if not (tuning := draws.tunings.get(next(iter(values)))):
+    if draws.held.issuperset(values) or not (tuning := draws.tunings.get(next(iter(values)))):
         return list(values.values())
     latents, rng = [draws.latents[name] for name in values], draws.rng
     parts = [z.from_formulas(values[z.name]) for z in latents]

@@ -24,6 +24,7 @@ class Chains:
 
     def __init__(self, target: GibbsTarget, start: State, rng: np.random.Generator) -> None:
         self._target, self._latents, self._rng = target, target.latents, rng
+        self._sweep = target.generated_sweep
         self._chains, self._done = chains_in(start), 0
         self._draws = unchecked_draws(self._latents, self._chains, rng)
         self._draws.compiled = target.compiles_moves
@@ -44,7 +45,7 @@ class Chains:
     @np.errstate(all="ignore")
     def _run(self, count: int) -> list[Array]:
         """Each latent's draws in `count` sweeps, along a first axis."""
-        sweep, draws, values = self._target.generated_sweep, self._draws, self._values
+        sweep, draws, values = self._sweep, self._draws, self._values
         trail: list[tuple[Value, ...]] = []
         try:
             for _ in range(count):

@@ -99,9 +99,15 @@ class CompiledChains:
         if min(made) < sweeps or not all([*drawn, *(_holds(z, block[z.label]) for z in needed)]):
             explain_failure(target, self._last_valid(block, made), self._rng)
         self._state = self._state | {z.label: block[z.label][:, -1].astype(float) for z in needed}
-        if not self._loops.checks_all:
+        if not (self._loops.checks_all or self._loops.on_numpy):
             target.checked_sweep(self._state, np.random.default_rng(0), strict=True)
         return block
+
+    def move_to(self, state: State) -> None:
+        """Put the chains at other values, which must be valid. They keep their tuning."""
+        self._state, self._in_numpy, values = state, None, self._values_at(state)
+        for k, chain in enumerate(self._chains):
+            chain.values = [each[k] for each in values]
 
     def _run(self, function: Callable[..., int], room: list[Array], warming_up: bool) -> list[int]:
         """Fill the room for the draws, and say how many sweeps each chain made."""

@@ -33,12 +33,14 @@ class Draws(dict[str, Draw]):
     Attributes:
         strict: whether this sweep is to check that its conditionals are proper, which may be slow.
         compiled: whether numba is to compile the moves that are functions of loops.
+        held: the latents that are to keep their values.
         rng: for a move that draws several latents at once.
         latents: by name, in running chains.
     """
 
     rng: np.random.Generator
     latents: dict[str, Latent]
+    held: frozenset[str] = frozenset()
     strict = False
     compiled = False
 

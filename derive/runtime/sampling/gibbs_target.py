@@ -30,6 +30,7 @@ class GibbsTarget(Formulas):
     def __init__(self, manifest: SamplerManifest, given: Given) -> None:
         super().__init__(manifest, given)
         self.recorded = set(map(manifest.spell, manifest.recorded))
+        self._refuse_absent_rows()
         for name in set(manifest.missing) & set(manifest.recorded):
             self._refuse_undrawn_gaps(name)
         self.generated_sweep = Formula(manifest.set_up).evaluate(self.known)
@@ -43,6 +44,18 @@ class GibbsTarget(Formulas):
         self.improper = [z.label for z in self.latents if z.label in kernels and not z.domain.codes]
         top_down = sorted(self._priors, key=lambda name: name not in self.improper)
         self.unknowns = {name: z for name in top_down for z in self.latents if z.label == name}
+
+    def _refuse_absent_rows(self) -> None:
+        """A statement about one row, such as the first of a sequence, needs that row to exist."""
+        manifest = self.manifest
+        for factor in (factor for factor in manifest.factors if factor.rows):
+            lengths = self.lengths({**manifest.latents, **manifest.columns}[factor.name].plates)
+            for row, length in zip(factor.rows, lengths, strict=False):
+                if isinstance(row, int) and row >= length:
+                    raise ValueError(
+                        f"the model draws {manifest.spell(factor.name)} at index {row}, but the "
+                        f"data give that index only {length} values: it needs at least {row + 1}"
+                    )
 
     def _refuse_undrawn_gaps(self, name: str) -> None:
         gaps = self.gaps(name)

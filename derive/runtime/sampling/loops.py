@@ -66,6 +66,7 @@ class Loops:
             draws are followed by one that says in which sweeps to draw and store them.
         holdable: the latents that can keep their values. If there are any, an array that says
             which do comes before the `tuned` ones.
+        on_numpy: the latents of the steps that it leaves out, which NumPy's sweep is to make.
         checks_all: whether it tests every condition for its full conditionals to be proper.
     """
 
@@ -77,4 +78,5 @@ class Loops:
     moves: Mapping[Move, tuple[Layout, ...]] = field(default_factory=dict)
     optional: tuple[str, ...] = ()
     holdable: tuple[str, ...] = ()
+    on_numpy: tuple[str, ...] = ()
     checks_all: bool = True

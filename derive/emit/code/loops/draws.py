@@ -10,8 +10,9 @@ from sympy import Expr
 from ....algebra.equations import isolate
 from ....algebra.substitute import substitute
 from ....families.densities import own_log_density, ranges_in, support
+from ....families.truncation import truncation_of
 from ....records.distribution import Distribution
-from ....records.expressions import Definite
+from ....records.expressions import Definite, LogNormaliser
 from ....records.family import Domain
 from ....runtime.compiled import count_variates, matrix_variates, variates
 from ..cases import snake_case
@@ -19,7 +20,7 @@ from ..heads import primitive
 from ..stable import Stabiliser
 from .kernels import assign, slice_step
 from .matrices import as_vector, root_of
-from .writer import Writer
+from .writer import Writer, spell
 
 _TRIES = 8  # of a family without its bounds, before a slice step is taken instead
 
@@ -96,6 +97,19 @@ def _by_slice(latent: Expr, dist: Distribution, ends: Domain, writer: Writer) ->
     kernel = sp.Add(*(term for term in terms if term.has(family.variable)))
     kernel = Stabiliser().value(kernel).xreplace(values | {family.variable: latent})
     slice_step(latent, ends, lambda: writer.real(kernel), writer)
+
+
+@spell.register
+def _truncated_normaliser(integral: LogNormaliser, writer: Writer) -> str | None:
+    """The Normal's mass between the bounds, less the terms that its kernel leaves out."""
+    dist = writer.truncated.get(integral.args[0].name)
+    if not (dist and dist.untruncated and _name(uncut := dist.untruncated) == "normal"):
+        return None
+    values = dict(zip(dist.family.params, integral.args[1:], strict=True))
+    uncut = replace(uncut, params={symbol.name: values[symbol] for symbol in uncut.family.params})
+    ends = map(writer.real, integral.args[-2:])
+    mass = writer.call("scalars", "log_normal_mass", *_arguments(uncut, writer), *ends)
+    return f"({mass} - ({writer.real(truncation_of(uncut.family)[1].xreplace(values))}))"
 
 
 def _name(dist: Distribution) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -12,14 +12,16 @@ from typing import NamedTuple
 from sympy import Expr
 
 from ....algebra.symbols import Targets
+from ....records.distribution import Distribution
 from ....records.references import bases_in
+from ..joint_draw import DrawJointly
 from ..module import Function, as_dict, docstring, rank
 from ..numpy_printer import indented
-from ..passes import only_for_output
-from ..program import DrawFrom, Procedure, Program, Reduce
+from ..passes import only_for_output, without
+from ..program import DrawFrom, Procedure, Program, Reduce, Statement
 from ..python import Python, as_tuple
 from ..restricted import Restricted
-from ..sweep_statements import DrawByKernel, DrawCollapsed, InTurn, SumSides
+from ..sweep_statements import DrawByKernel, DrawCollapsed, InTurn, MoveBlock, SumSides
 from . import block, joint, partly_seen, running  # noqa: F401 (they register their statements)
 from .matrices import shape_kept
 from .statements import write_sweep
@@ -27,6 +29,7 @@ from .sums import stand_in_height
 from .writer import Writer, subscripted
 
 _NAME = "_loops"
+_SLOW_ON_NUMPY = DrawByKernel, DrawJointly, InTurn, Restricted
 _DOC = """\
 The same sweep as plain loops over one chain, which numba compiles.
 
@@ -40,22 +43,35 @@ class PrintedLoops(NamedTuple):
 
 
 def loops_of(
-    program: Program, python: Python, collapsed: Targets = frozenset()
+    program: Program, python: Python, collapsed: Targets, truncated: Mapping[str, Distribution]
 ) -> PrintedLoops | None:
-    """None if some step of the sweep has no spelling in loops."""
-    [sweep], trial = program.having("sweep"), replace(python, scope=copy.deepcopy(python.scope))
-    try:
+    """Steps that have no spelling in loops are left to NumPy. None if that leaves nothing slow."""
+    [whole] = program.having("sweep")
+    sweep = whole
+    while sweep is whole or any(isinstance(each, _SLOW_ON_NUMPY) for each in sweep.body):
+        trial = replace(python, scope=copy.deepcopy(python.scope))
         writer = Writer(trial, program.model)
+        writer.truncated = truncated
         for name, symbol in program.recorded.items():
             writer.plates[symbol] = program.model.variables[name].plates
-        printed = _loops(sweep, writer, collapsed)
-    except NotImplementedError:
-        return None
-    vars(python.scope).update(vars(trial.scope))
-    return printed
+        # NumPy steps a block only along with some latent of it whose own draw is left out.
+        draws = (each for each in whole.body if each.is_random and not isinstance(each, MoveBlock))
+        left_out = [each for each in draws if each not in sweep.body]
+        try:
+            printed = _loops(sweep, writer, collapsed, left_out)
+        except NotImplementedError:
+            if collapsed or writer.statement not in sweep.body:  # collapsed moves can't be parted
+                return None
+            sweep = replace(sweep, body=without(writer.statement, sweep.body))
+        else:
+            vars(python.scope).update(vars(trial.scope))
+            return printed
+    return None
 
 
-def _loops(sweep: Procedure, writer: Writer, collapsed: Targets) -> PrintedLoops:
+def _loops(
+    sweep: Procedure, writer: Writer, collapsed: Targets, left_out: list[Statement]
+) -> PrintedLoops:
     latents, sweeps = sweep.results, writer.local("sweeps")
     for statement in sweep.set_up:
         writer.plates |= dict.fromkeys(statement.writes, statement.plates)
@@ -64,11 +80,12 @@ def _loops(sweep: Procedure, writer: Writer, collapsed: Targets) -> PrintedLoops
             writer.heights |= dict.fromkeys(statement.writes, stand_in_height(statement.reduction))
     sides = [each for each in sweep.set_up if isinstance(each, SumSides)]  # no array holds these
     writer.changing = frozenset(s for each in (*sides, *sweep.body) for s in each.writes)
+    writer.changing |= frozenset(latents)
     with writer.beforehand():
         write_sweep(sides, writer)
     writer.whole = frozenset(s for each in (*sweep.set_up, *sweep.body) for s in each.writes)
     writer.needed = bases_in(symbol for each in sweep.body for symbol in each.reads)
-    writer.holdable = [] if collapsed else _drawn_alone(sweep)
+    writer.holdable = [] if collapsed or left_out else _drawn_alone(sweep)
     held = [writer.local("held")] if writer.holdable else []
     optional = only_for_output(sweep.body, collapsed)
     wanted = [writer.local("wanted")] if optional else []
@@ -108,6 +125,8 @@ def _loops(sweep: Procedure, writer: Writer, collapsed: Targets) -> PrintedLoops
     fields += [f"optional={as_tuple(repr(writer.name(z)) for z in skipped)}"] * bool(skipped)
     holdable = as_tuple(repr(writer.name(z)) for z in writer.holdable)
     fields += [f"holdable={holdable}"] * bool(held)
+    on_numpy = dict.fromkeys(repr(writer.name(z)) for each in left_out for z in each.writes)
+    fields += [f"on_numpy={as_tuple(on_numpy)}"] * bool(left_out)
     fields += ["checks_all=False"] * (not writer.checks_all)
     declaration = f"{writer.scope.use('_runtime.sampling.loops', 'Loops')}({', '.join(fields)},)"
     return PrintedLoops(Function(_NAME, tuple(params), "int", body), declaration)

@@ -59,6 +59,7 @@ def write_sweep(
     for run in runs:
         guard = writer.block(f"if {test}") if run[0] in optional else nullcontext()
         if not _shares_loops(run[0]):
+            writer.statement = run[0]
             with guard:
                 write_whole(run[0], writer)
             continue
@@ -67,7 +68,9 @@ def write_sweep(
         for symbol in (s for each in run if not each.is_random for s in each.writes):
             writer.plates[symbol] = run[0].plates if symbol in read_elsewhere else ()
         with guard, writer.over(run[0].plates):
-            _write_all(run, writer)
+            for statement in run:
+                writer.statement = statement
+                _write_all([statement], writer)
 
 
 def _shares_loops(statement: Statement) -> bool:

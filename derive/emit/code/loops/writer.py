@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import importlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import reduce, singledispatch
@@ -13,6 +13,7 @@ from typing import TypeVar
 import sympy as sp
 from sympy import Expr
 
+from ....records.distribution import Distribution
 from ....records.expressions import Definite, Indicator
 from ....records.model import Model
 from ....records.plates import Plate, Plates, letters_of
@@ -20,6 +21,7 @@ from ....records.references import Reference, is_letter, written_reference
 from ....runtime.compiled import scalars, special
 from ..heads import CancellingSum, Primitive, primitive
 from ..numpy_printer import INDENT
+from ..program import Comment, Statement
 from ..python import _ATOM, Python, as_tuple
 from ..sweep_statements import DrawCollapsed
 
@@ -46,6 +48,8 @@ class Writer:
         sorted_rows: for some rows and their keys, the arrays that hold each element's rows.
         integers: sizes and other symbols that are kept as integers, besides the codes.
         last_axes: for some names, the axis that their arrays have last, wherever it is written.
+        truncated: the priors that are cut from named families, by the keys of their normalisers.
+        statement: the statement of the sweep that is being written, or that holds the one that is.
         holdable: the latents that the caller may ask to keep their values.
         checks_all: whether the lines test every condition for the conditionals to be proper.
     """
@@ -69,6 +73,8 @@ class Writer:
         self.moves: dict[str, DrawCollapsed] = {}
         self.sorted_rows: dict[object, tuple[str, str]] = {}
         self.last_axes: dict[Expr, int] = {}
+        self.truncated: Mapping[str, Distribution] = {}
+        self.statement: Statement = Comment()
         self.holdable: list[Expr] = []
         self.checks_all = True
         self.integers = {plate.size for plates in self.plates.values() for plate in plates}
