@@ -125,4 +125,6 @@ def _probabilities(
             yield Omission(f"interval of {name}", "the distribution declines to compute it")
         else:
             outside = np.stack([values < lower, values > upper], axis=1)
+            if not np.all(distribution._has_marginal):  # a Wishart has them on its diagonal
+                outside = outside[..., distribution._has_marginal]
             yield from compare(f"interval of {name}", 0.1, posterior.probability(outside))

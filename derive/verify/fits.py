@@ -12,7 +12,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from ..records.mean_field import new_row
 from ..records.model import Draw
@@ -135,6 +134,8 @@ def _at_their_best(draws: Draws, gaps: np.ndarray, state: State) -> Iterator[Com
     That covariance is the bound's slope when the element's density is tilted by the function. Its
     rank stands for a shift, and its rank's distance from the middle for a stretch.
     """
+    from scipy import stats  # slow to import, and no other check needs it
+
     count = len(gaps)
     for latent in (latent for latent in state.model.having("latent") if not latent.domain.whole):
         ranks = stats.rankdata(draws[latent.name].reshape(count, -1)[:, :_MOST_COMPARED], axis=0)

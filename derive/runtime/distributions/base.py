@@ -284,8 +284,10 @@ class Univariate(Distribution):
         return highest_density.of_density(self, outside)
 
     def _log_area(self, x: np.ndarray, upper: bool) -> Value:
-        area, rest = (self.sf(x), self.cdf(x)) if upper else (self.cdf(x), self.sf(x))
-        logs = np.where(area > 0.5, np.log1p(-rest), np.log(area))
+        area, rest = (self.sf(x), self.cdf) if upper else (self.cdf(x), self.sf)
+        logs, large = np.asarray(np.log(area)), np.asarray(area > 0.9)
+        if large.any():  # the other tail has the digits
+            logs[large] = np.log1p(-(rest(x)[large] if self.batch_shape else rest(x[large])))
         first, last = self._ends
         far = (area < _LEAST_AREA) & (x < last) & (x >= first if self._whole else x > first)
         if np.any(far):

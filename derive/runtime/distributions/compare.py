@@ -1,7 +1,5 @@
 """P(X > Y) for independent scalar distributions, by integration or summation."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

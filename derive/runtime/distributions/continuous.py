@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,7 @@ from ..integrate.quadrature import log_masses
 from ..linalg.batches import batch_of
 from ..special.double_double import DoubleDouble, rounded, where
 from ..special.functions import Value
-from . import angles
+from . import angles, log_convex
 from .base import ScalarDensity
 from .numerical import SHALLOW, Numerical
 
@@ -142,14 +142,16 @@ class Kernel(Numerical):
         It is DoubleDouble if a parameter is, so that a ratio of two normalisers keeps its digits.
         """
         is_single = all(isinstance(arg, float) for arg in self._args)
-        first = (
-            _remembered(type(self), *self._args) if is_single else self._rounded_log_normaliser()
-        )
+        first = (kept_kernel(type(self), self._args) if is_single else self)._log_total_once
         if DoubleDouble not in map(type, self._unrounded):
             return first
         rest = self._remainder(first, self._unrounded)
         alone = np.isinf(first) | (np.isnan(rest) & (abs(first) < _HUGE))
         return DoubleDouble(first) + where(alone, 0.0, rest)
+
+    @cached_property
+    def _log_total_once(self) -> Value:
+        return self._rounded_log_normaliser()
 
     def _by_quadrature(self) -> Value:
         kernel = self._kernel
@@ -157,6 +159,12 @@ class Kernel(Numerical):
         for side, end in zip((-1, 1), self._ends, strict=True):
             total = np.where(diverges_far_out(kernel, end, side, 0, total), np.inf, total)
         return self._shaped(total, ())
+
+    def _part(self, rows: Any) -> Self:
+        """The kernels at these places of the flattened batch."""
+        part = object.__new__(type(self))
+        part._start({}, tuple(np.broadcast_to(x, self.batch_shape).flat[rows] for x in self._args))
+        return part
 
     def _remainder(self, log_normaliser: Value, args: tuple[Value, ...]) -> Value:
         """What a rounded log normaliser leaves out."""
@@ -229,6 +237,8 @@ class Kernel(Numerical):
 class NormalisedKernel(Kernel, Continuous):
     """A density that quadrature normalises."""
 
+    _is_log_convex: ClassVar[bool] = False  # whether that was shown from its formula
+
     @np.errstate(all="ignore")
     def _rounded_log_normaliser(self) -> Value:
         """A predictive at many points varies one parameter, and this is smooth in it."""
@@ -245,18 +255,27 @@ class NormalisedKernel(Kernel, Continuous):
 
         return interpolated(at)(args[k])
 
+    def _by_quadrature(self) -> Value:
+        if not self._is_log_convex:
+            return super()._by_quadrature()
+        ends = (np.broadcast_to(end, self.batch_shape).ravel() for end in self._ends)
+        totals = log_convex.log_integrals(self._kernel, *ends)
+        if (rows := np.flatnonzero(np.isnan(totals))).size:
+            totals[rows] = Kernel._by_quadrature(self._part(rows) if self.batch_shape else self)
+        return self._shaped(totals.reshape(self.batch_shape), ())
+
     @cached_property
     def _pieces(self) -> tuple[Array, Array]:
         """No known total would show that a peak was missed, so cut wherever one may hide."""
         return cut_at_breakpoints(self._kernel, *super()._pieces)
 
 
-@lru_cache(maxsize=16)
-def _remembered(family: type[Kernel], *args: float) -> Value:
-    """One kernel's log normaliser, which a marginal's density asks for at every evaluation."""
-    kernel = object.__new__(family)
+@lru_cache(maxsize=32)
+def kept_kernel(kind: Any, args: tuple[float, ...]) -> Any:
+    """One object for these parameters, since a density may need its normaliser at every call."""
+    kernel = object.__new__(kind)
     kernel._start({}, args)
-    return kernel._rounded_log_normaliser()
+    return kernel
 
 
 def _divide(x: Value, log_constant: Value) -> Value:

@@ -25,4 +25,4 @@ class Discrete(Numerical, Counts):
     @property
     def _chunk(self) -> int:
         lower, upper = self._ends
-        return _TERMS // int(min(np.max(upper - lower + 1, initial=1), 4 * WINDOW))
+        return _TERMS // int(min(np.fmax.reduce(upper - lower + 1, None, initial=1), 4 * WINDOW))

@@ -1,7 +1,5 @@
 """The Bernoulli family. Its probability p comes with the complement q."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The Beta family."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..distributions.base import ScalarDensity, Shape

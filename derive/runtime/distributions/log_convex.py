@@ -1,0 +1,37 @@
+"""The integrals of log-convex kernels over bounded intervals, by a fixed rule.
+
+Such a kernel has its peaks at the ends, where the tanh-sinh rule (Takahasi and Mori, 1974) puts
+its nodes. So none can hide, and the search for them is saved. That matters where a predictive
+nests one integral in another.
+"""
+
+import numpy as np
+
+from ..core.evaluation import BLOCK
+from ..integrate.integrand import Array, Integrand
+
+_STEPS = 1 / 16, 1 / 64  # tried in turn
+_REACH = 3.5  # the last nodes are 3e-23 of the interval from its ends
+_AGREEMENT = 1e-10  # with the rule of twice the step; halving it about doubles the digits
+_NEGLIGIBLE = 1e-15
+
+
+@np.errstate(all="ignore")
+def log_integrals(kernel: Integrand, low: Array, high: Array) -> Array:
+    """One for each row of the flattened batch; NaN where the rule does not converge."""
+    totals, width = np.full(len(low), np.nan), high - low
+    for step in _STEPS:
+        t = np.arange(-_REACH, _REACH + step / 2, step)[:, None]
+        gap = 1 / (1 + np.exp(np.pi * np.sinh(abs(t))))  # from the nearer end
+        weights = step * np.pi * np.cosh(t) * gap * (1 - gap)
+        waiting = np.flatnonzero(np.isnan(totals) & (width > 0) & (width < np.inf))
+        for start in range(0, len(waiting), count := BLOCK // len(t)):
+            rows = waiting[start : start + count]
+            x = np.where(t < 0, low[rows] + gap * width[rows], high[rows] - gap * width[rows])
+            logs = kernel.log(x, rows)
+            terms = weights * np.exp(logs - (top := logs.max(0)))
+            total = terms.sum(0)
+            settled = abs(total - 2 * terms[::2].sum(0)) <= _AGREEMENT * total
+            settled &= terms[0] + terms[-1] <= _NEGLIGIBLE * total
+            totals[rows] = np.where(settled, top + np.log(total * width[rows]), np.nan)
+    return totals
