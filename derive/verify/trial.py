@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -45,9 +46,20 @@ class Trial:
     def predictive(self, draw: Draw, row: Values) -> Any:
         """That of one observed line at a row's covariates, or None if it has no closed form."""
         given = self._covariates(uncensored(draw).uses, row)
+        key = draw.variable.name, *(np.asarray(x, float).tobytes() for x in given.values())
+        if key not in self._predictives:
+            self._predictives[key] = self._predictive(draw, given)
+        return self._predictives[key]
+
+    def _predictive(self, draw: Draw, given: dict[str, Any]) -> Any:
         if len(self.model.having("observed")) == 1:
             return if_closed(lambda: self.fit.predictive(**given))
         return if_closed(self.fit.predictive(**given).get, draw.variable.name)
+
+    @cached_property
+    def _predictives(self) -> dict[tuple[Any, ...], Any]:
+        """Those that have been built, since one in no family has a costly table."""
+        return {}
 
     def derived(self, name: str, row: Values) -> Any:
         """The posterior of an abbreviation, or None if the class doesn't offer it."""

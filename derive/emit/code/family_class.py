@@ -13,12 +13,11 @@ from sympy import Expr
 
 from ...algebra.simplify import collect_logs
 from ...algebra.substitute import substitute
-from ...algebra.symbols import sign
 from ...families import BUILTIN
 from ...families.array_families import COMPONENTS
 from ...families.densities import own_log_density, ranges_in
 from ...families.kinks import kinks_of
-from ...records.expressions import Digamma, MultiDigamma, Scalar
+from ...records.expressions import Digamma, MultiDigamma
 from ...records.family import Family
 from ...records.model import Model
 from ..text import page
@@ -142,8 +141,6 @@ def family_class(spellings: tuple[Family, ...], name: str, base: str, python: Py
         cls.attributes["_closed"] = str(tuple(map(bool, family.support.closed)))
         if _is_circular(expr, family):
             cls.attributes["circular"] = "True"
-        if _is_log_convex(expr, family):
-            cls.attributes["_is_log_convex"] = "True"
         add(
             "support",
             "The lower and upper ends of the support.",
@@ -173,16 +170,6 @@ def _is_circular(expr: Expr, family: Family) -> bool:
         )
 
     return bool(expanded(expr.xreplace({x: x + turn})) == expanded(expr))
-
-
-def _is_log_convex(expr: Expr, family: Family) -> bool:
-    """Whether it is a smooth kernel of scalars on a bounded interval, with no peak inside."""
-    x, support = family.variable, family.support
-    if family.normalised or support.whole or support.lower.is_infinite or support.upper.is_infinite:
-        return False
-    if expr.has(sp.Abs, sp.Max, sp.Min, sp.MatrixSymbol, Scalar):
-        return False
-    return sign(expr.diff(x, 2), ranges_in(family)) == 1
 
 
 def _sizes(symbols: list[Expr], python: Python) -> dict[Expr, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import sympy as sp
@@ -11,6 +12,7 @@ from ...algebra.equations import isolate, slope_of
 from ...algebra.logs import as_weighted_mean, logistic, logit
 from ...algebra.simplify import tidy
 from ...algebra.symbols import sign
+from ...families.convexity import peaks_only_at_ends
 from ...families.densities import own_log_density, ranges_in, support
 from ...families.point import POINT
 from ...records.distribution import Distribution
@@ -85,7 +87,7 @@ class Families:
             if image and image[1].untruncated:  # before its normaliser asks for a bare kernel
                 self._class_of(image[1].family, wish, image[1])
             uncut = dist.untruncated if dist and _is_cut_from_builtin(dist) else None
-            kind = _base(family, transformed=image is not None)
+            kind = _base(family, self.kernels, transformed=image is not None)
             base = self.scope.use(
                 *(("_runtime.distributions.truncated", "Truncated") if uncut else kind)
             )
@@ -173,7 +175,7 @@ def _is_smooth(family: Family) -> bool:
     return True
 
 
-def _base(family: Family, transformed: bool) -> tuple[str, str]:
+def _base(family: Family, kernels: Mapping[str, Family], transformed: bool) -> tuple[str, str]:
     if family is POINT:
         return "_runtime.distributions.point", "PointMass"
     if family.support.structure == "definite":
@@ -191,6 +193,8 @@ def _base(family: Family, transformed: bool) -> tuple[str, str]:
         return "_runtime.distributions.discrete", "Discrete"
     if transformed:
         return "_runtime.distributions.transformed", "Transformed"
+    if not family.normalised and peaks_only_at_ends(family, kernels):
+        return "_runtime.distributions.log_convex", "LogConvexKernel"
     if not family.normalised and _is_smooth(family):
         return "_runtime.distributions.smooth", "SmoothKernel"
     return (

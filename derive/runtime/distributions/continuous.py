@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,7 @@ from ..integrate.quadrature import log_masses
 from ..linalg.batches import batch_of
 from ..special.double_double import DoubleDouble, rounded, where
 from ..special.functions import Value
-from . import angles, log_convex
+from . import angles
 from .base import ScalarDensity
 from .numerical import SHALLOW, Numerical
 
@@ -237,8 +237,6 @@ class Kernel(Numerical):
 class NormalisedKernel(Kernel, Continuous):
     """A density that quadrature normalises."""
 
-    _is_log_convex: ClassVar[bool] = False  # whether that was shown from its formula
-
     @np.errstate(all="ignore")
     def _rounded_log_normaliser(self) -> Value:
         """A predictive at many points varies one parameter, and this is smooth in it."""
@@ -254,15 +252,6 @@ class NormalisedKernel(Kernel, Continuous):
             return kernel._by_quadrature()
 
         return interpolated(at)(args[k])
-
-    def _by_quadrature(self) -> Value:
-        if not self._is_log_convex:
-            return super()._by_quadrature()
-        ends = (np.broadcast_to(end, self.batch_shape).ravel() for end in self._ends)
-        totals = log_convex.log_integrals(self._kernel, *ends)
-        if (rows := np.flatnonzero(np.isnan(totals))).size:
-            totals[rows] = Kernel._by_quadrature(self._part(rows) if self.batch_shape else self)
-        return self._shaped(totals.reshape(self.batch_shape), ())
 
     @cached_property
     def _pieces(self) -> tuple[Array, Array]:

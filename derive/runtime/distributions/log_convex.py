@@ -1,4 +1,4 @@
-"""The integrals of log-convex kernels over bounded intervals, by a fixed rule.
+"""Log-convex kernels on bounded intervals, which a fixed rule integrates.
 
 Such a kernel has its peaks at the ends, where the tanh-sinh rule (Takahasi and Mori, 1974) puts
 its nodes. So none can hide, and the search for them is saved. That matters where a predictive
@@ -9,6 +9,8 @@ import numpy as np
 
 from ..core.evaluation import BLOCK
 from ..integrate.integrand import Array, Integrand
+from ..special.double_double import Value
+from .smooth import SmoothKernel
 
 _STEPS = 1 / 16, 1 / 64  # tried in turn
 _REACH = 3.5  # the last nodes are 3e-23 of the interval from its ends
@@ -16,8 +18,20 @@ _AGREEMENT = 1e-10  # with the rule of twice the step; halving it about doubles 
 _NEGLIGIBLE = 1e-15
 
 
+class LogConvexKernel(SmoothKernel):
+    """Adaptive quadrature is left only the integrals that the rule does not settle."""
+
+    def _by_quadrature(self) -> Value:
+        ends = (np.broadcast_to(end, self.batch_shape).ravel() for end in self._ends)
+        totals = _log_integrals(self._kernel, *ends)
+        if (rows := np.flatnonzero(np.isnan(totals))).size:
+            rest = self._part(rows) if self.batch_shape else self
+            totals[rows] = SmoothKernel._by_quadrature(rest)
+        return self._shaped(totals.reshape(self.batch_shape), ())
+
+
 @np.errstate(all="ignore")
-def log_integrals(kernel: Integrand, low: Array, high: Array) -> Array:
+def _log_integrals(kernel: Integrand, low: Array, high: Array) -> Array:
     """One for each row of the flattened batch; NaN where the rule does not converge."""
     totals, width = np.full(len(low), np.nan), high - low
     for step in _STEPS:
