@@ -1,9 +1,11 @@
 """The table of collapsed LDA's tokens a second beside tomotopy, on one core.
 
-Both sides get faster as the topics settle, so neither is timed in its first sweeps.
+Both sides get faster as the topics settle, so neither is timed in its first sweeps, except in
+the whole calls. Those include the starts, the draws that are kept, and the check of mixing.
 """
 
 import warnings
+from functools import partial
 
 import numpy as np
 import tomotopy
@@ -14,18 +16,21 @@ from .measure import clock, print_table
 
 DOCUMENTS, LENGTH, VOCABULARY = 2000, 150, 5000
 ALPHA, ETA = 0.1, 0.01
-SETTLING, TIMED = 50, 20  # sweeps
+SETTLING, TIMED, WHOLE = 50, 20, 400  # sweeps; a whole call keeps half, as the default one does
 
 
 def run(pattern):
     heads = ("topics", "ours, warm-up", "ours, kept sweeps", "tomotopy")
+    heads += ("ours, whole call", "tomotopy, whole call")
     print_table(heads, (measure(topics) for topics in (20, 100) if pattern in str(topics)))
 
 
 def measure(topics):
     words = corpus(topics, np.random.default_rng(0))
-    seconds = *our_seconds(words, topics), their_seconds(words, topics)
-    return topics, *(f"{TIMED * words.size / each / 1e6:.1f}" for each in seconds)
+    warming, kept, ours = our_seconds(words, topics)
+    settled, theirs = their_seconds(words, topics)
+    rates = TIMED / warming, TIMED / kept, TIMED / settled, WHOLE / ours, WHOLE / theirs
+    return topics, *(f"{rate * words.size / 1e6:.1f}" for rate in rates)
 
 
 def corpus(topics, rng):
@@ -37,28 +42,31 @@ def corpus(topics, rng):
 
 
 def our_seconds(words, topics):
-    """Those of the timed sweeps at the end of the warm-up, and of as many that are kept."""
+    """Those of the timed sweeps at the end of the warm-up, of as many kept, and of a whole call."""
     constants = {"alpha": np.full(topics, ALPHA), "eta": np.full(words.max() + 1, ETA)}
     sampler, ticks = derive.gibbs("collapsed_lda").compile()(**constants), []
+    data = {"doc": np.repeat(np.arange(DOCUMENTS), LENGTH), "w": words.ravel()}
+    sample = partial(sampler.sample, **data, chains=1, random_state=0)
     with warnings.catch_warnings(action="ignore"):  # so short a run has not mixed
-        sampler.sample(
-            doc=np.repeat(np.arange(DOCUMENTS), LENGTH),
-            w=words.ravel(),
-            chains=1,
+        sample(
             warmup=SETTLING + TIMED,
             draws=TIMED,
-            random_state=0,
             progress=lambda done, _: ticks.append((done, clock())),
         )
-    return np.diff(np.interp(SETTLING + TIMED * np.arange(3), *np.transpose(ticks)))
+        start = clock()
+        sample(warmup=WHOLE // 2, draws=WHOLE // 2)
+    whole = clock() - start
+    return *np.diff(np.interp(SETTLING + TIMED * np.arange(3), *np.transpose(ticks))), whole
 
 
 def their_seconds(words, topics):
+    """Those of the timed sweeps, and of all the sweeps."""
     model = tomotopy.LDAModel(k=topics, alpha=ALPHA, eta=ETA, seed=1)
     model.optim_interval = 0  # keep alpha fixed, as ours is
     for document in words:
         model.add_doc(list(map(str, document)))
-    model.train(SETTLING, workers=1)
-    start = clock()
-    model.train(TIMED, workers=1)
-    return clock() - start
+    ticks = [clock()]
+    for sweeps in SETTLING, TIMED, WHOLE - SETTLING - TIMED:
+        model.train(sweeps, workers=1)
+        ticks.append(clock())
+    return ticks[2] - ticks[1], ticks[3] - ticks[0]
