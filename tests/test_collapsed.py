@@ -1,6 +1,7 @@
 """Collapsed samplers as users meet them: what is printed, refused, drawn and checked."""
 
 import pickle
+import warnings
 from dataclasses import replace
 from functools import cache
 
@@ -198,3 +199,17 @@ def test_a_marginal_kernel_factors_its_matrix_once(index, monkeypatch):
     monkeypatch.setattr("derive.runtime.sampling.backends.find_spec", bool)
     ends = [sampler.sweep(state, 0, backend, **data)["s"] for backend in ("numpy", "numba")]
     assert stats.ks_2samp(*ends).pvalue > 0.01
+
+
+def test_matrices_that_numpy_draws_after_the_loops_fit_their_labels(monkeypatch):
+    monkeypatch.setattr(compiled_chains, "compiled", lambda function, _: function)
+    monkeypatch.setattr("derive.runtime.sampling.one_by_one.compiled", lambda function, _: function)
+    monkeypatch.setattr("derive.runtime.sampling.backends.find_spec", bool)
+    constants = {"alpha": [1, 1], "m0": [0, 0], "kappa0": 1, "nu0": 30, "Psi0": np.eye(2) / 10}
+    sampler, y = gibbs("collapsed_gaussian_mixture").compile()(**constants), [[4, 4], [4.1, 4]]
+    with warnings.catch_warnings(action="ignore"):  # labels that switch so seldom have not mixed
+        draws = sampler.sample(y=y, draws=40, warmup=3, thin=2, random_state=0, backend="numba")
+    counts = (draws["z"][..., None] == np.arange(2)).sum(2)
+    assert sampler._manifest.loops.afterwards and len(np.unique(draws["mu"])) == draws["mu"].size
+    gaps = draws["mu"][..., 1] - 4 * counts / (1 + counts)
+    assert abs(gaps.mean()) < 0.1 and abs(gaps).max() < 2

@@ -64,6 +64,7 @@ class Loops:
         moves: the functions that move collapsed labels, each with how it takes its values.
         optional: collapsed latents that no other draw needs. If there are any, the arrays for the
             draws are followed by one that says in which sweeps to draw and store them.
+        afterwards: whether the loops leave those latents to NumPy instead, and take no such array.
         holdable: the latents that can keep their values. If there are any, an array that says
             which do comes before the `tuned` ones.
         on_numpy: the latents of the steps that it leaves out, which NumPy's sweep is to make.
@@ -77,6 +78,7 @@ class Loops:
     workspaces: tuple[str, ...] = ()
     moves: Mapping[Move, tuple[Layout, ...]] = field(default_factory=dict)
     optional: tuple[str, ...] = ()
+    afterwards: bool = False
     holdable: tuple[str, ...] = ()
     on_numpy: tuple[str, ...] = ()
     checks_all: bool = True

@@ -13,12 +13,13 @@ from sympy import Expr
 
 from ....algebra.symbols import Targets
 from ....records.distribution import Distribution
+from ....records.expressions import Definite
 from ....records.references import bases_in
 from ..joint_draw import DrawJointly
 from ..module import Function, as_dict, docstring, rank
 from ..numpy_printer import indented
 from ..passes import only_for_output, without
-from ..program import DrawFrom, Procedure, Program, Reduce, Statement
+from ..program import Body, Comment, DrawFrom, Procedure, Program, Reduce, Statement
 from ..python import Python, as_tuple
 from ..restricted import Restricted
 from ..sweep_statements import DrawByKernel, DrawCollapsed, InTurn, MoveBlock, SumSides
@@ -88,13 +89,18 @@ def _loops(
     writer.holdable = [] if collapsed or left_out else _drawn_alone(sweep)
     held = [writer.local("held")] if writer.holdable else []
     optional = only_for_output(sweep.body, collapsed)
-    wanted = [writer.local("wanted")] if optional else []
-    is_wanted = subscripted("".join(wanted), [writer.sweep])
-    write_sweep(sweep.body, writer, optional, is_wanted)
-    writer.line("")
     skipped = [z for each in optional if each.is_random for z in each.writes]
+    # Draws of definite matrices are slow to compile, and NumPy makes many sweeps' at once.
+    afterwards = any(isinstance(z, Definite) for z in skipped)
+    wanted = [writer.local("wanted")] if optional and not afterwards else []
+    is_wanted = subscripted("".join(wanted), [writer.sweep])
+    write_sweep(_without(optional * afterwards, sweep.body), writer, optional, is_wanted)
+    writer.line("")
     stores = []
     for latent in latents:
+        if afterwards and latent in skipped:
+            stores.append(writer.temporary(f"{latent.name}_draws"))
+            continue
         with writer.block(f"if {is_wanted}") if latent in skipped else nullcontext():
             stores.append(_store(latent, writer))
     tuned = {name: _sizes(shape, writer) for name, shape in writer.tuned.items()}
@@ -123,6 +129,7 @@ def _loops(
     moves = (f"{s.function}: {_layouts_of_move(s, writer)}" for s in writer.moves.values())
     fields += [f"moves={{{', '.join(moves)}}}"] * bool(writer.moves)
     fields += [f"optional={as_tuple(repr(writer.name(z)) for z in skipped)}"] * bool(skipped)
+    fields += ["afterwards=True"] * afterwards
     holdable = as_tuple(repr(writer.name(z)) for z in writer.holdable)
     fields += [f"holdable={holdable}"] * bool(held)
     on_numpy = dict.fromkeys(repr(writer.name(z)) for each in left_out for z in each.writes)
@@ -136,6 +143,13 @@ def _drawn_alone(sweep: Procedure) -> list[Expr]:
     """The latents that have a draw of their own. A block's steps need a warm-up to move any."""
     kinds = DrawFrom, DrawByKernel, InTurn, Restricted
     return [each.writes[0] for each in sweep.body if isinstance(each, kinds)]
+
+
+def _without(statements: Body, body: Body) -> Body:
+    """A body less some statements, and less the headings that then head nothing."""
+    rest = [each for each in body if each not in statements]
+    pairs = zip(rest, [*rest[1:], Comment()], strict=True)
+    return tuple(a for a, b in pairs if not (isinstance(a, Comment) and isinstance(b, Comment)))
 
 
 def _store(latent: Expr, writer: Writer) -> str:
