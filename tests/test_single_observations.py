@@ -102,7 +102,7 @@ def test_rows_and_a_single_value_come_in_either_order(source):
 
 def test_the_refusal_says_when_one_observation_would_do():
     with pytest.raises(NotConjugate, match="`observe x once`"):
-        derive("N ~ Poisson(lam); x[i] ~ Binomial(N, p)")
+        derive("mu ~ Flat(); x[i] ~ Cauchy(mu, g)")
     with pytest.raises(NotConjugate) as refusal:
         derive("mu ~ Normal(m, sd=s); y[i] ~ Cauchy(mu, g)")
     assert "once" not in str(refusal.value)

@@ -15,7 +15,7 @@ from ..algebra.logs import log_of, shift_gammas, split_logs
 from ..algebra.substitute import substitute
 from ..algebra.symbols import Known, all_symbols, by_name, symbols_of
 from ..records.distribution import Distribution
-from ..records.expressions import Definite, LogNormaliser, Scalar
+from ..records.expressions import Definite, LogNormaliser, Part, Scalar, Total
 from ..records.family import Domain, Family
 from ..records.ranges import POSITIVE, Range, range_of
 from ..records.references import written_reference
@@ -115,6 +115,10 @@ def unnamed(
 
 
 def _matrix_scalars(expr: Expr, variable: Expr) -> list[Expr]:
+    if isinstance(expr, Part):  # it has no value outside its total
+        return []
+    if isinstance(expr, Total) and variable not in symbols_of(expr):
+        return [expr]
     if isinstance(expr, Scalar) and any(arg.is_Matrix for arg in expr.args):
         return [] if variable in symbols_of(expr) else [expr]
     return list(dict.fromkeys(a for arg in expr.args for a in _matrix_scalars(arg, variable)))

@@ -19,6 +19,13 @@ class Definite(sp.MatrixSymbol):
         return self
 
 
+class Tallied(sp.MatrixSymbol):
+    """A vector with a component for each row, which the runtime holds as a tally of its values.
+
+    So it stands only as a `Part` in a `Total`.
+    """
+
+
 class Scalar(Expr):
     """A real number computed from its arguments, which may be matrices."""
 

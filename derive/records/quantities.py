@@ -28,7 +28,7 @@ class Reduction:
     """
 
     method: Literal[
-        "count", "sum", "counts", "max", "min", "moments", "scatter", "factor", "single"
+        "count", "sum", "counts", "max", "min", "moments", "scatter", "factor", "tally", "single"
     ]
     plates: Plates
     statistics: Mapping[Expr, Expr]

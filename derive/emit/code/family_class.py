@@ -17,7 +17,7 @@ from ...families import BUILTIN
 from ...families.array_families import COMPONENTS
 from ...families.densities import own_log_density, ranges_in
 from ...families.kinks import kinks_of
-from ...records.expressions import Digamma, MultiDigamma
+from ...records.expressions import Digamma, MultiDigamma, Tallied
 from ...records.family import Family
 from ...records.model import Model
 from ..text import page
@@ -176,6 +176,9 @@ def _sizes(symbols: list[Expr], python: Python) -> dict[Expr, str]:
     """Each size as a side of the first vector or matrix that has it."""
     sizes: dict[Expr, str] = {}
     for symbol in symbols:
+        if isinstance(symbol, Tallied):  # its length is that of the rows that were seen
+            add = python.scope.use("_runtime.data.tallies", "over_tally")
+            sizes.setdefault(symbol.rows, f"{add}({python(symbol)})")
         for size, side in zip(
             symbol.shape if symbol.is_Matrix else (), ("rows", "cols"), strict=False
         ):

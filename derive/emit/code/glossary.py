@@ -119,6 +119,8 @@ def statistics_in(
                 yield f"{name} is the number of rows {reduction.index}, or their total weight"
             elif symbol in written_out:
                 yield f"{name} = {page.formula(value, order)}"
+            if reduction.method == "tally":
+                yield f"{name} is held as its distinct values, and the total weight of each"
         if reduction.method == "factor":
             yield _as_factor(reduction, scope)
 

@@ -55,6 +55,8 @@ def declaration(reduction: Reduction, scope: Scope, count: str = "") -> str:
             if last.is_Matrix:
                 return matrix("VectorMoments", *args, f"size={dimension(last.rows)}")
             return build("moments", "Moments", *args)
+        case "tally":
+            return build("tallies", "Tally", *names)
         case "factor":
             widths = {scope.python[block.name]: dimension(block.cols) for block in symbols}
             return matrix("Factor", as_dict(widths))

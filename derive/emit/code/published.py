@@ -25,7 +25,8 @@ def statistics_from(solution: Solution, scope: Scope) -> Iterator[Function]:
     table = {}
     for reduction in solution.reductions:
         for symbol in reduction.statistics:
-            if symbol not in solution.once:  # `update` takes such a value as it is
+            # `update` takes a single value as it is, and a tally is no shorter than its rows.
+            if symbol not in solution.once and reduction.method != "tally":
                 name = scope.python[symbol.name]
                 table[name] = f"({name}, {_declared(symbol, reduction, solution, scope)})"
     if not table:

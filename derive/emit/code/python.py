@@ -245,6 +245,9 @@ class Python:
                 return f"{self(args[0], _ATOM)}.T"
             case heads.Part():
                 return f"{self(args[0], _ATOM)}.parts"
+            case heads.Total() if tallies := expr.atoms(heads.Tallied):
+                add = self.scope.use("_runtime.data.tallies", "over_tally")
+                return f"{add}({self(*tallies)}, {self(_across(args[0]))})"
             case heads.Total() | heads.Each():
                 return self.call("vector" if expr.is_Matrix else "total", _across(args[0]))
             case heads.Square() if isinstance(args[0], sp.Identity):

@@ -141,7 +141,7 @@ def for_statistics(solution: Solution, named: Named) -> Iterator[Claim]:
             yield Claim(symbols[0], wishes[counted.index(what) :] or wishes)
         elif reduction.method == "moments":
             yield from _moments(reduction, solution, named)
-        elif reduction.method == "factor":
+        elif reduction.method in ("factor", "tally"):
             for symbol, value in zip(symbols, reduction.values, strict=True):
                 yield Claim(symbol, _stack(symbol, value, reduction, named))
         else:

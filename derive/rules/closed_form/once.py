@@ -36,11 +36,11 @@ Exact = ClosedForm | KernelOnly
 Solver = Callable[[tuple[Draw, ...], Workspace], Exact]
 
 
-def likelihood(seen: tuple[Draw, ...], space: Workspace) -> tuple[Expr, Gathered]:
+def likelihood(seen: tuple[Draw, ...], space: Workspace, tallies: bool) -> tuple[Expr, Gathered]:
     """The log likelihood as it is written, and again with any rows summed into statistics."""
     single = [draw for draw in seen if draw.variable.once]
     with_rows = tuple(draw for draw in seen if not draw.variable.once)
-    written, gathered = of_rows.likelihood(space.model, with_rows, space)
+    written, gathered = of_rows.likelihood(space.model, with_rows, space, tallies=tallies)
     if not single:
         return written, gathered
     if not with_rows:
@@ -67,12 +67,9 @@ def predictive(
     space.known.update({gap.xreplace({seen: new}): ends for gap, ends in space.known.items()})
     if not new.is_Matrix:
         space.known.update(densities.gaps(new, densities.support(row)))
-    own, none = frozenset([new]), frozenset[Expr]()
-    table = replace(table, data=own, switches=own if seen in table.switches else none)
-    try:
-        return predict.predictive(row, chain, data, table)
-    except Obstacle:  # the replicate need not be parted from the latents either
-        return predict.predictive(row, chain, data, replace(table, data=none, switches=none))
+    own = frozenset([new])
+    table = replace(table, data=own, switches=own if seen in table.switches else frozenset())
+    return predict.predictive_of_any(row, chain, data, table)
 
 
 def cancelled(evidence: Expr, updates: tuple[Update, ...]) -> Expr:

@@ -135,6 +135,16 @@ def predictive(
     return dist, Step("Predictive", sentence, tuple(equations))
 
 
+def predictive_of_any(
+    row: Distribution, chain: Chain, data: tuple[Expr, ...], table: Table
+) -> tuple[Distribution, Step]:
+    """As `predictive`, even if a term ties the latents to the new row."""
+    try:
+        return predictive(row, chain, data, table)
+    except Obstacle:
+        return predictive(row, chain, data, replace(table, data=frozenset(), switches=frozenset()))
+
+
 def is_gaussian(dist: Distribution) -> bool:
     """Whether the family's log density is one square in its variable, which has no bounds."""
     return _is_one_square(dist.family)

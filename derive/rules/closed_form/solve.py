@@ -53,7 +53,7 @@ def solve(model: Model, conjugate: bool = False) -> ClosedForm | KernelOnly:
 def _given(conjugate: bool, seen: tuple[Draw, ...], space: Workspace) -> ClosedForm | KernelOnly:
     """The closed form once these statements' data have been seen."""
     model = space.model
-    rows, gathered = once.likelihood(seen, space)
+    rows, gathered = once.likelihood(seen, space, tallies=not conjugate)
     space = space.after(reductions=gathered.reductions)
     model = on_the_circle(model, gathered.log_likelihood, space)
     solve_one = partial(_solve_one, conjugate)
@@ -120,6 +120,9 @@ def _joint_steps(
         return (product,)
     title = "Sufficient statistics"
     words = "Once the terms are gathered, the data enter only through these statistics."
+    if any(reduction.method == "tally" for reduction in gathered.reductions):
+        title = "Gather the terms"
+        words = "Terms that tie a latent to each observation stay as sums, and the others reduce."
     if any(reduction.method == "factor" for reduction in gathered.reductions):
         title = "Matrix form"
         words = "With the observations stacked, the sum over them is a single square."
@@ -148,7 +151,7 @@ def _solution(model: Model, done: Progress, data: tuple[Expr, ...]) -> ClosedFor
         row = distribution_of(draw.variable.symbol, draw.source, model)
         table = Table.of(model, draw.variable.plates, after)
         with contextlib.suppress(Obstacle):
-            average = once.predictive if draw.variable.once else predict.predictive
+            average = once.predictive if draw.variable.once else predict.predictive_of_any
             predictives[draw.variable.name], step = average(row, chain, data, table)
             steps.append(step)
     for name, quantity in model.abbreviations.items():

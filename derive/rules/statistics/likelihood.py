@@ -19,6 +19,7 @@ from ..normalisers import log_density
 from ..workspace import Workspace
 from .gather import Gathered, gather
 from .table import Table
+from .tallies import tally
 
 
 def row_term(draw: Draw, space: Workspace) -> tuple[Expr, list[Bound]]:
@@ -43,17 +44,25 @@ def row_term(draw: Draw, space: Workspace) -> tuple[Expr, list[Bound]]:
 
 
 def likelihood(
-    model: Model, draws: tuple[Draw, ...], space: Workspace, constants: bool = True
+    model: Model,
+    draws: tuple[Draw, ...],
+    space: Workspace,
+    constants: bool = True,
+    tallies: bool = False,
 ) -> tuple[Expr, Gathered]:
-    """The log likelihood as sums over rows, and again in terms of statistics."""
+    """The log likelihood as sums over rows, and again in terms of statistics.
+
+    With `tallies`, a term that ties a whole-number latent to each row stays a sum over the rows.
+    """
     sums, gathered, bounds = [], [], []
     reductions: list[Reduction] = []
     for plates in dict.fromkeys(draw.variable.plates for draw in draws):
         terms = [row_term(draw, space) for draw in draws if draw.variable.plates == plates]
         row, table = sp.Add(*(expr for expr, _ in terms)), Table.of(model, plates, space)
-        part = gather(row, [bound for _, limits in terms for bound in limits], table, constants)
+        tallied, others = tally(row, table) if tallies else (sp.S.Zero, row)
+        part = gather(others, [bound for _, limits in terms for bound in limits], table, constants)
         sums.append(table.over_rows(RowSum, collect_logs(row)))
-        gathered.append(part.log_likelihood)
+        gathered.append(part.log_likelihood + tallied)
         bounds += part.bounds
         reductions += part.reductions
     return sp.Add(*sums), Gathered(sp.Add(*gathered), bounds, tuple(reductions))
