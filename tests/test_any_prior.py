@@ -92,3 +92,11 @@ def test_a_tail_that_rises_again_has_no_width():
 
     assert log_width(terms, [], 1.0, 2.0, 0.0) == approx(-np.log(800), abs=0.01)
     assert np.isnan(log_width(terms, [], 1.0, 3.0, 0.0))
+
+
+def test_a_uniform_by_its_centre_and_width():
+    d = derive("m ~ Flat(); w ~ Improper(1 / w); y[i] ~ Uniform(m - w / 2, m + w / 2)")
+    fit, spread = d.compile()().update(y=Y), np.ptp(Y)
+    assert fit.posterior["w"].cdf(1) == approx(stats.beta.sf(spread, 4, 2))
+    assert fit.posterior["m"].pdf(0.5) == approx(4 / spread * (spread / 0.6) ** 5)
+    assert fit.predictive().pdf(0.3) == approx(4 / 6 / spread)

@@ -46,7 +46,7 @@ def test_rows_may_come_in_any_way(model):
     both = model.concatenate([groups, prior.update(y=[1])])
     expected = [mean([3, 5, 5, 4]), mean([2, 7, 4]), mean([1, 4])]
     assert both.update(y=[[4]]).posterior["N"].mean() == approx(expected)
-    batch = model(p=[0.4, 0.7]).update(y=Y)
+    batch = model(p=[0.4, 0.7]).update(y=Y[:, None])
     assert batch.posterior["N"].mean() == approx([mean(Y), mean(Y, p=0.7)])
 
 

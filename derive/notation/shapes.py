@@ -95,6 +95,9 @@ class Shapes:
             left = node.args[0] if node.kind == "@" else None
             capital = left and _is_capital(left) and not left.indices
             rank = int(capital or any(self.rank(name) == 2 for name in node.names()))
+            first, last = _factors(node)[0], _factors(node)[-1]
+            if left and first.kind == "transpose" and not any(map(_is_capital, (first, last))):
+                rank = 0  # as in k' @ S @ f
         self.infer([(node, rank)])
         self.axes(node)
 

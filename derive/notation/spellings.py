@@ -40,8 +40,8 @@ def plainly(script: Script, own: Collection[str]) -> Script:
         script = _with_noise(statement, script, own) or script
     for draw in script.draws:
         draw = replace(draw, value=_plain_call(draw.value, own))
-        if _is_normal(draw.value, own) and _has_drawn_matrix(draw.value.args[-1], script):
-            draw = replace(draw, value=replace(draw.value, text="MvNormal"))
+        if _is_normal(draw.value, own) and _is_of_a_vector(draw, script):
+            draw = replace(draw, value=_multivariate(draw.value))
         if family_key(draw.value.text) not in own and (improper := _improper(draw)):
             draw = replace(draw, value=improper[0])
             assumptions += improper[1]
@@ -67,7 +67,7 @@ def _plain_call(node: Node, own: Collection[str]) -> Node:
         return replace(node, text="ScaledInverseChiSquared")
     keywords = {arg.keyword for arg in node.args}
     if keywords & {"cov", "covariance"} and known_as(key) == "Normal":
-        return replace(node, text="MvNormal")
+        return _multivariate(node)
     if "mean" in keywords and (word := _KEYWORDS.get((known_as(key) or "", "mean"))):
         args = (replace(arg, keyword=word) if arg.keyword == "mean" else arg for arg in node.args)
         return replace(node, args=tuple(args))
@@ -77,6 +77,22 @@ def _plain_call(node: Node, own: Collection[str]) -> Node:
 def _is_normal(call: Node, own: Collection[str]) -> bool:
     key = family_key(call.text)
     return len(call.args) == 2 and key not in own and known_as(key) == "Normal"
+
+
+def _multivariate(call: Node) -> Node:
+    args = (replace(a, keyword="cov") if a.keyword in ("var", "variance") else a for a in call.args)
+    return replace(call, text="MvNormal", args=tuple(args))
+
+
+def _is_of_a_vector(draw: ParsedStatement, script: Script) -> bool:
+    """Whether a Normal's spread is a drawn matrix, or its name is multiplied as a vector."""
+    trees = (each.value for each in (*script.draws, *script.abbreviations))
+    sides = [arg for tree in trees for node in tree.walk() if node.kind == "@" for arg in node.args]
+    sides += [side.args[0] for side in sides if side.kind == "transpose"]
+    target = draw.target.kind, draw.target.text, len(draw.target.indices)
+    is_multiplied = target in ((side.kind, side.text, len(side.indices)) for side in sides)
+    is_scalar = draw.value.args[-1].keyword in ("sd", "std", "stdev", "stddev", "sigma")
+    return (is_multiplied and not is_scalar) or _has_drawn_matrix(draw.value.args[-1], script)
 
 
 def _has_drawn_matrix(node: Node, script: Script) -> bool:

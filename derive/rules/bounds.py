@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
+from dataclasses import replace
+
 import sympy as sp
 from sympy import Expr
 
@@ -21,19 +24,45 @@ def bounds_on_latents(
     for end, edge in edges:
         if not (held := by_name(symbols_of(edge) & latents)):
             continue
-        [latent, *others] = held
-        slope = None if others or latent.is_Matrix else sign(edge.diff(latent), known)
+        latent = held[0] if len(held) == 1 else _location(held, domain)
+        slope = None if latent is None or latent.is_Matrix else sign(edge.diff(latent), known)
         value = isolate(edge, variable, latent, known) if slope else None
         if slope is None or value is None:
             cause = f"it bounds {variable}, and that bound can't be solved for a single latent"
-            if others:
-                cause = (
-                    f"an end of the support of {variable} holds several latents, and is derived "
-                    "only if that end is itself a latent, with a prior of its own"
-                )
             raise Obstacle(held, edge, cause)
         bounds.append(Bound(latent, (end == "upper") == (slope > 0), value, end))
     return bounds
+
+
+def _location(held: list[Expr], domain: Domain) -> Expr | None:
+    """The latent that shifts the whole support, as m does [m - h, m + h]."""
+    ends = [
+        edge for end in ("lower", "upper") for edge in domain.edges(end) if not edge.is_infinite
+    ]
+    shifts = (z for z in held if not z.is_Matrix and not any((end - z).has(z) for end in ends))
+    return None if domain.whole else next(shifts, None)
+
+
+def implied_by(domain: Domain, latents: Targets, known: Known) -> list[Bound]:
+    """What it says of the latents that a support which holds them is not empty.
+
+    This is a step of Fourier-Motzkin elimination: each lower bound is below each upper one.
+    """
+    bounds = []
+    for low, high in itertools.product(domain.edges("lower"), domain.edges("upper")):
+        if not (low.is_infinite or high.is_infinite):
+            width = Domain(upper=high - low)
+            bounds += bounds_on_latents(sp.S.Zero, width, latents, known)
+    return bounds
+
+
+def with_common_terms(domain: Domain, latents: Targets) -> Domain:
+    """The domain with max(a - h, b - h) as max(a, b) - h, and so for its upper end."""
+    for end, pick in ("lower", sp.Max), ("upper", sp.Min):
+        parts = [edge.as_independent(*latents, as_Add=True) for edge in domain.edges(end)]
+        if latents and len(parts) > 1 and len({held for _, held in parts}) == 1:
+            domain = replace(domain, **{end: pick(*(free for free, _ in parts)) + parts[0][1]})
+    return domain
 
 
 def value_at(expr: Expr, variable: Expr, end: Expr, upwards: bool) -> Expr:

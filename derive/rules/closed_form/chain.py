@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -19,6 +20,8 @@ from ...records.distribution import Distribution
 from ...records.explanation import Equation, Probability, Step
 from ...records.expressions import Dot, Square
 from ...records.family import Domain
+from ...records.ranges import POSITIVE
+from ..bounds import implied_by
 from ..kernels.bounded import condition_within, rounded_inwards
 from ..kernels.conditional import conditional_step, limits, open_requirements
 from ..kernels.discover import Discovery, discover
@@ -34,7 +37,8 @@ from ..workspace import Workspace
 class Progress:
     """The log joint density of the data and of the latents that are `left`.
 
-    The rest is what integrating out the others gave. Their updates are in `space`.
+    The rest is what integrating out the others gave. Their updates are in `space`, and
+    `bounds` are those that their supports imply for the latents that are left.
     """
 
     expr: Expr
@@ -44,6 +48,7 @@ class Progress:
     found: tuple[Discovery, ...] = ()
     requirements: tuple[sp.Basic, ...] = ()
     steps: tuple[Step, ...] = ()
+    bounds: tuple[Bound, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -139,6 +144,9 @@ def _is_location(latent: Expr, progress: Progress) -> bool:
 def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
     left = tuple(other for other in progress.left if other != latent)
     space = replace(progress.space.trial(), latents=frozenset([*left, *problem.outer]))
+    problem = replace(problem, bounds=[*problem.bounds, *progress.bounds])
+    if any(bound.latent in left and bound.value.has(latent) for bound in problem.bounds):
+        raise Obstacle([latent], None, "another latent's bounds hold it")
     expr, found = progress.expr, progress.found
     requirements, steps = list(progress.requirements), list(progress.steps)
     prior, bounds = problem.priors[latent], [b for b in problem.bounds if b.latent == latent]
@@ -152,7 +160,16 @@ def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
         steps += [discovery.step, Step("Prior times likelihood", sentence, (joint,))]
     bounds = rounded_inwards(bounds, space) if prior.support.whole else bounds
     domain = narrowed(prior.support, bounds, space.known)
-    if bounds and domain.lower != -sp.oo and domain.upper != sp.oo:
+    implied = implied_by(domain, space.latents, space.known)
+    if outside := [bound.latent for bound in implied if bound.latent not in left]:
+        raise Obstacle(outside, None, f"it bounds each element of {latent.name}")
+    problem = replace(problem, bounds=[*problem.bounds, *implied])
+    for bound in implied:
+        if space.improper and _is_range(bound.value, space):  # then there must be rows
+            space.known[bound.value] = POSITIVE
+    if space.latents_in([domain.lower, domain.upper]):
+        space.known[domain.upper - domain.lower] = POSITIVE
+    elif bounds and domain.lower != -sp.oo and domain.upper != sp.oo:
         requirements.append((sp.Le if domain.whole else sp.Lt)(domain.lower, domain.upper))
     target = MatchTarget(expr, latent, domain, space)
     try:
@@ -166,6 +183,11 @@ def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
         result = replace(
             kernel, requirements=tuple(parameter_conditions(kernel.distribution, space))
         )
+    if held := space.latents_in([domain.lower, domain.upper]):
+        link = replace(
+            result.distribution, given=space.latents_in([*result.distribution.given, *held])
+        )
+        result = replace(result, distribution=link)
     if result.precision is not None and (latent.is_Matrix or not problem.depth):
         _require_proportion(latent, result.precision, problem, space)
     remainder = collect_logs(result.remainder)
@@ -189,6 +211,16 @@ def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
         found,
         open_requirements(r for r in requirements if _may_fail(r, space)),
         tuple(steps),
+        (*progress.bounds, *implied),
+    )
+
+
+def _is_range(value: Expr, space: Workspace) -> bool:
+    """Whether this is a positive multiple of a column's largest value less its smallest."""
+    return any(
+        value.primitive()[1] == sp.Add(*high.statistics) - sp.Add(*low.statistics)
+        for high, low in itertools.permutations(space.reductions, 2)
+        if (high.method, low.method) == ("max", "min") and high.values == low.values
     )
 
 

@@ -24,7 +24,7 @@ from ...families.truncation import Bound, narrowed
 from ...records.distribution import Distribution
 from ...records.explanation import Equation, Probability, Step
 from ...records.family import Domain, Family
-from ..bounds import bounds_on_latents, value_at
+from ..bounds import bounds_on_latents, implied_by, value_at, with_common_terms
 from ..kernels import complete
 from ..kernels.bounded import condition_within, is_bounded, rounded_inwards, shifts, written_out
 from ..kernels.cases import bernoulli, is_hypothesis, log_average
@@ -88,8 +88,11 @@ def marginal(latent: Expr, chain: Chain, space: Workspace) -> tuple[Distribution
     is_pair = len(chain) == 2 and not any(z.is_Matrix for z in chain)
     if is_pair or any(is_bounded(densities.support(link), space) for link in chain.values()):
         inner = replace(space, latents=space.latents - {latent})  # an integral may hold it
-    integral = average(log_density(dist, space), others, [], inner)
-    target = MatchTarget(integral.value, latent, densities.support(dist), space)
+    bounds = bounds_on_latents(latent, densities.support(dist), frozenset(others), space.known)
+    integral = average(log_density(dist, space), others, bounds, inner)
+    target = MatchTarget(
+        integral.value, latent, widest(densities.support(dist), bounds, chain), space
+    )
     dist = recognise(target, dist)
     of = Probability((latent,), space.model.symbols("observed"), log=True)
     within = {z: limits(z, densities.support(link)) for z, link in chain.items()}
@@ -170,6 +173,9 @@ def widest(domain: Domain, bounds: list[Bound], chain: Chain) -> Domain:
         far = ends.upper if bound.from_below else ends.lower
         edge = value_at(getattr(domain, bound.end), bound.latent, far, bound.end == "upper")
         domain = replace(domain, **{bound.end: edge})
+    for end, farthest in ("lower", -sp.oo), ("upper", sp.oo):
+        if holds(getattr(domain, end), frozenset(chain)):  # a second latent, such as a width
+            domain = replace(domain, **{end: farthest})
     if (domain.lower, domain.upper) == (-sp.oo, sp.oo):
         domain = replace(domain, closed=(False, False))
     return domain
@@ -181,7 +187,7 @@ def _on(latent: Expr, bounds: list[Bound]) -> list[Bound]:
 
 def average(expr: Expr, chain: Chain, bounds: list[Bound], space: Workspace) -> _Integral:
     """Average the density whose log is `expr` over the latents that it needs."""
-    priors, stages = {}, []
+    priors, stages, bounds = {}, [], list(bounds)
     for latent, dist in chain.items():
         target, own = frozenset([latent]), _on(latent, bounds)
         if not holds(expr, target) and not own:
@@ -201,12 +207,10 @@ def average(expr: Expr, chain: Chain, bounds: list[Bound], space: Workspace) -> 
         if found and not found[1].bases and (integral := complete.convolve(found[0])) is not None:
             expr = split_logs(found[1].rest + integral, space.known)
         else:
-            expr = log_integral(
-                MatchTarget(
-                    expr, latent, narrowed(densities.support(dist), own, space.known), space
-                ),
-                dist,
-            )
+            later = frozenset(chain) - set(priors)
+            within = with_common_terms(narrowed(densities.support(dist), own, space.known), later)
+            bounds += implied_by(within, later, space.known)
+            expr = log_integral(MatchTarget(expr, latent, within, space), dist)
     return _Integral(priors, [*stages, expr])
 
 

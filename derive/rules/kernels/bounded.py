@@ -155,10 +155,10 @@ def _as_it_stands(target: MatchTarget, depth: int) -> Conditional | None:
     if latent.is_Matrix or target.labels is not None:
         return None
     terms = split(target.expr, frozenset([latent]), space.known)
-    given = tuple(other for other in space.latents_in([terms.varying]) if other != latent)
+    ends = target.support.lower, target.support.upper
+    given = tuple(other for other in space.latents_in([terms.varying, *ends]) if other != latent)
     nested = 1 + len(given) + terms.varying.has(LogNormaliser)
     if target.support.whole:  # nested sums are too slow unless they end
-        ends = target.support.lower, target.support.upper
         depth = 1 if any(end.is_infinite for end in ends) else max(depth, 1)
     if nested > depth or any(z.is_Matrix for z in given):
         return None

@@ -19,6 +19,7 @@ from ...records.explanation import Equation
 from ...records.expressions import OneHot, RowMax, RowMin, RowSum, RowTotal
 from ...records.quantities import Reduction
 from ...records.ranges import POSITIVE, REAL, value_range
+from ..obstacle import Obstacle
 from .gather_squares import gather_square
 from .separate import separate_data
 from .table import Table, stem_of
@@ -113,6 +114,12 @@ def _sum_for_evidence(rest: Expr, table: Table) -> Expr:
 
 def _extreme(bound: Bound, table: Table) -> Expr:
     """The tightest of the rows' bounds. With no rows it is infinite, so its sign is not assumed."""
+    latents = table.space.latents_in([bound.value])
+    if latents:  # as in m >= y - h, where only y has a largest value
+        own, shift = bound.value.as_independent(*latents, as_Add=True)
+        if holds(shift, table.data):
+            raise Obstacle(latents, bound.value, "statistic")
+        return _extreme(bound._replace(value=own), table) + shift
     method, head = ("max", RowMax) if bound.from_below else ("min", RowMin)
     name = table.space.names.fresh(f"{stem_of(bound.value) or 'T'}_{method}")
     low, high = value_range(bound.value, table.space.known)
