@@ -37,6 +37,10 @@ MIXTURE = "Mixture(w * Gamma(1, rate=1), (1 - w) * Gamma(2, rate=1))"
             "b ~ N(m, var=V); y[i] ~ N(x[i] @ b, 1)",
             "b ~ MvNormal(m, cov=V); y[i] ~ Normal(x[i] @ b, sd=1)",
         ),
+        (
+            "r ~ Flat(); y[t] = r * y[t-1] + e[t]; e[t] ~ N(0, 1)",
+            "r ~ Flat(); y[t] ~ Normal(r * y[t-1], sd=1)",
+        ),
         ("u ~ Flat(); log(v) = u" + ROW, "u ~ Flat(); v = exp(u)" + ROW),
         ("m ~ Flat(); y[i] ~ N(m, cov=inv(P))", "m ~ Flat(); y[i] ~ MvNormal(m, cov=P^-1)"),
         ("b ~ Flat(); y[i] ~ N(x[i]'b, 1)", "b ~ Flat(); y[i] ~ Normal(x[i] @ b, sd=1)"),

@@ -119,7 +119,8 @@ def _with_noise(statement: ParsedStatement, script: Script, own: Collection[str]
         return None
     centre, *spread = draw.value.args
     trees = [each.value for each in (*script.draws, *script.abbreviations) if each is not statement]
-    used = {node.text for tree in (*trees, value.args[0]) for node in tree.names()}
+    used = {node.text for tree in trees for node in tree.names()}
+    used |= {node.text for node in value.args[0].names()} - {target.text}  # it may use its past
     observed = {node.text for node in script.observed}
     unused = {next(each.target.names()).text for each in script.draws if each is not draw} - used
     is_data = target.text in observed or not (observed or unused or target.text in used)

@@ -18,7 +18,7 @@ from ..integrate.cumulative import Cumulative
 from ..integrate.integrand import Array, Integrand
 from ..integrate.interpolation import interpolated
 from ..integrate.quadrature import log_masses
-from ..linalg.batches import batch_of
+from ..linalg.batches import batch_of, take
 from ..special.double_double import DoubleDouble, rounded, where
 from ..special.functions import Value
 from . import angles
@@ -163,7 +163,8 @@ class Kernel(Numerical):
     def _part(self, rows: Any) -> Self:
         """The kernels at these places of the flattened batch."""
         part = object.__new__(type(self))
-        part._start({}, tuple(np.broadcast_to(x, self.batch_shape).flat[rows] for x in self._args))
+        index = np.unravel_index(rows, self.batch_shape)
+        part._start({}, tuple(take(x, self.batch_shape, index) for x in self._args))
         return part
 
     def _remainder(self, log_normaliser: Value, args: tuple[Value, ...]) -> Value:

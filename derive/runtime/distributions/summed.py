@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
+from ..linalg.batches import BatchOfMatrices
 from ..special.functions import Value
 from .continuous import Kernel, kept_kernel
 from .discrete import Discrete
@@ -37,7 +38,8 @@ class SummedKernel(Kernel, Discrete):
     def _remembered_sums(self) -> Value:
         """A predictive's table and each of its moments ask for the sums at the same counts."""
         varying = [arg for arg in self._args if np.ndim(arg)]
-        if len(varying) != 1 or varying[0].size > _REMEMBERED:
+        has_matrix = any(isinstance(arg, BatchOfMatrices) for arg in self._args)
+        if has_matrix or len(varying) != 1 or varying[0].size > _REMEMBERED:
             return self._by_short_sums()
         known, keys = self._kept._sums, varying[0].ravel().tolist()
         totals = np.array([known.get(key, np.nan) for key in keys])
