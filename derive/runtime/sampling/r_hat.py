@@ -67,7 +67,10 @@ def warn_unless_mixed(
     Those are states, along a first axis, in regions with a fair share of the mass, the best first.
     `label_free` gives, for the names that exchanging labels changes, a view that it does not.
     """
-    failed = dict(_too_large(draws, angles, {}))
+    # Where there are very many numbers, the first few elements often settle it.
+    failed = dict(_too_large({name: _first_elements(x) for name, x in draws.items()}, angles, {}))
+    unsettled = {k: x for k, x in draws.items() if k not in failed and _first_elements(x) is not x}
+    failed |= _too_large(unsettled, angles, {})
     if failed and (views := label_free()):
         again = {name: draws[name] for name in failed}
         failed = dict(_too_large(again, angles, views))
@@ -107,6 +110,12 @@ def _too_large(
             worst = subscript(tuple(map(int, np.unravel_index(r_hat.argmax(), r_hat.shape))))
             where = " however the labels are numbered" if name in views else worst
             yield name, f"{r_hat.max():.2f} for {name}{where}"
+
+
+def _first_elements(draws: Array) -> Array:
+    if draws.ndim == 2 or draws.size <= 8 * _MOST_NUMBERS:
+        return draws
+    return draws[:, :, : 1 + draws.shape[2] // 8]
 
 
 def _thinned(draws: Array) -> Array:
