@@ -16,6 +16,7 @@ from .numpy_frames import Frame
 from .numpy_joint import joint_lines
 from .numpy_printer import INDENT, NumPyPrinter, indented
 from .program import (
+    Body,
     DrawFrom,
     Procedure,
     Require,
@@ -46,14 +47,20 @@ class SweepPrinter(NumPyPrinter):
     def draw(self) -> str:
         return self.scope.fresh("draw")
 
-    def sweep(self, procedure: Procedure) -> Function:
-        """A procedure that takes and returns the latents, as the inner function of its set-up."""
+    def sweep(self, procedure: Procedure, last: Body = ()) -> Function:
+        """A procedure that takes and returns the latents, as the inner function of its set-up.
+
+        It can stop short of its `last` statements, whose draws no other needs.
+        """
         assert isinstance(procedure.result, tuple)
         scope, state = self.scope, procedure.result
+        ending = f"return {as_tuple(map(self.name, state))}"
         with self.keeping_rows(state) as frames:
             set_up = list(self.block(procedure.set_up))
             frames.new_function()
-            body = list(self.block(procedure.body))
+            body = list(self.block(procedure.body[: len(procedure.body) - len(last)]))
+            if last:
+                body += [f"if {self.draw}.stops_early:", f"{INDENT}{ending}", *self.block(last)]
         grids, sizes = frames.set_up, frames.sizes
         params = [f"{self.draw}: {scope.use('_runtime.sampling.draws', 'Draws')}"]
         params += [annotated(latent, scope) for latent in state]
@@ -63,7 +70,7 @@ class SweepPrinter(NumPyPrinter):
             *grids,
             *set_up,
             f"def {inner}({', '.join(params)}) -> tuple[{scope.runtime('Value')}, ...]:",
-            *indented([*body, "", f"return {as_tuple(map(self.name, state))}"]),
+            *indented([*body, "", ending]),
             f"return {inner}",
         )
         returns = scope.use("_runtime.sampling.manifest", "Sweep")

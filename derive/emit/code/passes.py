@@ -158,6 +158,14 @@ def without(statement: Statement, body: Body) -> Body:
     return drop_unread_sums(tuple(kept))
 
 
+def drawn_last(loop: Body, latents: Targets) -> Body:
+    """The statements at a sweep's end that are `only_for_output`, with their headings."""
+    optional, start = only_for_output(loop, latents), len(loop)
+    while start and (loop[start - 1] in optional or isinstance(loop[start - 1], Comment)):
+        start -= 1
+    return loop[start:] if any(each.is_random for each in loop[start:]) else ()
+
+
 def only_for_output(loop: Body, latents: Targets) -> Body:
     """The draws of those of some latents that no other draw needs, and what serves only them."""
     needed: set[Expr] = set()

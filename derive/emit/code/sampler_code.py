@@ -38,7 +38,7 @@ from .lower_sweep import lower_sweep
 from .module import Class, as_dict, as_tuple, rank
 from .numpy_printer import NumPyPrinter
 from .numpy_sweep import SweepPrinter
-from .passes import stabilise, stabiliser_for
+from .passes import drawn_last, stabilise, stabiliser_for
 from .program import Procedure, Program, inputs_of
 from .python import Scope
 from .sampler_methods import OPTIONS, ordered_columns, sampler_methods
@@ -59,14 +59,14 @@ def sampler_module(solution: Sweep, name: str) -> Module:
     cls = Class(name, scope.use("_runtime.sampling.sampler", "Sampler"), program.doc)
     program, cls.callees = with_functions(program, printer.python, stabiliser_for(solution))
     cls.attributes["_fingerprint"] = repr(model_fingerprint(program.model))
+    [sweep] = program.having("sweep")
     cls.functions = [
         initialiser(program.model, scope),
         *sampler_methods(program.model, scope),
-        *map(printer.sweep, program.having("sweep")),
+        printer.sweep(sweep, drawn_last(sweep.body, _collapsed(solution))),
         *(printer.function_of_rows(each) for each in program.procedures if each.role != "sweep"),
     ]
-    collapsed = (move.latents[0].symbol for move in solution.moves if isinstance(move, Redrawn))
-    loops = loops_of(program, printer.python, frozenset(collapsed), cut)
+    loops = loops_of(program, printer.python, _collapsed(solution), cut)
     cls.functions += [loops.function] if loops else []
     cls.closing["_manifest"] = _manifest(program, solution, printer, loops)
     cls.doc += glossary.section("Use", _usage(program, scope))
@@ -75,6 +75,10 @@ def sampler_module(solution: Sweep, name: str) -> Module:
     cls.doc += glossary.section("Names in the code", [*names, *printer.defined_names()])
     cls.doc += glossary.section("Names in the loops", working_names.definitions(scope.working))
     return finished(families, program.model, [cls])
+
+
+def _collapsed(solution: Sweep) -> frozenset[Expr]:
+    return frozenset(each.latents[0].symbol for each in solution.moves if isinstance(each, Redrawn))
 
 
 def _truncated_priors(solution: Sweep) -> dict[str, Distribution]:
@@ -176,6 +180,11 @@ def _for_the_draws(program: Program, solution: Sweep, printer: NumPyPrinter) -> 
     return {
         "integrated": as_tuple(map(likelihood, program.having("limits"))),
         "redrawn": as_tuple(repr(draw.variable.name) for draw in behind_comparisons(model)),
+        "drawn_last": as_tuple(
+            repr(printer.name(z))
+            for s in drawn_last(sweep.body, _collapsed(solution))
+            for z in s.writes * s.is_random
+        ),
         "one_by_one": as_tuple(
             repr(printer.name(s.latent)) for s in sweep.body if isinstance(s, DrawCollapsed)
         ),

@@ -18,8 +18,7 @@ from ..compiled.jit import by_address, compiled, entry_point
 from ..core.calling import Formula
 from ..linalg.batched import Array
 from ..special.functions import Value
-from .chains import Chains, explain_failure
-from .draws import by_chain
+from .chains import Chains, draw_afterwards, explain_failure
 from .gibbs_target import GibbsTarget
 from .latents import Latent
 from .loops import Axes, Layout
@@ -98,7 +97,7 @@ class CompiledChains:
         block = {z.label: as_users_hold(z, x) for z, x in zip(target.latents, room, strict=True)}
         is_valid = min(made) == sweeps and all(_holds(z, block[z.label]) for z in needed)
         if is_valid and self._loops.afterwards:
-            self._draw_optional({name: draws[:, wanted] for name, draws in block.items()})
+            draw_afterwards(target, self._optional, block, wanted, self._rng)
         if not (is_valid and all(_holds(z, block[z.label][:, wanted]) for z in self._optional)):
             explain_failure(target, self._last_valid(block, made), self._rng)
         self._state = self._state | {z.label: block[z.label][:, -1].astype(float) for z in needed}
@@ -111,21 +110,6 @@ class CompiledChains:
         self._state, self._in_numpy, values = state, None, self._values_at(state)
         for k, chain in enumerate(self._chains):
             chain.values = [each[k] for each in values]
-
-    def _draw_optional(self, block: State) -> None:
-        """Fill in the optional latents by one NumPy sweep, which takes each draw for a chain."""
-        chains, sweeps = next(iter(block.values())).shape[:2]
-        if not sweeps:
-            return
-        state = {z.label: self._state[z.label].repeat(sweeps, 0) for z in self._optional}
-        for z in self._needed:
-            state[z.label] = block[z.label].reshape(z.shape(chains * sweeps)).astype(float)
-        held = {z.label: True for z in self._needed}
-        draws = self._target.checked_sweep(state, self._rng, held)
-        for z in self._optional:
-            draw = draws[z.label]
-            values = np.where(by_chain(draw.failed, draw.values), np.nan, draw.values)
-            block[z.label][...] = values.reshape(block[z.label].shape)
 
     def _run(self, function: Callable[..., int], room: list[Array], warming_up: bool) -> list[int]:
         """Fill the room for the draws, and say how many sweeps each chain made."""

@@ -33,6 +33,7 @@ class Draws(dict[str, Draw]):
     Attributes:
         strict: whether this sweep is to check that its conditionals are proper, which may be slow.
         compiled: whether numba is to compile the moves that are functions of loops.
+        stops_early: whether to leave out the latents that the manifest says are `drawn_last`.
         held: the latents that are to keep their values.
         rng: for a move that draws several latents at once.
         latents: by name, in running chains.
@@ -43,6 +44,7 @@ class Draws(dict[str, Draw]):
     held: frozenset[str] = frozenset()
     strict = False
     compiled = False
+    stops_early = False
 
     @cached_property
     def tunings(self) -> dict[str, Tuning]:
