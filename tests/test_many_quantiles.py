@@ -21,8 +21,8 @@ def test_serial_numbers_at_the_ends_of_the_floats(derived):
     model = derived("serial_numbers").compile()()
     for largest in 20, 30:  # so that the first fit's sums must not serve the second
         predictive = model.update(x=[3, 8, largest]).predictive()
-        masses = special.zeta(5, [largest, 100]) / special.zeta(4, largest)
-        assert_allclose(predictive.pmf([1, 100, np.inf, np.nan]), [*masses, 0, np.nan])
+        masses = special.zeta(5, [largest, 100, 1e75]) / special.zeta(4, largest)
+        assert_allclose(predictive.pmf([1, 100, 1e75, np.inf, np.nan]), [*masses, 0, np.nan])
     assert 1 <= predictive.mode() <= 30
 
 

@@ -51,6 +51,8 @@ class Distribution(metaclass=Portable):
     _draws_shares: ClassVar[bool] = False  # whether draws lie in (0, 1), and may round to an end
     _support: Callable[..., Any]
     _log_terms: Callable[..., Any]
+    _log_probability: Callable[..., Value]
+    _draw: Callable[..., Any]  # of (rng, shape)
     _entropy_terms: Callable[..., Any] | None = None  # None where no formula could be derived
     _kl_terms: Callable[..., Any] | None = None  # takes `_args`, and then the other's
     _escapes: Callable[..., Any]  # where it has probability beyond the support of another
@@ -114,12 +116,6 @@ class Distribution(metaclass=Portable):
 
         batch = np.broadcast_shapes(self.batch_shape, other.batch_shape)
         return self._expectation(log_ratio, np.ones(batch))
-
-    def _draw(self, rng: np.random.Generator, shape: Shape) -> Any:
-        raise NotImplementedError
-
-    def _log_probability(self, x: Any) -> Value:
-        raise NotImplementedError
 
     def _checked_log_probability(self, x: Any) -> Value:
         """What users get. A distribution whose formula may fail raises here, where it is NaN."""
@@ -189,6 +185,9 @@ class Univariate(Distribution):
     _mean: Callable[..., Value]
     _var: Callable[..., Value]
     _mode: Callable[..., Value]
+    _expectation = over_quantiles
+    _hdi = highest_density.of_density
+    _plot_against = plot_against
 
     def support(self) -> tuple[Value, Value]:
         """The ends of the support; for counts, the least and the greatest."""
@@ -269,19 +268,10 @@ class Univariate(Distribution):
         """Draw the density or mass, and return the axes. `style` goes to matplotlib's `plot`."""
         return plot_distribution(self, ax, style)
 
-    def _plot_against(self, prior: Any, ax: Any, name: str, label: str) -> None:
-        plot_against(prior, self, ax, name, label)
-
     def _escapes(self, other: Any) -> Any:
         if not hasattr(other, "cdf"):
             raise TypeError(f"kl needs another distribution over one number, not {other!r}")
         return (self._ends[0] < other._ends[0]) | (self._ends[1] > other._ends[1])
-
-    def _expectation(self, f: Callable[[Any], Value], least: Value = 0.0) -> Value:
-        return over_quantiles(self, f, least)
-
-    def _hdi(self, outside: np.ndarray) -> tuple[Value, Value]:
-        return highest_density.of_density(self, outside)
 
     def _log_area(self, x: np.ndarray, upper: bool) -> Value:
         area, rest = (self.sf(x), self.cdf) if upper else (self.cdf(x), self.sf)

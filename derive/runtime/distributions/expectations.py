@@ -22,7 +22,7 @@ _TO_CHEBYSHEV = np.linalg.inv(np.cos(np.outer(_ANGLES, np.arange(25))))
 _WEIGHTS = 1 / (1 - np.arange(0, 25, 2) ** 2) @ _TO_CHEBYSHEV[::2]
 
 
-def over_quantiles(dist: Any, f: Callable[[Array], Value], least: Value) -> Value:
+def over_quantiles(dist: Any, f: Callable[[Array], Value], least: Value = 0.0) -> Value:
     """E f(X). Errors are measured against E |f(X)|, or against `least` if that is more."""
     batch = np.broadcast_shapes(dist.batch_shape, np.shape(least))
     down = (slice(None), *[None] * len(batch))

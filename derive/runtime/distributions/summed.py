@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
+from ..integrate import trapezoid
 from ..linalg.batches import BatchOfMatrices
 from ..special.functions import Value
 from .continuous import Kernel, kept_kernel
@@ -15,6 +16,7 @@ from .discrete import Discrete
 _LENGTHS = 48, 256, 2048  # of the lists of first terms that are tried in turn
 _DOUBLINGS = 32
 _LAST_WHOLE = 2.0**52  # past this, floats skip whole numbers
+_NEAR = 1e-3  # a relative step, which is over 1e12 terms from there on
 _UNDERFLOW = 650.0  # minus the log of a tail area that is about to lose its digits
 _AT_ONCE = 2**18  # terms
 _REMEMBERED = 2**14  # sums of one kernel
@@ -69,6 +71,8 @@ class SummedKernel(Kernel, Discrete):
         """
         lower, upper = (np.broadcast_to(end, self.batch_shape).ravel() for end in self._ends)
         totals = np.where((lower > upper) | (lower == np.inf), -np.inf, np.nan)
+        if (rows := np.flatnonzero(np.isnan(totals) & (lower >= _LAST_WHOLE))).size:
+            totals[rows] = self._by_integrals(rows, lower[rows], upper[rows])
         for length in _LENGTHS:
             offsets = np.append(np.arange(length), length * 2.0 ** np.arange(_DOUBLINGS))[:, None]
             waiting = np.flatnonzero(np.isnan(totals) & np.isfinite(lower))
@@ -87,6 +91,16 @@ class SummedKernel(Kernel, Discrete):
         if (rows := np.flatnonzero(np.isnan(totals))).size:
             totals[rows] = self._part(rows)._by_quadrature()
         return totals.reshape(self.batch_shape)
+
+    def _by_integrals(self, rows: np.ndarray, lower: Value, upper: Value) -> np.ndarray:
+        """The log sums of terms that change so slowly that they are their integral; else NaN."""
+        logs, noise = self._kernel.rough_log(lower * np.array([[1], [1 + _NEAR]]), rows)
+        is_slow = (abs(logs[1] - logs[0]) + noise[0] < 1) & (upper > 2 * lower)
+        totals = np.full(len(rows), np.nan)
+        if is_slow.any():
+            ends = lower[is_slow, None], upper[is_slow, None]
+            totals[is_slow] = trapezoid.log_masses(self._kernel, rows[is_slow], *ends)[:, 0]
+        return np.where(np.isfinite(totals), totals, np.nan)
 
     @np.errstate(all="ignore")
     def _tail_sums(self, lower: np.ndarray) -> Value:
