@@ -100,7 +100,7 @@ def test_every_name_is_defined(model, steps):
         (SCHOOLS, r"(1 - B_j) y_j"),
         ("binomial_hypotheses", r"\log p(\tilde{y} \mid h, y)"),
         ("variational_gaussian_mixture", r"\mathrm{Categorical}(z_i \mid \mathbf{r}_i)"),
-        ("serial_numbers", r"Z_{2}(n, \tilde{x}, x_{\max}) &= \sum"),
+        ("serial_numbers", r"Z_{2}(\tilde{x}) &= \sum"),
         ("pareto_shape_and_scale", "proper if ${n > 0}$."),
         ("autoregression", r"(x_0, \dots, x_{T - 2})"),
     ],

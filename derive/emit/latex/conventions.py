@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from sympy import Expr, Integer
 
@@ -12,6 +12,8 @@ from ..typeset.paragraphs import Paragraph
 from ..typeset.roles import event_flags
 from ..typeset.statements import in_words
 from .families import definition
+
+_KINDS = {False: ("density", "densities"), True: ("mass function", "mass functions")}
 
 
 def conditioning(model: Model) -> Iterator[str | Expr]:
@@ -24,13 +26,16 @@ def conditioning(model: Model) -> Iterator[str | Expr]:
         yield from ("Every distribution is conditional on ", *in_words(starts), ". ")
     if seen := [symbol for symbol in covariates if symbol in flags]:
         yield from ("Wherever the data appear, they include the ", *in_words(seen), ". ")
+        yield "A censored observation contributes its survival function to the likelihood. "
 
 
-def densities(families: Iterable[Family], model: Model) -> Iterator[Paragraph]:
+def densities(families: Collection[Family], model: Model) -> Iterator[Paragraph]:
     """Conventions differ, so each family's density is given."""
     if lines := tuple(map(definition, families)):
-        words = "families have the densities" if lines[1:] else "family has the density"
-        yield Paragraph(("The other " if model.families else "The ", words), lines)
+        kinds = sorted({_KINDS[family.support.whole][len(lines) > 1] for family in families})
+        subject = f"{'other ' * bool(model.families)}families have"
+        subject = subject if lines[1:] else f"{next(iter(families)).in_words} family has"
+        yield Paragraph((f"The {subject} the {' and '.join(kinds)}",), lines)
 
 
 def _given_starts(model: Model) -> Iterator[Expr]:

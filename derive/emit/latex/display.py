@@ -6,7 +6,7 @@ import itertools
 import re
 from typing import NamedTuple
 
-from ..typeset.breaking import ROW, Broken, broken, chained, unbroken
+from ..typeset.breaking import BETWEEN_TERMS, ROW, Broken, broken, chained, nested, unbroken
 from ..typeset.paragraphs import Paragraph
 from .lines import Typeset
 from .shorthands import shortened
@@ -61,9 +61,7 @@ def rows(paragraph: Paragraph, typeset: Typeset, prefix: str | None, full: float
         if prefix is not None:
             tag = rf" \label{{{label(prefix, equation.label)}}}" if equation.label else r" \notag"
             own = [*(row + r" \notag" for row in own[:-1]), own[-1] + tag]
-        if own[1:]:  # no page ends after the first row of an equation
-            own[:2] = [f"{own[0]} \\\\*\n  {own[1]}"]
-        printed += own
+        printed.append(" \\\\*\n  ".join(own))  # no page ends inside an equation
     return printed
 
 
@@ -117,21 +115,15 @@ def _placed(start: str, right: str, margin: float, room: float) -> _Placed:
     return _Placed(cost, [start + first, *(_CONDITION.sub(r"\1{-}", row) for row in further)])
 
 
-def _const_first(right: str) -> str:
-    """`= x + const` as `= const + x`."""
-    terms = right.removeprefix("= ").removesuffix(f" + {_CONST}")
-    terms, mark = terms[:-1], terms[-1]
-    return f"= {_CONST}{mark} " + (f"- {terms[1:]}" if terms.startswith("-") else f"+ {terms}")
-
-
 def _broken(right: str, room: float) -> Broken:
-    """The best layout. A constant that would have a row to itself may open its sum instead."""
+    """The best layout. A constant opens its sum only if, at the end, it would cut the last term."""
     layout = broken(right, room, width, _TIMES, hang=_QUAD)
-    if layout.rows[-1][1] != f"+ {_CONST}":
+    if layout.blemishes < ROW or not right.endswith(f" + {_CONST}"):
         return layout
-    layout = layout._replace(cost=layout.cost + 2 * ROW)
-    moved = broken(_const_first(right), room, width, _TIMES, hang=_QUAD)
-    moved = moved._replace(cost=moved.cost + ROW / 2)
+    terms = right.removeprefix("= ").removesuffix(f" + {_CONST}")
+    terms = f"- {terms[1:]}" if terms.startswith("-") else f"+ {terms}"
+    moved = broken(f"= {_CONST}{nested(BETWEEN_TERMS)} {terms}", room, width, _TIMES, hang=_QUAD)
+    moved = moved._replace(cost=moved.cost + ROW)
     return layout if moved.rows[0][1] == f"= {_CONST}" else min(layout, moved)
 
 

@@ -34,6 +34,7 @@ _FUNCTIONS = {
 }
 _OPEN_ENDED = (sp.log, *OPERATORS)  # these would swallow a factor or an exponent after them
 
+_SET_APART = r"\\(mathrm|text|Gamma|mid)|!"  # factors that take a thin space
 _UNBREAKABLE = 75.0  # in points: a bracket with less in it stays on one row
 _FRACTION = 1.3  # times `widest`: a fraction has a line to itself sooner than it takes a slash
 
@@ -78,6 +79,7 @@ class Mathematics(LinePrinter):
         self._vectors = {value for stack in stacks for value in stack.values if value.is_Symbol}
         latents = self.model.having("latent")
         self._vectors |= {z.symbol for z in latents if z.plates and not z.domain.whole}
+        self._replicates = {f"{seen.name}_new" for seen in solution.once}
         self.density = self.names.unused("p", "f", r"\mathrm{p}")
         self.approximation = self.names.unused("q", "g", r"\mathrm{q}")
 
@@ -108,6 +110,8 @@ class Mathematics(LinePrinter):
 
     def apply(self, function: str, *args: Any) -> str:
         if function == "sqrt":
+            if args[0].is_Symbol and (variance := self._symbol(args[0])).squared:
+                return str(replace(variance, squared=False))
             inside = unbroken(self._print(args[0]))
             return (
                 rf"\sqrt{{{inside}}}"
@@ -203,7 +207,7 @@ class Mathematics(LinePrinter):
                 printed[place] = self.bracket(printed[place])
             elif printed[place + 1].startswith(r"\log"):  # TeX spaces an operator itself
                 continue
-            elif re.search(r"\\(mathrm|text|Gamma)|!", printed[place] + printed[place + 1][:16]):
+            elif re.search(_SET_APART, printed[place] + printed[place + 1][:16]):
                 printed[place] += r"\,"
         return joined(f"{BETWEEN_FACTORS} ", printed) or "1"
 
@@ -236,8 +240,9 @@ class Mathematics(LinePrinter):
             name = name.bold()
         elif not symbol.is_Matrix and symbol != base_of(symbol):
             name = name.unbold()
-        if self.is_new(symbol):
+        if self.is_new(symbol) or symbol.name in self._replicates:
             self.glossary.remark("new", "A tilde marks what belongs to a new observation.")
+        if self.is_new(symbol):
             name = name.accented("tilde")
         elif self.row == "" and not self.indices(symbol) and self.but(row=None).indices(symbol):
             words = f"A name without its index, such as ${name}$, stands for all its elements."
@@ -247,6 +252,8 @@ class Mathematics(LinePrinter):
         return name.indexed(*self.indices(symbol))
 
     def _print_Symbol(self, symbol: Expr) -> str:
+        if latents := self.ordering.arguments.get(symbol):
+            return f"{self._symbol(symbol)}({', '.join(map(self._print, latents))})"
         return self.shorthands.get(symbol) or str(self._symbol(symbol))
 
     _print_MatrixSymbol = _print_Symbol

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sympy as sp
@@ -43,7 +44,13 @@ _BESSEL_KINDS = {
 
 
 class Functions(Mathematics):
-    """Prints the heads that a reader needs defined."""
+    """Prints the heads that a reader needs defined.
+
+    Attributes:
+        varying: by its key, the places of the arguments to show of a normalising constant.
+    """
+
+    varying: Mapping[str, Sequence[int]] = {}
 
     def explain(self, subject: str, shown: str, meaning: str, *scripts: Expr) -> str:
         """Note what some notation means, by choice with the model's own symbols as its scripts."""
@@ -98,7 +105,9 @@ class Functions(Mathematics):
     def _print_Normaliser(self, expr: Expr) -> str:
         key, *values = expr.args
         name = self.names.unused("Z", "C", r"\mathcal{Z}")
-        return self._called(name + self.normaliser_number(key.name, "_{{{}}}"), *values)
+        name += self.normaliser_number(key.name, "_{{{}}}")
+        shown = [values[place] for place in self.varying.get(key.name, range(len(values)))]
+        return self._called(name, *shown) if shown else name
 
     def _print_NormalCdf(self, expr: Expr) -> str:
         name = self.names.unused(r"\Phi", r"F_{\mathcal{N}}")

@@ -12,19 +12,24 @@ import sympy as sp
 from ...records.solution import Solution
 from ..typeset.breaking import unbroken
 from ..typeset.document import PARTS, Paragraph, Section, sections
+from ..typeset.normalisers import varying_arguments
 from ..typeset.roles import roles_in_prose
 from ..typeset.summary import COLUMNS, summary
 from ..typeset.templating import render
+from .averages import as_averages
 from .conventions import conditioning, densities
 from .display import label, rows
 from .escape import escaped
 from .families import spellings_in
 from .lines import Typeset
+from .moments import with_named_moments
 from .pooling import as_pooled
+from .updates import in_model_order, without_idle_updates
 from .width import width
 
 # In points, by the number of columns: those of the article class, the narrowest in common use.
 LINE_WIDTHS = {1: 345, 2: 229}
+_LAST_SYMBOL = re.compile(r" (?=\$[^$ ]+\$:$)")  # a space at which one symbol would get a line
 
 
 def latex(
@@ -50,7 +55,8 @@ def latex(
     if label_prefix and not re.fullmatch(r"[A-Za-z0-9:._/-]+", label_prefix):
         raise ValueError(f"label_prefix={label_prefix!r} may hold only letters, digits and :._/-")
     chosen = PARTS if parts is None else [parts] if isinstance(parts, str) else parts
-    solution = as_pooled(solution)
+    kept = [update.symbol.name for update in solution.updates] if label_prefix else symbols or ()
+    solution = _for_display(solution, kept)
     typeset = Typeset(solution, symbols or {})
     content = _content(solution, steps, chosen, typeset, escaped, label_prefix, columns)
     fragment = render("latex/fragment.tex.jinja2", sections=content)
@@ -62,7 +68,7 @@ def latex(
 
 def notebook(solution: Solution) -> str:
     """The results as Markdown, with mathematics that MathJax sets."""
-    solution = as_pooled(solution)
+    solution = _for_display(solution, ())
     content = _content(solution, False, PARTS, Typeset(solution, {}), _markdown)
     return render("latex/notebook.md.jinja2", sections=content, **_heading(solution, _markdown))
 
@@ -82,6 +88,14 @@ def compendium(solutions: Mapping[str, Solution]) -> str:
     return render(
         "latex/compendium.tex.jinja2", columns=COLUMNS, entries=entries, two_columns=False
     )
+
+
+def _for_display(solution: Solution, kept: Collection[str]) -> Solution:
+    """The solution as an author would state it. The updates that are `kept` keep their names."""
+    solution = with_named_moments(in_model_order(as_pooled(solution)))
+    kernels = as_averages(solution).families.values()  # their definitions are in the rules' names
+    kept = {*kept, *(symbol.name for family in kernels for symbol in family.params)}
+    return as_averages(without_idle_updates(solution, kept))
 
 
 def _breakable(name: str) -> str:
@@ -118,7 +132,8 @@ def _content(
         notes = Paragraph(tuple(conditioning(model))), *densities(spellings.values(), model)
         parts[0] = replace(parts[0], paragraphs=(*parts[0].paragraphs, *notes))
     line_width = LINE_WIDTHS[columns]
-    typeset = typeset.but(spellings=spellings, widest=0.55 * line_width)
+    varying = varying_arguments([p for s in parts for p in s.paragraphs], solution)
+    typeset = typeset.but(spellings=spellings, widest=0.55 * line_width, varying=varying)
 
     def paragraph(part: Paragraph, section: Section) -> dict[str, Any]:
         here = typeset.but(written_out=section.written_out)
@@ -132,7 +147,7 @@ def _content(
             return f"${{{formula}}}$" if is_kept_whole else f"${formula}$"
 
         def words(pieces: tuple[object, ...]) -> str:
-            return "".join(map(piece, pieces)).strip()
+            return _LAST_SYMBOL.sub("~", "".join(map(piece, pieces)).strip())
 
         numbered = prefix is not None and any(line.label for line in part.lines)
         return {

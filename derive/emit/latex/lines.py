@@ -11,6 +11,7 @@ import sympy as sp
 from ...families import BUILTIN
 from ...families.point import POINT
 from ...records.explanation import Approximation, Probability
+from ...records.expressions import Listed
 from ...records.family import Domain, Family
 from ...records.solution import Solution
 from ..typeset.breaking import BETWEEN_TERMS, joined, unbroken
@@ -64,6 +65,8 @@ class Typeset(Functions):
         if has_subscript(call.family):
             name = f"{{{name}}}" if "_" in name else name
             name += f"_{{{unbroken(self.but(small=True)(args.pop(0)))}}}"
+        if len(args) == 1 and isinstance(args[0], Listed):  # one pair of brackets will do
+            args = list(args[0].entries)
         inside = self.listed(map(self, args))
         inside = rf"{at} \mid {inside}" if at and inside else at or inside
         return name + (self.bracket(inside) if inside else "")
@@ -85,7 +88,7 @@ class Typeset(Functions):
         return joined(f"{BETWEEN_TERMS} ", [self(inner), words])
 
     def _print_Weighted(self, mixture: Weighted) -> str:
-        parts = (rf"{self.factor(weight)}\, {self(part)}" for weight, part in mixture.parts)
+        parts = (rf"{self.factor(self.prepared(w))}\, {self(part)}" for w, part in mixture.parts)
         return joined(f"{BETWEEN_TERMS} + ", parts)
 
     def _print_IndexRange(self, rows: IndexRange) -> str:
@@ -145,7 +148,7 @@ class Typeset(Functions):
             return self._interval(domain)
         first, last = lower + (0 if has_lower else 1), upper - (0 if has_upper else 1)
         start = [] if lower.is_infinite else [self(first), self(first + 1)]
-        if first.has(sp.Max):  # too long to write twice
+        if self.prepared(first).has(sp.Max) and last != first + 2:  # too long to write twice
             start = start[:1]
-        rest = [r"\dots"] if upper.is_infinite else [r"\dots", self(last)]
+        rest = [r"\dots"] * (last != first + 2) + ([] if upper.is_infinite else [self(last)])
         return self.bracket(self.listed(start if last == first + 1 else start + rest), r"\{", r"\}")

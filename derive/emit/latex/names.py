@@ -112,6 +112,10 @@ class Names:
         primes = r"\prime" * (len(own) - 1)
         return str(Symbol(letter(own[0], symbol.is_Matrix), tuple(indices), mark=primes))
 
+    def has_shorthand(self, formula: str) -> bool:
+        """Whether a printed formula has had a letter already."""
+        return formula in self._shorthands
+
     def _letters_in_use(self) -> set[str]:
         used = {symbol.unbold().letter for symbol in self._symbols.values()}
         used |= self._reserved

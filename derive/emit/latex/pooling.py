@@ -6,7 +6,7 @@ A reader knows the same weight, times a constant, as the precision of that mean.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import sympy as sp
@@ -16,10 +16,11 @@ from ...records.explanation import Equation, Step
 from ...records.indexed_form import IndexedForm
 from ...records.plates import letters_of, spelt
 from ...records.quantities import Reduction, Update
-from ...records.references import IndexedSymbol, Indexing, Reference, base_of
+from ...records.references import IndexedSymbol, Reference, base_of
 from ...records.solution import Solution
 from ...records.traversal import mapped
 from ..typeset.order import OPERATORS
+from .updates import indexing_of, written_out
 
 WEIGHT = "w of "  # starts the name of the weight that is made from an update
 
@@ -49,11 +50,6 @@ def slopes(solution: Solution) -> Iterator[Update]:
     return (update for update in solution.updates if update.symbol in factors)
 
 
-def _indexing(solution: Solution) -> Indexing:
-    plates = {symbol: r.into for r in solution.reductions for symbol in r.statistics}
-    return solution.model.indexing.extended(plates | {u.symbol: u.plates for u in solution.updates})
-
-
 def _without_sums_of_one(solution: IndexedForm, names: Collection[Expr]) -> IndexedForm:
     """If an element has one row, write that row's values in place of some statistics."""
     definitions = {name: solution.statistics[name] for name in names}
@@ -71,14 +67,14 @@ def _without_sums_of_one(solution: IndexedForm, names: Collection[Expr]) -> Inde
     values: dict[Expr, Expr] = {}
     for name, value in definitions.items():
         values[name] = value.xreplace(values | seen)
-    return _written_out(solution, values)
+    return written_out(solution, values)
 
 
 def _reweighted(solution: IndexedForm, reduction: Reduction) -> IndexedForm:
     """If rows have a weight in proportion to A B / (A + B), make it that and give it a name."""
     if reduction.method != "moments" or len(reduction.statistics) != 3:
         return solution
-    weight, indexing = reduction.weight, _indexing(solution)
+    weight, indexing = reduction.weight, indexing_of(solution)
     source = next((u for u in solution.updates if u.symbol in weight.free_symbols), None)
     if source is None or weight.is_Matrix or source.value.is_Matrix:
         return solution
@@ -90,7 +86,7 @@ def _reweighted(solution: IndexedForm, reduction: Reduction) -> IndexedForm:
     if indexing.letters_in(multiple := written / precision) or multiple.has(sp.Add):
         return solution
     named = Update(
-        sp.Symbol(WEIGHT + source.symbol.name, nonnegative=True),
+        sp.Symbol(WEIGHT + source.symbol.name, nonnegative=True, positive=precision.is_positive),
         sp.together(precision),
         plates=source.plates,
     )
@@ -135,31 +131,8 @@ def _as_weighted_mean(solution: IndexedForm, slope: Update) -> IndexedForm:
     for update in solution.updates:
         if update.plates != slope.plates or update.value.is_Matrix or update.value.is_Add:
             continue
+        if update.symbol in slope.value.free_symbols:  # the slope would be defined by itself
+            continue
         if (mean := sp.cancel(update.value.xreplace(values) / rest)).is_Symbol:
-            return _written_out(solution, {update.symbol: (1 - slope.symbol) * mean})
+            return written_out(solution, {update.symbol: (1 - slope.symbol) * mean})
     return solution
-
-
-def _written_out(solution: IndexedForm, values: Mapping[Expr, Expr]) -> IndexedForm:
-    """The solution with these values in place of some statistics or updates, at any indices."""
-    indexing = _indexing(solution)
-
-    def at_indices(use: Expr) -> Expr:
-        base, indices = indexing.reference(use)
-        places = dict(zip(letters_of(indexing.plates(base)), indices, strict=True))
-        return values[base] if use == base else indexing.substituted(values[base], places)
-
-    def rewrite(expr: Expr) -> Expr:
-        return expr.xreplace({s: at_indices(s) for s in expr.free_symbols if base_of(s) in values})
-
-    steps = []
-    for step in solution.steps:
-        kept = tuple(equation for equation in step.equations if equation.left not in values)
-        steps += [replace(step, equations=kept)] * bool(kept)
-    rest = replace(
-        solution,
-        steps=tuple(steps),
-        updates=tuple(update for update in solution.updates if update.symbol not in values),
-        reductions=tuple(r for r in solution.reductions if values.keys().isdisjoint(r.statistics)),
-    )
-    return mapped(rest, rewrite)

@@ -89,11 +89,12 @@ def _shortened(
 
     def cost(draft: _Draft) -> float:
         sides, definitions = printed(draft, lambda *_: "Q_i")
-        if any(width(unbroken(right)) < _NARROWEST for _, right in definitions[-1:]):
+        if any(width(unbroken(right)) < _NARROWEST for _, right in definitions):
             return float("inf")
         own = (layout(r"\qquad " + right).cost for _, right in definitions)
         letters = (_NEW_LETTER / (2 if _is_quadratic(p.value) else 1) for p in draft.parts.values())
-        return layout(sides[1]).cost + sum(own) + sum(letters)
+        is_known = (typeset.names.has_shorthand(unbroken(right)[2:]) for _, right in definitions)
+        return layout(sides[1]).cost + sum(own) + (0 if all(is_known) else sum(letters))
 
     best = _Draft(here.prepared(original), {})
     for _ in range(_MOST):
@@ -109,7 +110,7 @@ def _drafts(draft: _Draft, typeset: Typeset) -> Iterator[_Draft]:
     wholes = [_Part(draft.formula, ()), *draft.parts.values()]
     found = (part for value, letters in wholes for part in _parts(value, letters))
     for value, letters in dict.fromkeys(found):
-        if has_free_component(value) or any(s in draft.parts for s in value.free_symbols):
+        if has_free_component(value) or value in (part.value for part in draft.parts.values()):
             continue
         name, used = f"part {len(draft.parts)}", typeset.model.indexing.letters_in(value)
         symbol = sp.MatrixSymbol(name, *value.shape) if value.is_Matrix else sp.Symbol(name)
@@ -117,8 +118,12 @@ def _drafts(draft: _Draft, typeset: Typeset) -> Iterator[_Draft]:
             s: part._replace(value=_with(symbol, value, part.value))
             for s, part in draft.parts.items()
         }
-        parts[symbol] = _Part(value, tuple(letter for letter in letters if letter in used))
-        yield _Draft(_with(symbol, value, draft.formula), parts)
+        inner = [place for place, s in enumerate(parts) if s in value.free_symbols]
+        items = list(parts.items())
+        used = used.union(*(items[place][1].letters for place in inner))
+        new = _Part(value, tuple(letter for letter in letters if letter in used))
+        items.insert(min(inner, default=len(items)), (symbol, new))
+        yield _Draft(_with(symbol, value, draft.formula), dict(items))
 
 
 def _parts(expr: Expr, letters: tuple[Expr, ...], inside: bool = False) -> Iterator[_Part]:

@@ -87,7 +87,7 @@ def read(name: str, bold: bool, others: Collection[str]) -> Symbol:
         words, tail = re.split(r"(?=(?:_n|_[0-9]+)*$)", tail, maxsplit=1)
         stem += words
     if _is_letter_with_subscript(stem):
-        return read(f"{stem[0]}_{stem[1]}{'_' * bool(digits)}{digits}{tail}", bold, others)
+        return read(f"{stem[:-1]}_{stem[-1]}{'_' * bool(digits)}{digits}{tail}", bold, others)
     squared = stem in _SPREADS and digits in ("2", "02", "20") and not bold
     squared = squared and stem not in others and stem + "1" not in others
     digits = digits.replace("2", "") if squared else digits
@@ -101,7 +101,9 @@ def read(name: str, bold: bool, others: Collection[str]) -> Symbol:
 
 
 def _is_letter_with_subscript(stem: str) -> bool:
-    """Whether a name is like xm or va. It isn't if its second letter would pass for an index."""
+    """Whether a name is like xm, pA or muB, but for a small letter that would pass for an index."""
+    if re.fullmatch("[a-z]+[A-Z]", stem) and (len(stem) == 2 or stem[:-1] in _LETTERS):
+        return stem != "pH"
     is_word = stem in _LETTERS or stem.lower() in _SHORT_WORDS
     return not is_word and re.fullmatch("[A-Za-z][a-hl-su-z]", stem) is not None
 

@@ -133,7 +133,8 @@ def _rows(
         own = _SHARED_ROW * shared + _RAGGED * (1 - end / room) ** 2
         last_term = end - indent - (terms[-1][1] if terms else 0)
         is_short = last_term < room / (3 if terms else 4)
-        own += _ORPHAN * (is_short and bool(next_mark) and pieces[length].is_factor)
+        if is_short and next_mark and pieces[length].is_factor:
+            own += _ORPHAN * (3 if last_term < room / 10 else 1)
         own += _STUB_IN_BRACKET * bool(opened and 0 <= end - opened[-1] < room / 12)
         own += _STUB * (end - indent < room / 5)
         yield length, opened, Broken(cost + own, ((indent, text.rstrip()),))

@@ -40,7 +40,7 @@ def open_requirements(solution: Solution) -> list[sp.Basic]:
         if isinstance(u.value, sp.MatPow) and u.value.exp == -1
     }
     needs = [_by_size(_bare(inverses.get(need, need)), solution) for need in solution.requirements]
-    needs = [need for need in needs if _in_doubt(need, solution)]
+    needs = [_by_updates(need, solution) for need in needs if _in_doubt(need, solution)]
     sums = {need.lhs: solution.statistics.get(need.lhs) for need in needs if _is_sign(need)}
     filled = {  # a positive sum shows that its plate has a row
         total.args[2]
@@ -48,6 +48,21 @@ def open_requirements(solution: Solution) -> list[sp.Basic]:
         if isinstance(total, RowSum) and not is_size(name, total)
     }
     return plainest(need for need in needs if not (_is_sign(need) and need.lhs in filled))
+
+
+def _by_updates(need: sp.Basic, solution: Solution) -> sp.Basic:
+    """An inequality with any plain update written out, and a long sum by its update's name."""
+    for update in solution.updates if isinstance(need, sp.Gt) else ():
+        if update.value.is_Matrix:
+            continue
+        if all(term.as_coeff_Mul()[1].is_Atom for term in sp.Add.make_args(update.value)):
+            if need.lhs == update.symbol and need.rhs != 0:
+                return sp.Gt(update.value - need.rhs, 0, evaluate=False)
+        elif _is_sign(need) and need.lhs.is_Add:
+            number, rest = update.value.as_content_primitive()
+            if rest == need.lhs.as_content_primitive()[1] and number > 0:
+                return sp.Gt(update.symbol, 0, evaluate=False)
+    return need
 
 
 def _bare(need: sp.Basic) -> sp.Basic:

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 import sympy as sp
 
 from ...records.explanation import Probability
+from ...records.references import bases_in
 from ...records.solution import ClosedForm, KernelOnly, Solution
+from ...records.traversal import expressions_in
 from .paragraphs import (
     Paragraph,
     definitions,
@@ -15,6 +17,7 @@ from .paragraphs import (
     labelled,
     posterior,
     predictive,
+    unread,
 )
 from .statements import Line
 
@@ -36,7 +39,7 @@ def _closed_form(solution: ClosedForm) -> Iterator[Paragraph]:
         yield Paragraph(("Marginally,",), labelled("marginal", marginals, data))
     if solution.derived:
         lines = labelled("derived", solution.derived, data, new=True)
-        yield Paragraph(("For the derived quantities,",), lines)
+        yield Paragraph((f"For the derived {'quantities' if lines[1:] else 'quantity'},",), lines)
 
 
 @posterior.register
@@ -46,6 +49,16 @@ def _kernel_only(solution: KernelOnly) -> Iterator[Paragraph]:
     words = "The posterior is in no named family:"
     yield Paragraph((words,), (line,), continued=bool(solution.updates))
     yield from definitions(solution, *DEFINITIONS)
+
+
+@unread.register
+def _unread(solution: ClosedForm) -> frozenset[sp.Expr]:
+    if not solution.improper:  # the evidence reads every statistic
+        return frozenset()
+    sides = [equation.right for step in solution.steps for equation in step.equations]
+    read = bases_in(expressions_in((sides, solution.requirements, solution.distributions)))
+    scatters = (list(r.statistics)[-1] for r in solution.reductions if r.method == "moments")
+    return frozenset(scatters) - read
 
 
 @predictive.register

@@ -57,7 +57,7 @@ class LinePrinter(FormulaPrinter):
         if line.within:
             right += here._restriction(line)
         if line.relation == "=+":
-            right += f"{BETWEEN_TERMS} + {self.signs['const']}"
+            right += f" + {self.signs['const']}"  # with no break, so never on a row of its own
         clauses = [f"{self.signs[line.relation]} {right}", *map(here, line.where)]
         return unbroken(left), joined(f",{BETWEEN_TERMS}{self.signs['gap']}", clauses)
 

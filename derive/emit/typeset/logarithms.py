@@ -126,14 +126,7 @@ def _is_sum_of_logs(expr: Expr) -> bool:
 
 
 def _fraction(above: list[Expr], below: list[Expr]) -> Expr:
-    above, below = map(_one_number, (above, below))
     return product([*above, *(power(value, -1) for value in below)])
-
-
-def _one_number(factors: list[Expr]) -> list[Expr]:
-    """The factors with their multiples of pi as one: 4 pi^2, and not 2 pi 2 pi."""
-    numbers, rest = sp.sift(factors, lambda f: f.as_coeff_Mul()[1] == sp.pi, binary=True)
-    return [sp.Mul(*numbers), *rest] if numbers[1:] else factors
 
 
 def _cancelled(above: list[Expr], below: list[Expr]) -> tuple[list[Expr], list[Expr]]:

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from sympy import Expr
+
 from ...records.distribution import Distribution
 from ...records.explanation import Probability
 from ...records.expressions import Indicator
 from ...records.family import Family
 from ...records.model import Draw, Improper, Model
 from ...records.plates import Plates
-from ...records.references import base_of, is_letter, uses_within
+from ...records.references import base_of, bases_in, is_letter, uses_within
 from ...records.solution import Solution
 from ...records.traversal import mapped
 from .paragraphs import (
@@ -80,9 +82,15 @@ def _drawn(draw: Draw, model: Model) -> Line:
             given.add((indexing.at(base, ()) if indexing.plates(base) else base) if chosen else use)
     varies = any(indexing.letters_in(part) for part in draw.expressions)
     independent = draw.plates and draw.variable.symbol not in draw.uses
+    arguments = [bases_in([part]) for part in draw.expressions]
+
+    def place(use: Expr) -> tuple[int, int, str]:
+        first = next(k for k, names in enumerate(arguments) if base_of(use) in names)
+        return first, -random.index(base_of(use)), use.name
+
     return replace(
         drawn(draw),
-        given=tuple(sorted(given, key=lambda use: (-random.index(base_of(use)), use.name))),
+        given=tuple(sorted(given, key=place)),
         repeats=("ind" if varies else "iid") if independent else None,
     )
 

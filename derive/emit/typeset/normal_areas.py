@@ -65,7 +65,8 @@ def with_normal_areas(term: Expr, solution: Solution | None) -> list[Expr]:
     centre, variance, lower, upper = (each.xreplace(binding) for each in (*moments, *ends))
     mass = NormalMass(centre, variance, lower, upper)
     area = mass.area if lower.is_infinite or upper.is_infinite else mass
-    powers = (factor.as_base_exp() for factor in (sp.S(2), sp.pi, *sp.Mul.make_args(variance)))
+    factors = sp.S(2), sp.pi, *sp.Mul.make_args(sp.together(variance))
+    powers = (factor.as_base_exp() for factor in factors)
     scale = [exponent * sp.log(base) / 2 for base, exponent in powers]
     return [sp.Mul(*others) * each for each in (*scale, sp.log(area))]
 

@@ -10,6 +10,7 @@ from sympy.core.symbol import Str
 
 from ...records.expressions import LogNormaliser
 from ...records.family import Family
+from ...records.references import bases_in
 from ...records.solution import Solution
 from ...records.traversal import expressions_in
 from .logarithms import Normaliser
@@ -38,10 +39,43 @@ def with_normalisers(
             lines = []
 
 
+def keys_in(record: object) -> set[str]:
+    """Those of the normalising constants in a record or a formula."""
+    return {use.args[0].name for use in _uses(record)}
+
+
+def varying_arguments(paragraphs: list[Paragraph], solution: Solution) -> dict[str, list[int]]:
+    """By key, the places of the arguments that a reader needs to see.
+
+    The others are constants or statistics that are the same wherever that key is written.
+    """
+    uses = _uses(paragraphs) if solution.families else set()
+    values = {
+        (use.args[0].name, place): {o.args[place + 1] for o in uses if o.args[0] == use.args[0]}
+        for use in uses
+        for place in range(len(use.args) - 1)
+    }
+    changed = {  # a parameter that is given other values may stand in another's arguments too
+        list(solution.families[key].params)[place]
+        for (key, place), seen in values.items()
+        if len(seen) > 1
+    }
+    fixed = {*solution.model.symbols("constant"), *solution.model.sizes, *solution.once}
+    fixed |= {*solution.statistics, *(update.symbol for update in solution.updates)}
+    varying: dict[str, list[int]] = {use.args[0].name: [] for use in uses}
+    for (key, place), seen in sorted(values.items(), key=lambda item: item[0]):
+        if len(seen) > 1 or not bases_in(seen) <= fixed - changed:
+            varying[key].append(place)
+    return varying
+
+
+def _uses(record: object) -> set[sp.Expr]:
+    return {use for expr in expressions_in(record) for use in expr.atoms(LogNormaliser, Normaliser)}
+
+
 def _definitions(record: object, row: str, undefined: dict[str, Family]) -> Iterator[Line]:
     """Those of the constants in a record, and of any in their own kernels."""
-    uses = (use for expr in expressions_in(record) for use in expr.atoms(LogNormaliser))
-    keys = {use.args[0].name for use in uses}
+    keys = keys_in(record)
     for key in [key for key in undefined if key in keys]:
         if family := undefined.pop(key, None):
             yield replace(_definition(key, family), row=row)

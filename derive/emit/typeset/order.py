@@ -22,7 +22,7 @@ from ...records.expressions import (
 )
 from ...records.model import Model
 from ...records.references import base_of
-from ...records.solution import Solution
+from ...records.solution import ClosedForm, Solution
 from .rows import ComponentProduct, RowProduct, is_count, plates_by_name
 
 LOGARITHMS = (sp.log, sp.loggamma, LogGamma, LogMultiGamma, LogDet, LogNormaliser)
@@ -59,6 +59,7 @@ class Order:
                 ranks[symbol.name] = Rank.COUNT if is_count(value) else Rank.STATISTIC
         self._ranks = ranks
         self.plates = plates_by_name(source)
+        self.arguments = _latents_of_updates(source)
         self._latents = list(
             dict.fromkeys(d.variable.symbol for d in self.model.draws_of("latent"))
         )
@@ -78,6 +79,7 @@ class Order:
     def latents_in(self, expr: Expr) -> list[int]:
         """The places, among the model's latents, of those in an expression."""
         symbols = set(map(base_of, expr.free_symbols))
+        symbols.update(*(self.arguments.get(symbol, ()) for symbol in symbols))
         return [place for place, latent in enumerate(self._latents) if latent in symbols]
 
     def terms(self, add: Expr, *, number_first: bool = False) -> list[Expr]:
@@ -172,6 +174,18 @@ class Order:
 
     def _is_foreign(self, expr: Expr) -> bool:
         return not any(base_of(s).name in self._in_prior for s in expr.free_symbols)
+
+
+def _latents_of_updates(solution: Solution | Model) -> dict[Expr, list[Expr]]:
+    """For each update of a closed form, the latents of which it is a function."""
+    held: dict[Expr, list[Expr]] = {}
+    if type(solution) is not ClosedForm:
+        return held
+    for update in solution.updates:
+        names = update.value.free_symbols
+        names = names.union(*(held.get(name, ()) for name in names))
+        held[update.symbol] = [z for z in solution.model.symbols("latent") if z in names]
+    return held
 
 
 def flat_factors(expr: Expr) -> list[Expr]:

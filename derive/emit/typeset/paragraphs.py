@@ -16,7 +16,7 @@ from ...records.distribution import Distribution, Mixture
 from ...records.explanation import Probability
 from ...records.expressions import RowStack, RowSum
 from ...records.references import bases_in
-from ...records.solution import Solution
+from ...records.solution import ClosedForm, Solution
 from .conditions import open_requirements
 from .counts import count_vectors
 from .order import size
@@ -99,11 +99,14 @@ def empty_groups(solution: Solution) -> Iterator[str]:
 
 def short_sums(solution: Solution) -> dict[Expr, Expr]:
     """The plain sums that read better in full than by name: a + sum(y), not a + T."""
+    exact = solution.distributions if isinstance(solution, ClosedForm) else ()
+    in_parameters = bases_in(value for dist in exact for value in dist.params.values())
     return {
         symbol: value
         for reduction in solution.reductions
         for symbol, value in reduction.statistics.items()
         if isinstance(value, RowSum) and reduction.method == "sum" and not is_count(value)
+        if symbol not in in_parameters
         if reduction.for_evidence or size(value.args[0]) <= _SHORT
         if reduction.for_evidence
         or sum(symbol in u.value.free_symbols for u in solution.updates) < 3

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import sympy as sp
@@ -37,6 +37,19 @@ def _is_lag(use: Expr) -> bool:
     """Whether a use of a name is of an earlier row, as s[t-1] is."""
     reference = written_reference(use)
     return reference is not None and any(index.is_Add for index in reference.indices)
+
+
+def _without_double_fractions(expr: Expr) -> Iterator[Expr]:
+    """A product's factors, with 1 / (a / b) as 1 / a and b."""
+    for factor in flat_factors(expr):
+        if not (factor.is_Pow and factor.exp == -1):
+            yield factor
+            continue
+        for divisor in _without_double_fractions(factor.base):
+            if divisor.is_Pow and has_minus(divisor.exp):
+                yield power(divisor.base, negated(divisor.exp))
+            else:
+                yield 1 / divisor if divisor.is_Rational else power(divisor, -1)
 
 
 class FormulaPrinter(Printer, ABC):
@@ -253,7 +266,7 @@ class FormulaPrinter(Printer, ABC):
     def _print_Mul(self, expr: Expr) -> str:
         if has_minus(expr):
             return "-" + self.factor(negated(expr))
-        factors = self.ordering.factors(expr)
+        factors = self.ordering.factors(product(_without_double_fractions(expr)))
         number = sp.Mul(*(factor for factor in factors if factor.is_Rational))
         above, below = [sp.Integer(number.p)], [sp.Integer(number.q)]
         for factor in factors:

@@ -13,12 +13,12 @@ from sympy.core.symbol import Str
 from ...families import densities
 from ...records.distribution import Distribution, Mixture
 from ...records.explanation import Equation, Probability
-from ...records.expressions import Each, OneHot, Part, RowSum, RowTotal, Scalar
+from ...records.expressions import Each, LogGamma, OneHot, Part, RowSum, RowTotal, Scalar
 from ...records.family import Domain, Family
 from ...records.model import Call, Draw, Improper, MixturePrior, Unknown
 from .expected import ExpectedLog
 from .rows import IndexRange
-from .unevaluated import product
+from .unevaluated import product, replaced
 
 NEW = "new"
 BOUND = "?"  # starts the name of a definition's own symbol, which means nothing outside it
@@ -61,14 +61,17 @@ class Definition:
 
 
 class Density(Scalar):
-    """A family's density at a value, as one factor of a formula. It prints as its `definition`."""
+    """A density at a value, as one factor of a formula. It prints as its `definition`.
+
+    Such factors stand in the order of their places.
+    """
 
     definition: Any
 
-    def __new__(cls, definition: Any) -> Any:
-        density = super().__new__(
-            cls, Str(f"{definition.value} {definition.call.name} {definition.call.args}")
-        )
+    def __new__(cls, definition: Any, place: int = 0) -> Any:
+        call = getattr(definition, "call", None)
+        key = f"{definition.value} {call.name} {call.args}" if call else str(definition)
+        density = super().__new__(cls, Str(f"{place} {key}"))
         density.definition = definition
         return density
 
@@ -154,7 +157,10 @@ def distributed(left: Probability, dist: Distribution | Mixture) -> Line:
     if dist.image:
         return distributed(replace(left, of=(dist.image[0],)), dist.image[1])
     relation = "=" if dist.family.normalised else "propto"
-    support = Member(dist.variable, densities.support(dist))
+    domain = densities.support(dist)
+    if domain.lower == 0 and dist.variable.is_positive:  # as the model states it
+        domain = replace(domain, closed=(False, domain.closed[1]))
+    support = Member(dist.variable, domain)
     return Line(
         left, relation, _density(dist), () if support.domain == Domain() else (support,), row
     )
@@ -178,8 +184,11 @@ def defined(symbol: Expr, value: Expr, by_component: Collection[Expr] = ()) -> L
     So too if it holds a vector that is only written `by_component`. A root is defined by its
     square.
     """
-    if not value.is_Matrix and value.is_Pow and abs(value.exp) == sp.S.Half:
-        return Line(symbol**2, "=", value.base ** (2 * value.exp), label=str(symbol))
+    powers = [] if value.is_Matrix else [f.as_base_exp() for f in sp.Mul.make_args(value)]
+    has_root = any(abs(exponent) == sp.S.Half and not base.is_number for base, exponent in powers)
+    if has_root and (symbol.is_nonnegative or not powers[1:]):
+        square = sp.Mul(*(base ** (2 * exponent) for base, exponent in powers))
+        return Line(symbol**2, "=", square, label=str(symbol))
     if symbol.is_Matrix and symbol.cols == 1 and value.has(Each, OneHot, *by_component):
         return Line(Part(symbol), "=", component(value), label=str(symbol))
     return Line(symbol, "=", value, label=str(symbol))
@@ -198,7 +207,10 @@ def density_line(dist: Distribution) -> Line:
     support = Member(dist.variable, densities.support(dist))
     totals = (sp.Eq(*sides, evaluate=False) for sides in densities.identities(dist).items())
     left = Definition(dist.variable, _named(dist))
-    return Line(left, "=", _density(dist), (support, *totals), row="")
+    counts = [Part(dist.variable)] * (dist.variable.is_Matrix and support.domain.whole)
+    counts += [dist.params[key.name] for key, own in dist.family.params.items() if own.whole]
+    factorials = {LogGamma(k + 1): sp.log(sp.factorial(k), evaluate=False) for k in counts}
+    return Line(left, "=", replaced(_density(dist), factorials), (support, *totals), row="")
 
 
 def in_words(items: Sequence[Any]) -> list[Any]:
@@ -237,10 +249,16 @@ def _named(dist: Distribution) -> FamilyCall:
 
 
 def _called(symbol: Expr, call: Call) -> FamilyCall:
-    inner = _named(Distribution(symbol, call.family, call.args))
+    whole = Distribution(symbol, call.family, call.args)
+    inner = _named(whole)
     if call.event is not None:
         return FamilyCall("RightCensored", ((None, inner), ("event", call.event)))
-    return _truncated(inner, call.lower, call.upper)
+    if call.lower is None and call.upper is None:
+        return inner
+    own = densities.support(whole)
+    lower = own.lower if call.lower is None or call.lower.is_infinite else call.lower
+    upper = own.upper if call.upper is None or call.upper.is_infinite else call.upper
+    return _truncated(inner, lower, upper)
 
 
 def _truncated(inner: FamilyCall, lower: Expr | None, upper: Expr | None) -> FamilyCall:

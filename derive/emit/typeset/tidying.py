@@ -7,20 +7,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import sympy as sp
-from sympy import Expr
+from sympy import Expr, ordered
 
 from ...records.expressions import LogGamma, RowMax, RowMin, RowSum, Square, Total, Whitener
 from .logarithms import antilog, as_powers, gathered
 from .normal_areas import as_normal_cdf, with_normal_areas
 from .order import LOGARITHMS, Order, Rank, flat_factors, has_minus, size
 from .rows import summed
+from .statements import BOUND
 from .unevaluated import negated, power, product, rebuilt, scaled, total
 
 
 def tidied(expr: Expr, order: Order) -> Expr:
     """The expression, ready to print. Each logarithm in the result is a plain `log`."""
     if expr.is_Rational:
-        return _decimal(expr)
+        return _decimal(expr, order.model.text)
     if not expr.args or expr.is_symbol:
         return expr
     if isinstance(expr, RowSum) and expr.args[0] == 1:
@@ -53,7 +54,7 @@ def tidied(expr: Expr, order: Order) -> Expr:
         return sp.MatPow(matrix, exponent * sp.S.Half)
     if isinstance(expr, Square):
         return _square(_oriented(args[0], order), *args[1:])
-    if isinstance(expr, sp.Abs) or (expr.is_Pow and expr.exp == 2):
+    if isinstance(expr, sp.Abs | sp.cos) or (expr.is_Pow and expr.exp == 2):
         args[0] = _oriented(args[0], order)
     if isinstance(expr, RowSum | Total) and _all_minus(args[0]):
         return negated(expr.func(negated(args[0]), *args[1:]))
@@ -75,10 +76,11 @@ def _binding(bounds: Sequence[Expr], order: Order) -> list[Expr]:
     return [b for b in bounds if not (b.is_Number and any(f.is_Number and f >= b for f in floors))]
 
 
-def _decimal(number: Expr) -> Expr:
+def _decimal(number: Expr, text: str) -> Expr:
     """The notation reads 0.8 and 1e20 exactly. They look as they were typed, and 1/2 stays."""
     typed = f"{float(number):.15g}"
-    decimal = number.q % 5 == 0 or "e+" in typed
+    is_divisor = abs(number.p) == 1 and typed.lstrip("-0") not in text and "e-" not in text
+    decimal = (number.q % 5 == 0 and not is_divisor) or "e+" in typed
     return (
         sp.Float(typed)
         if decimal and "inf" not in typed and sp.Rational(typed) == number
@@ -104,30 +106,37 @@ def _sum(addends: list[Expr], order: Order) -> Expr:
 
 
 def _two_pi(terms: list[Expr]) -> list[Expr]:
-    """c log(pi) + (c + k) log(2) with the term c log(2) apart, so that it can join c log(pi)."""
-    twos, pis = ([t for t in terms if sp.log(x) in flat_factors(t)] for x in (2, sp.pi))
-    if len(twos) != 1 or len(pis) != 1:
+    """The multiples of log(2) and log(pi), with as much of them as can be in one c log(2 pi)."""
+    logs = sp.log(2), sp.log(sp.pi), sp.log(2 * sp.pi)
+    twos, pis, both = ([t / log for t in terms if log in flat_factors(t)] for log in logs)
+    if not (pis or both[1:]) or len(twos + pis + both) < 2:
         return terms
-    of_two, of_pi = twos[0] / sp.log(2), pis[0] / sp.log(sp.pi)
-    if not set(sp.Add.make_args(of_pi.expand())) < set(sp.Add.make_args(of_two.expand())):
+    of_two, of_pi = (sp.Add(*own, *both).expand() for own in (twos, pis))
+    common = sp.Add(*set(sp.Add.make_args(of_pi)) & set(sp.Add.make_args(of_two)))
+    if common == 0:
         return terms
-    parts = (c * sp.log(2) for c in (of_pi, (of_two - of_pi).expand()))
-    return [*(term for term in terms if term not in twos), *parts]
+    multiples = of_two - common, of_pi - common, sp.factor_terms(common)
+    joined = [c * log for c, log in zip(multiples, logs, strict=True) if c != 0]
+    rest = [term for term in terms if set(logs).isdisjoint(flat_factors(term))]
+    return [*rest, *joined] or [sp.S.Zero]
 
 
 def _cleared(factors: list[Expr]) -> list[Expr]:
-    """The factors a b (1 / a + 1 / b) as a + b, and likewise any power of them."""
+    """b (1 + a / b) as b + a, and so any power of a sum whose divisors all stand beside it."""
     powers = [f.args if f.is_Pow else (f, sp.S.One) for f in factors]
     for add, exponent in powers:
-        if (
-            add.is_Add
-            and len(add.args) == 2
-            and all(t.is_Pow and t.exp in (-1, -2) for t in add.args)
-        ):
-            used = {(add, exponent), *((term.base, -term.exp * exponent) for term in add.args)}
-            if used <= set(powers) and len(set(powers)) == len(powers):
-                rest = (f for f, each in zip(factors, powers, strict=True) if each not in used)
-                return [*rest, power(total([1 / term for term in add.args]), exponent)]
+        if not add.is_Add or add.is_Matrix or len(set(powers)) < len(powers):
+            continue
+        inside = {f for term in add.args for f in flat_factors(term) if f.is_Pow}
+        divisors = {f for f in inside if f.exp.is_negative}
+        used = {(add, exponent), *((f.base, -f.exp * exponent) for f in divisors)}
+        if divisors and used <= set(powers) and (len(divisors) == len(add.args) or exponent < 0):
+            terms = []
+            for own in map(flat_factors, add.args):
+                others = (power(f.base, -f.exp) for f in ordered(divisors) if f not in own)
+                terms.append(product([*(f for f in own if f not in divisors), *others]))
+            rest = (f for f, each in zip(factors, powers, strict=True) if each not in used)
+            return [*rest, power(total(terms), exponent)]
     return factors
 
 
@@ -245,9 +254,14 @@ def _is_negative(factor: Expr, order: Order) -> bool:
 def _oriented(residual: Expr, order: Order) -> Expr:
     """A difference whose sign does not matter, as data minus centre."""
     terms = residual.args if isinstance(residual, sp.Add) else [residual]
-    lead = max(
-        terms, key=lambda term: (order.rank(term), -size(_unsigned(term)), not has_minus(term))
-    )
+
+    def claim(term: Expr) -> tuple[object, ...]:
+        rank, name = order.rank(term), _unsigned(term)
+        is_variable = rank >= Rank.LATENT and not name.is_Mul  # a product is part of the centre
+        is_variable |= BOUND + "x" in map(str, name.free_symbols)  # that of a family's definition
+        return is_variable, rank, -size(name), not has_minus(term)
+
+    lead = sp.S.One if len(terms) == 2 and sp.S.One in terms else max(terms, key=claim)
     return negated(residual) if has_minus(lead) else residual
 
 

@@ -172,7 +172,9 @@ def widest(domain: Domain, bounds: list[Bound], chain: Chain) -> Domain:
         ends = densities.support(chain[bound.latent])
         far = ends.upper if bound.from_below else ends.lower
         edge = value_at(getattr(domain, bound.end), bound.latent, far, bound.end == "upper")
-        domain = replace(domain, **{bound.end: edge})
+        closed = list(domain.closed)  # an edge that the latent only approaches is never reached
+        closed[bound.end == "upper"] &= ends.closed[bound.from_below] or domain.whole
+        domain = replace(domain, closed=(closed[0], closed[1]), **{bound.end: edge})
     for end, farthest in ("lower", -sp.oo), ("upper", sp.oo):
         if holds(getattr(domain, end), frozenset(chain)):  # a second latent, such as a width
             domain = replace(domain, **{end: farthest})

@@ -41,7 +41,7 @@ def conditional_step(target: MatchTarget, result: Conditional, of: Probability) 
     """The step that found a conditional."""
     space, latent, dist = target.space, target.variable, result.distribution
     if result.precision is not None:
-        title, how = "Complete the square", " are squares. Their sum is one square, the kernel of "
+        title, how = "Complete the square", " make up one square, the kernel of "
     else:
         title, how = "Match the kernel", " are the kernel of "
     name = dist.base.family.in_words

@@ -1,0 +1,100 @@
+"""The updates that an author would name, which are not quite those that code must keep."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+import sympy as sp
+from sympy import Expr
+
+from ...records.plates import letters_of
+from ...records.references import Indexing, base_of, bases_in
+from ...records.solution import ClosedForm, Solution
+from ...records.traversal import expressions_in, mapped
+
+Kind = TypeVar("Kind", bound=Solution)
+
+
+def indexing_of(solution: Solution) -> Indexing:
+    """The model's indexing, with that of the statistics and the updates."""
+    plates = {symbol: r.into for r in solution.reductions for symbol in r.statistics}
+    return solution.model.indexing.extended(plates | {u.symbol: u.plates for u in solution.updates})
+
+
+def written_out(solution: Kind, values: Mapping[Expr, Expr]) -> Kind:
+    """The solution with these values in place of some statistics or updates, at any indices."""
+    indexing = indexing_of(solution)
+
+    def at_indices(use: Expr) -> Expr:
+        base, indices = indexing.reference(use)
+        places = dict(zip(letters_of(indexing.plates(base)), indices, strict=True))
+        return values[base] if use == base else indexing.substituted(values[base], places)
+
+    def rewrite(expr: Expr) -> Expr:
+        return _put({s: at_indices(s) for s in expr.free_symbols if base_of(s) in values}, expr)
+
+    steps = []
+    for step in solution.steps:
+        kept = tuple(equation for equation in step.equations if equation.left not in values)
+        steps += [replace(step, equations=kept)] * bool(kept)
+    rest = replace(
+        solution,
+        steps=tuple(steps),
+        updates=tuple(update for update in solution.updates if update.symbol not in values),
+        reductions=tuple(r for r in solution.reductions if values.keys().isdisjoint(r.statistics)),
+    )
+    return mapped(rest, rewrite)
+
+
+def _put(values: Mapping[Expr, Expr], expr: Expr) -> Expr:
+    """`xreplace`, with no power left in a logarithm and no fraction in a divisor."""
+    logs = {sp.log(old): new.exp * sp.log(new.base) for old, new in values.items() if new.is_Pow}
+    result = expr.xreplace({**logs, **values})
+    if result == expr or expr.has(sp.MatrixExpr):
+        return result
+    divisors = (p for p in result.atoms(sp.Pow) if p.exp == -1 and p.base.is_Add)
+    parts = {p: p.base.as_content_primitive() for p in divisors if p not in expr.atoms(sp.Pow)}
+    return result.xreplace({p: 1 / rest / number for p, (number, rest) in parts.items()})
+
+
+def in_model_order(solution: Solution) -> Solution:
+    """Independent posteriors, and their updates, in the order in which the model has them."""
+    if type(solution) is not ClosedForm or solution.chain != solution.marginals:
+        return solution
+    chain = {z.name: solution.chain[z.name] for z in solution.model.having("latent")}
+    owners = [bases_in(expressions_in(dist)) for dist in chain.values()]
+    places = {
+        u.symbol: next((k for k, own in enumerate(owners) if u.symbol in own), 0)
+        for u in solution.updates
+    }
+    updates = sorted(solution.updates, key=lambda update: places[update.symbol])
+    return replace(solution, chain=chain, updates=tuple(updates))
+
+
+def without_idle_updates(solution: Solution, kept: Collection[str]) -> Solution:
+    """Write out each update that saves a reader nothing, unless its name is to be `kept`.
+
+    That is a power of one statistic, a plain sum of statistics and sizes, which moves no constant,
+    or a plain sum of constants and single observations.
+    """
+    if not isinstance(solution, ClosedForm):
+        return solution
+    statistics = {*solution.statistics, *solution.model.sizes}
+    given = {*solution.model.symbols("constant"), *solution.once} if solution.once else set()
+    idle: dict[Expr, Expr] = {}
+    for update in (each for each in solution.updates if each.symbol.name not in kept):
+        value = _put(idle, update.value)
+        terms = () if value.is_Matrix else sp.Add.make_args(value)
+        names = {term.as_coeff_Mul()[1] for term in terms} - {1}
+        is_plain = names and any(set(map(_base, names)) <= own for own in (statistics, given))
+        root = value.base if value.is_Pow and value.exp.is_Number else value
+        moves_a_number = terms and value.as_coeff_Add()[0] > 0 and not solution.once
+        if (is_plain and not moves_a_number) or _base(root) in statistics:
+            idle[update.symbol] = value
+    return written_out(solution, idle) if idle else solution
+
+
+def _base(expr: Expr) -> Expr:
+    return base_of(expr) if expr.is_symbol else expr
