@@ -38,6 +38,7 @@ def test_two_scalars_with_independent_priors(text, first, weight, row):
     a, b = first[:, None], POSITIVE
     joint = weight[:, None] * stats.gamma.pdf(b, 3) * b * np.prod([row(y, a, b) for y in Y], axis=0)
     fit, whole = prior.update(y=Y), joint.sum()
+    assert prior.posterior["b"].mean() == approx(3)
     assert prior.log_evidence(y=Y) == approx(np.log(whole * (U[1] - U[0]) ** 2))
     assert fit.posterior["b"].mean() == approx((b * joint).sum() / whole)
     assert fit.posterior["a"].pdf(first[160]) == approx(

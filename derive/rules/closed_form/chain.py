@@ -93,6 +93,24 @@ def eliminate_numerically(progress: Progress, problem: Problem) -> Progress | No
     return None
 
 
+def in_the_other_order(start: Progress, problem: Problem, done: Progress) -> Progress | None:
+    """A pair again with the first latent last, if the other then has a named family.
+
+    That gives the first one's marginal as a kernel, with no integral inside it.
+    """
+    if len(done.chain) != 2 or done.found or problem.bounds:
+        return None
+    first, second = done.chain
+    if not done.chain[first].given or first.is_Matrix:
+        return None
+    again = replace(start, space=replace(done.space, naming=False), steps=())
+    with contextlib.suppress(Obstacle, TooLong):
+        again = _eliminate(second, again, problem)
+        if again.chain[second].family.normalised:
+            return _eliminate(first, again, replace(problem, depth=1))
+    return None
+
+
 def eliminate_all(progress: Progress, problem: Problem) -> Progress:
     """Take locations before scales, and another order if that one comes to a stop."""
     if not progress.left:

@@ -32,7 +32,7 @@ from ..statistics.gather import Gathered
 from ..statistics.table import Table
 from ..workspace import Workspace
 from . import once, predict
-from .chain import Problem, Progress, eliminate_all, eliminate_numerically
+from .chain import Problem, Progress, eliminate_all, eliminate_numerically, in_the_other_order
 from .derived import posterior_of
 from .found_priors import on_the_circle, with_priors
 from .joint_prior import kernel_only, normalised_pair
@@ -80,6 +80,7 @@ def _solve_one(
     joint = problem.joint(priors, collect_logs(prior + gathered.log_likelihood), space)
     steps = _joint_steps(joint, collect_logs(prior) + rows, bool(known), gathered)
     start = Progress(prior + gathered.log_likelihood, tuple(priors), space, steps=steps)
+    reordered = None
     try:
         done = eliminate_all(start, problem)
     except Obstacle:
@@ -91,7 +92,9 @@ def _solve_one(
             return kernel_only(model, gathered.log_likelihood, steps, space)
         if conjugate or not (numerical := eliminate_numerically(start, problem)):
             raise
-        done = numerical
+        done, reordered = numerical, in_the_other_order(start, problem, numerical)
+        if reordered:
+            done = replace(done, space=replace(done.space, names=reordered.space.names))
     sources = {found.distribution.variable: found.call for found in done.found}
     conditions = tuple(condition for found in done.found for condition in found.conditions)
     model = with_priors(model, sources, done.space.names.found_constants, conditions)
@@ -99,7 +102,7 @@ def _solve_one(
         place = {latent: k for k, latent in enumerate(reversed(list(done.chain)))}
         found_order = sorted(model.draws, key=lambda d: place.get(d.variable.symbol, len(place)))
         model = replace(model, draws=tuple(found_order))
-    return _solution(model, done, data)
+    return _solution(model, done, data, reordered)
 
 
 def _joint_steps(
@@ -130,7 +133,10 @@ def _joint_steps(
     return product, Step(title, (words,), (*gathered.definitions, joint))
 
 
-def _solution(model: Model, done: Progress, data: tuple[Expr, ...]) -> ClosedForm:
+def _solution(
+    model: Model, done: Progress, data: tuple[Expr, ...], reordered: Progress | None = None
+) -> ClosedForm:
+    """The last link of a `reordered` chain is a marginal too."""
     space, chain, steps = done.space, done.chain, list(done.steps)
     evidence = collect_logs(done.expr, lambda coefficient: _shortest(coefficient, space.updates))
     if any(variable.once for variable in model.variables.values()):
@@ -144,6 +150,10 @@ def _solution(model: Model, done: Progress, data: tuple[Expr, ...]) -> ClosedFor
     after = replace(space, latents=frozenset(chain), naming=False, improper=False)
     marginals, predictives, derived = {}, {}, {}
     for latent in chain:
+        if reordered and not (link := reordered.chain[latent]).given:
+            marginals[latent.name] = link
+            steps += reordered.steps
+            continue
         with contextlib.suppress(Obstacle):
             marginals[latent.name], shown = predict.marginal(latent, chain, after)
             steps += shown

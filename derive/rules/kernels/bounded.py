@@ -28,6 +28,7 @@ from ..workspace import Workspace
 from .conditional import Conditional
 from .eliminate import Prior, condition, normalise
 from .match import MatchTarget, builtin_families, match
+from .natural import kernel_and_rest
 from .transform import through
 
 
@@ -154,17 +155,17 @@ def _as_it_stands(target: MatchTarget, depth: int) -> Conditional | None:
     space, latent = target.space, target.variable
     if latent.is_Matrix or target.labels is not None:
         return None
-    terms = split(target.expr, frozenset([latent]), space.known)
+    kernel, rest = kernel_and_rest(target)
     ends = target.support.lower, target.support.upper
-    given = tuple(other for other in space.latents_in([terms.varying, *ends]) if other != latent)
-    nested = 1 + len(given) + terms.varying.has(LogNormaliser)
+    given = tuple(other for other in space.latents_in([kernel, *ends]) if other != latent)
+    nested = 1 + len(given) + kernel.has(LogNormaliser)
     if target.support.whole:  # nested sums are too slow unless they end
         depth = 1 if any(end.is_infinite for end in ends) else max(depth, 1)
     if nested > depth or any(z.is_Matrix for z in given):
         return None
-    dist = densities.unnamed(terms.varying, latent, target.support, space.known, normalised=False)
+    dist = densities.unnamed(kernel, latent, target.support, space.known, normalised=False)
     dist = replace(dist, given=given)
     needs = parameter_conditions(dist, space) if space.improper and not given else []
     return Conditional(
-        dist, terms.rest + log_normaliser(dist, space), requirements=tuple(needs), unmatched=True
+        dist, rest + log_normaliser(dist, space), requirements=tuple(needs), unmatched=True
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 import sympy as sp
 from sympy import Expr
 
-from ...algebra.symbols import Targets, holds, separate, symbols_of
+from ...algebra.symbols import Targets, atoms_of, holds, separate, symbols_of
 from ...algebra.terms import Terms, split
 from ...families import densities
 from ...records.ranges import REAL
@@ -78,8 +78,28 @@ def _has_residual(expr: Expr, latents: Targets) -> bool:
 def by_quadrature(target: MatchTarget) -> Conditional | None:
     """The target's terms as they stand, and their log integral, if they hold no other latent."""
     space, latent = target.space, target.variable
-    terms = split(target.expr, frozenset([latent]), space.known)
-    if latent.is_Matrix or target.support.whole or holds(terms.varying, space.latents - {latent}):
+    kernel, rest = kernel_and_rest(target)
+    if latent.is_Matrix or target.support.whole or holds(kernel, space.latents - {latent}):
         return None
-    dist = densities.unnamed(terms.varying, latent, target.support, space.known, normalised=False)
-    return Conditional(dist, terms.rest + log_normaliser(dist, space))
+    dist = densities.unnamed(kernel, latent, target.support, space.known, normalised=False)
+    return Conditional(dist, rest + log_normaliser(dist, space))
+
+
+def kernel_and_rest(target: MatchTarget) -> tuple[Expr, Expr]:
+    """The terms that hold the variable, and the others.
+
+    The canonical form has log(1 + n z) as log(z + 1 / n) + log n, which fails with no rows. Where
+    it divides by something that may be 0, the terms stay as they were written.
+    """
+    own = frozenset([target.variable])
+    terms = split(target.expr, own, target.space.known)
+    if _divisors(terms.varying) <= _divisors(target.expr) | own:
+        return terms.varying, terms.rest
+    held, free = sp.sift(sp.Add.make_args(target.expr), lambda term: holds(term, own), binary=True)
+    return sp.Add(*held), sp.Add(*free)
+
+
+def _divisors(expr: Expr) -> set[Expr]:
+    """The names that it divides by, of those that may be 0."""
+    bases = (power.base for power in atoms_of(expr, sp.Pow) if power.exp.is_negative)
+    return {base for base in bases if base.is_Symbol and not base.is_positive}
