@@ -14,7 +14,6 @@ from derive.verify.arguments import arguments, boxed, spelt_for
 from derive.verify.examples import find_example
 
 ONE_OF_EACH_KIND = [
-    "pareto_uniform",
     "serial_numbers",
     "dirichlet_categorical",
     "mv_normal_covariance",

@@ -40,7 +40,7 @@ def test_a_family_has_scipys_moments(derived, name, values, reference, mode):
     ("prior", "row", "constants"),
     [
         ("Truncated(Gamma(a, rate=b), lower=lo)", "Poisson(t)", {"a": 2, "b": 3, "lo": 1}),
-        ("Truncated(Beta(a, b), upper=hi)", "Bernoulli(t)", {"a": 3, "b": 2, "hi": 0.4}),
+        ("Truncated(Pareto(shape=a, scale=1), upper=3)", "Uniform(0, t)", {"a": [1, 2.5]}),
         (
             "Truncated(InverseGamma(a, b), lower=lo)",
             "Normal(0, var=t)",
@@ -55,7 +55,8 @@ def test_a_truncated_or_circular_posterior(derived, prior, row, constants):
         fit = result.compile()(**(values := dict(zip(constants, each, strict=True))))
         formulas, dist = result.posterior["t"], fit.posterior["t"]
         found = [
-            at(f, values | fit.updates) for f in (formulas.mean, formulas.variance, formulas.mode)
+            at(f, values | fit.updates | {"y_max": 0})
+            for f in (formulas.mean, formulas.variance, formulas.mode)
         ]
         assert_allclose(found, [dist.mean(), dist.var(), dist.mode()], 1e-6)
 

@@ -23,7 +23,11 @@ _R_CALLS = {
     "KroneckerDelta": "as.numeric({0} == {1})",
     "erf": "(2*pnorm(sqrt(2)*({0})) - 1)",
 }
-_NUMPY_CALLS = {"Trace": "numpy.trace", "Determinant": "numpy.linalg.det"}
+_NUMPY_CALLS = {
+    "Trace": "numpy.trace",
+    "Determinant": "numpy.linalg.det",
+    "HadamardPower": "numpy.power",
+}
 
 
 def extend_printers() -> None:
@@ -42,7 +46,10 @@ def _r_call(template: str) -> Callable[..., str]:
 
 
 def _numpy_call(path: str) -> Callable[..., str]:
-    return lambda printer, call: f"{printer._module_format(path)}({printer._print(call.arg)})"
+    def method(printer: Any, call: sp.Basic) -> str:
+        return f"{printer._module_format(path)}({', '.join(map(printer._print, call.args))})"
+
+    return method
 
 
 def _numpy_identity(printer: Any, identity: sp.Identity) -> str:

@@ -32,24 +32,38 @@ class Moment(NamedTuple):
 
 
 def of_truncated(dist: Distribution) -> Summary:
-    """In the symbols of the truncated family. The moments hold the integral of its kernel."""
+    """The moments hold the integral of the kernel.
+
+    The bounds alone may make it proper, so nothing is assumed of a parameter but its own sign.
+    """
     assert dist.untruncated
-    whole, own, x = dist.untruncated.family, dist.family.support, dist.family.variable
-    ends, widest = densities.support(dist), densities.support(dist.untruncated)
-    support = Domain(
-        whole.support.lower if ends.lower == widest.lower else own.lower,
-        whole.support.upper if ends.upper == widest.upper else own.upper,
-    )
-    log_kernel, known = densities.own_log_density(dist.family), densities.ranges_in(whole)
-    if (ratio := rate_of_fall(log_kernel, x)) is None:
-        return Summary()
-    N, D = ratio
-    orientation = sign(sp.factor(D), known)
-    mode = orientation and clipped_root(orientation * N, x, support, known)
-    mass = sp.Integral(exp_of(log_kernel).xreplace({x: _T}), (_T, support.lower, support.upper))
-    total = sp.Dummy(positive=True)
-    if not (found := _moments(log_kernel, x, support, known, total)):
+    x = dist.family.variable
+    actual = {
+        symbol: value if value.is_number else sp.Dummy(real=True, positive=value.is_nonnegative)
+        for symbol, value in densities.binding(dist).items()
+        if symbol != x
+    }
+    own = dist.family.support
+    support = Domain(own.lower.xreplace(actual), own.upper.xreplace(actual))
+    known = {x: densities.ranges_in(dist.untruncated.family)[x]}
+    known |= {value: POSITIVE for value in actual.values() if value.is_positive}
+    found = _between(densities.own_log_density(dist.family).xreplace(actual), x, support, known)
+    values = {actual[symbol]: dist.params[symbol.name] for symbol in dist.family.params}
+    return Summary(*(each if each is None else each.xreplace(values) for each in found))
+
+
+def _between(log_kernel: Expr, x: Expr, support: Domain, known: Known) -> Summary:
+    kernel, limits = exp_of(log_kernel).xreplace({x: _T}), (_T, support.lower, support.upper)
+    mass, total, mode, found = sp.Integral(kernel, limits), sp.Dummy(positive=True), None, None
+    if ratio := rate_of_fall(log_kernel, x):
+        orientation = sign(sp.factor(ratio[1]), known)
+        mode = orientation and clipped_root(orientation * ratio[0], x, support, known)
+        found = _moments(log_kernel, x, support, known, total)
+    if not found and (support.lower.is_infinite or support.upper.is_infinite):
         return Summary(mode=mode)
+    if not found:
+        mean, square = (sp.Integral(_T**k * kernel, limits) / mass for k in (1, 2))
+        return Summary(mean, square - mean**2, mode)
     first, second = (sp.collect(sp.expand_mul(each.value / total), total) for each in found[1:])
     first, variance = (
         each.xreplace({total: mass}) for each in (first, _less_square(second, first, total))

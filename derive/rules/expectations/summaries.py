@@ -28,9 +28,10 @@ def summarise(dist: Distribution, solution: Solution | None = None) -> Summary:
 
     Given the solution that a predictive is part of, its moments may come from the posterior's.
     """
+    if dist.untruncated:
+        return of_truncated(dist)
     values = densities.binding(dist)
-    own = of_truncated(dist) if dist.untruncated else _of(dist.family)
-    found = Summary(*(each if each is None else each.xreplace(values) for each in own))
+    found = Summary(*(each if each is None else each.xreplace(values) for each in _of(dist.family)))
     if solution and None in found[:2]:
         return _completed(found, of_predictive(dist, solution, summarise))
     return found
