@@ -23,20 +23,22 @@ POSITIVE = np.exp(U)
             "a ~ Gamma(2, rate=1); y[i] ~ Beta(a, b)",
             POSITIVE,
             stats.gamma.pdf(POSITIVE, 2) * POSITIVE,
-            stats.beta.pdf,
+            stats.beta,
         ),
         (
             "a ~ Normal(0, sd=1); y[i] ~ Normal(a, precision=b)",
             U + 2,
             stats.norm.pdf(U + 2),
-            lambda y, a, b: stats.norm.pdf(y, a, b**-0.5),
+            lambda a, b: stats.norm(a, b**-0.5),
         ),
     ],
 )
 def test_two_scalars_with_independent_priors(text, first, weight, row):
     prior = derive(f"b ~ Gamma(3, rate=1); {text}").compile()()
     a, b = first[:, None], POSITIVE
-    joint = weight[:, None] * stats.gamma.pdf(b, 3) * b * np.prod([row(y, a, b) for y in Y], axis=0)
+    joint = (
+        weight[:, None] * stats.gamma.pdf(b, 3) * b * np.prod([row(a, b).pdf(y) for y in Y], axis=0)
+    )
     fit, whole = prior.update(y=Y), joint.sum()
     assert prior.posterior["b"].mean() == approx(3)
     assert prior.log_evidence(y=Y) == approx(np.log(whole * (U[1] - U[0]) ** 2))
@@ -44,7 +46,10 @@ def test_two_scalars_with_independent_priors(text, first, weight, row):
     assert fit.posterior["a"].pdf(first[160]) == approx(
         joint[160].sum() / whole / np.gradient(first)[160], rel=1e-3
     )
-    assert fit.predictive().pdf(0.3) == approx((row(0.3, a, b) * joint).sum() / whole)
+    new = fit.predictive()
+    assert new.pdf(0.3) == approx((row(a, b).pdf(0.3) * joint).sum() / whole)
+    assert new.mean() == approx((row(a, b).mean() * joint).sum() / whole)
+    assert (row(a, b).cdf(new.ppf(0.1)) * joint).sum() / whole == approx(0.1)
 
 
 def test_genetic_linkage():

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ...families.point import points_of
+from ...records.distribution import Distribution
 from ...records.model import Variable
-from ...records.solution import MixtureOf, Solution
+from ...records.solution import ClosedForm, MixtureOf, Solution
 from . import glossary
 from .declarations import Module, domains, families_for, finished, initialiser, keywords, spelling
 from .fingerprint import model_fingerprint, statistics_fingerprint
@@ -26,6 +27,7 @@ _CURVE = "_runtime.closed_form.curves", "HasCurve"
 _COVARIATES = "_runtime.closed_form.covariates", "HasCovariates"
 _SEVERAL = "_runtime.closed_form.joint_mode", "HasSeveralLatents"
 _VECTORS = "_runtime.closed_form.long_vectors", "HasVectors"
+_NESTED = "_runtime.closed_form.nested", "HasNestedIntegrals"
 _MANIFEST = "_runtime.closed_form.manifest"
 _ONCE = "_runtime.closed_form.once"
 _ONCE_MANIFEST = _ONCE, "OnceManifest"
@@ -78,7 +80,7 @@ def model_module(solution: Solution, name: str) -> Module:
     several = len(latents) > 1 or (parts and any(v.symbol.is_Matrix for v in latents))
     mixins = (_SEVERAL, several), (_VECTORS, model.sizes), (_CURVE, model.having("covariate"))
     kinds = (_COVARIATES, _takes_columns(program)), (mixture, parts)
-    bases = [mixin for mixin, needed in mixins if needed]
+    bases = [mixin for mixin, needed in (*mixins, (_NESTED, _is_nested(solution))) if needed]
     bases += [kind for kind, needed in kinds if needed] or [_MODEL]
     cls = Class(name, ", ".join(scope.use(*base) for base in bases), program.doc)
     cls.attributes = {
@@ -98,6 +100,21 @@ def model_module(solution: Solution, name: str) -> Module:
 def _plain_bases(program: Program, scope: Scope) -> str:
     """The bases of a class that only serves another, as a mixture's component does."""
     return ", ".join(scope.use(*base) for base in [_VECTORS] * bool(program.model.sizes) + [_MODEL])
+
+
+def _is_nested(solution: Solution) -> bool:
+    """Whether real rows have two real latents, of which neither has a family given the other."""
+    if not isinstance(solution, ClosedForm) or isinstance(solution, MixtureOf) or solution.once:
+        return False
+    model, links = solution.model, list(solution.chain.values())
+    drawn = [draw.variable for draw in model.draws]
+    if any(v.domain.whole or v.symbol.is_Matrix for v in drawn) or len(links) != 2:
+        return False
+    if any(draw.calls[0].event is not None for draw in model.draws_of("observed")):
+        return False
+    first = links[0]
+    is_numerical = isinstance(first, Distribution) and first.given and not first.base.family.name
+    return bool(is_numerical and len(drawn) == 3 and not model.having("covariate"))
 
 
 def _takes_columns(program: Program) -> bool:
