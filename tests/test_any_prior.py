@@ -1,7 +1,6 @@
 """Priors that are not conjugate, and functions of two latents, against direct quadrature."""
 
 import numpy as np
-import pytest
 from pytest import approx
 from scipy import integrate, stats
 
@@ -12,44 +11,35 @@ from derive.runtime.integrate.integrand import Integrand
 from derive.runtime.special.functions import log
 
 Y = np.array([0.2, 0.5, 0.35, 0.6, 0.41])
-U = np.linspace(-9, 4.5, 300)
+U, STEP = np.linspace(-9, 4.5, 136, retstep=True)
 POSITIVE = np.exp(U)
 
 
-@pytest.mark.parametrize(
-    ("text", "first", "weight", "row"),
-    [
-        (
-            "a ~ Gamma(2, rate=1); y[i] ~ Beta(a, b)",
-            POSITIVE,
-            stats.gamma.pdf(POSITIVE, 2) * POSITIVE,
-            stats.beta,
-        ),
-        (
-            "a ~ Normal(0, sd=1); y[i] ~ Normal(a, precision=b)",
-            U + 2,
-            stats.norm.pdf(U + 2),
-            lambda a, b: stats.norm(a, b**-0.5),
-        ),
-    ],
-)
-def test_two_scalars_with_independent_priors(text, first, weight, row):
-    prior = derive(f"b ~ Gamma(3, rate=1); {text}").compile()()
-    a, b = first[:, None], POSITIVE
-    joint = (
-        weight[:, None] * stats.gamma.pdf(b, 3) * b * np.prod([row(a, b).pdf(y) for y in Y], axis=0)
-    )
-    fit, whole = prior.update(y=Y), joint.sum()
-    assert prior.posterior["b"].mean() == approx(3)
-    assert prior.log_evidence(y=Y) == approx(np.log(whole * (U[1] - U[0]) ** 2))
-    assert fit.posterior["b"].mean() == approx((b * joint).sum() / whole)
-    assert fit.posterior["a"].pdf(first[160]) == approx(
-        joint[160].sum() / whole / np.gradient(first)[160], rel=1e-3
-    )
+def test_both_shapes_of_a_beta():
+    prior = derive("a ~ Gamma(2, 1); b ~ Gamma(3, 1); y[i] ~ Beta(a, b)").compile()()
+    a, b = POSITIVE[:, None], POSITIVE
+    row = stats.beta(a, b)
+    joint = a**2 * b**3 / 2 * np.exp(-a - b) * np.prod([row.pdf(y) for y in Y], axis=0) * STEP**2
+    fit, weights = prior.update(y=Y), joint / joint.sum()
+    assert prior.log_evidence(y=Y) == approx(np.log(joint.sum()))
+    assert fit.posterior["a"].pdf(a[80, 0]) == approx(weights[80].sum() / STEP / a[80, 0])
+    assert fit.posterior["b"].pdf(b[80]) == approx(weights[:, 80].sum() / STEP / b[80])
     new = fit.predictive()
-    assert new.pdf(0.3) == approx((row(a, b).pdf(0.3) * joint).sum() / whole)
-    assert new.mean() == approx((row(a, b).mean() * joint).sum() / whole)
-    assert (row(a, b).cdf(new.ppf(0.1)) * joint).sum() / whole == approx(0.1)
+    assert new.pdf(0.3) == approx((row.pdf(0.3) * weights).sum())
+    assert new.mean() == approx((row.mean() * weights).sum())
+    assert (row.cdf(new.ppf(0.1)) * weights).sum() == approx(0.1)
+
+
+def test_independent_priors_on_a_mean_and_a_precision():
+    prior = derive("mu ~ N(0, 1); tau ~ Gamma(3, 1); y[i] ~ N(mu, precision=tau)").compile()()
+    mu, tau = U[:, None] + 2, POSITIVE
+    row = stats.norm(mu, tau**-0.5)
+    joint = stats.norm.pdf(mu) * tau**3 * np.exp(-tau) * np.prod([row.pdf(y) for y in Y], axis=0)
+    fit, weights = prior.update(y=Y), joint / joint.sum()
+    assert prior.posterior["tau"].mean() == approx(3)
+    assert fit.posterior["mu"].mean() == approx((mu * weights).sum())
+    assert fit.posterior["tau"].mean() == approx((tau * weights).sum())
+    assert fit.predictive().pdf(0.3) == approx((row.pdf(0.3) * weights).sum())
 
 
 def test_genetic_linkage():
@@ -79,8 +69,11 @@ def test_a_difference_of_proportions():
         p ~ Beta(1, 1); q ~ Beta(1, 1); x[i] ~ Bernoulli(p); y[j] ~ Bernoulli(q); lift = q - p
     """)
     lift = d.compile()().update(x=[1, 0, 0], y=[1, 1, 0]).derived("lift")
-    above = integrate.quad(lambda p: stats.beta.pdf(p, 2, 3) * stats.beta.sf(p + 0.1, 3, 2), 0, 0.9)
-    assert lift.sf(0.1) == approx(above[0])
+    p, q = stats.beta(2, 3), stats.beta(3, 2)
+    density = [
+        integrate.quad(lambda x, d=d: p.pdf(x) * q.pdf(x + d), 0, 1)[0] for d in (-0.5, 0.25)
+    ]
+    assert lift.pdf([-0.5, 0.25]) == approx(density)
 
 
 def test_the_trapezoidal_rule_leaves_what_it_cannot_settle():
