@@ -12,7 +12,7 @@ from derive.runtime.tail_areas.beta import beta_quantile, beta_upper_quantile
 @pytest.mark.parametrize("shapes", [(2.5, 1.4), (0.002, 0.3), (3e5, 1e6)])
 @np.errstate(all="ignore")
 def test_a_table_gives_the_quantiles_that_are_found_singly(quantile, shapes):
-    areas = special.expit(np.random.default_rng(0).normal(0, 6, 5001))
+    areas = special.expit(np.random.default_rng(0).normal(0, 6, 8001))
     shapes = np.float64(shapes)
     assert_allclose(quantile(*shapes, areas)[:200], quantile(*shapes, areas[:200]), 1e-8, 1e-300)
 

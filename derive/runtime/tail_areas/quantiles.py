@@ -21,7 +21,7 @@ _TOLERANCE = 1e-12  # on the area, relative
 _NEAR_ONE = 0.99  # a greater area hides errors that the other tail shows
 _ROUNDING = 1e-15  # an estimate this near the root stands, however steep the area is there
 _WIDTHS = (1e-10, 1e-5, 1e-1)  # of the brackets tried around a wrong estimate, relative
-_MANY, _STEP = 5000, 1 / 64  # points that repay a table of estimates; its step in the log odds
+_MANY, _STEP = 8000, 1 / 128  # points that repay a table of estimates; its step in the log odds
 _LEAST, _LARGEST = math.ulp(0.0), sys.float_info.max
 
 
@@ -35,12 +35,13 @@ class Tails(NamedTuple):
     def inverse(self, estimate: Function, upper: bool = False) -> Function:
         """The function of (*shapes, area) that finds the point with that area below (or above)."""
 
-        def quantile(*args: Value, tabulate: bool = True) -> Value:
+        def quantile(*args: Value, tabulate: bool = self.support == (0, 1)) -> Value:
             *shapes, area = args
             tabulate = tabulate and np.size(area) > _MANY and not any(map(np.ndim, shapes))
             x = _tabulated(estimate, shapes, area) if tabulate else estimate(*args)
             found = (self.above if upper else self.below)(*shapes, x)
-            right = (abs(found - area) <= _TOLERANCE * area) & (area < _NEAR_ONE)
+            tolerance = _TOLERANCE / 100 if tabulate else _TOLERANCE  # a table must lose no digit
+            right = (abs(found - area) <= tolerance * area) & (area < _NEAR_ONE)
             if tabulate and not right.all():
                 x[~right] = quantile(*shapes, area[~right], tabulate=False)
             if tabulate or right.all():
@@ -89,7 +90,7 @@ class Tails(NamedTuple):
 
 
 def _tabulated(estimate: Function, shapes: list[Value], area: np.ndarray) -> np.ndarray:
-    """Positive estimates, whose logs are quintics in the log odds through six of a table's."""
+    """Estimates of shares, whose logs are quintics in the log odds through six of a table's."""
     cell, offset = np.divmod(np.log(area / (1 - area)) / _STEP, 1)
     odds = np.exp(_STEP * np.arange(cell.min() - 2, cell.max() + 4))
     logs = np.lib.stride_tricks.sliding_window_view(np.log(estimate(*shapes, odds / (1 + odds))), 6)
