@@ -13,6 +13,8 @@ MODELS = {
     "trials": "N ~ Poisson(lam); c ~ Binomial(N, q); observe c once",
     "truncated": "mu ~ Truncated(Normal(m, sd=s), lower=0); x[i] ~ Normal(mu, sd=sigma)",
     "counts": "lam ~ LogNormal(m, sd=s); y[i] ~ Poisson(lam)",
+    "rows": "w ~ Gamma(a, rate=b); t[n] ~ Poisson(w)",
+    "symmetric": "u ~ Beta(a, a); y ~ Binomial(n, u); observe y once",
     "spread": "v ~ ScaledInverseChiSquared(nu0, s0^2); y[i] ~ Normal(0, var=v)",
 }
 derived = cache(lambda name: derive(MODELS[name]))
@@ -40,6 +42,8 @@ def appendix(name):
         ("truncated", r"\sqrt{2 \pi (\sigma^2 + s_n^2)}"),
         ("counts", r"\frac{Z(n + 1, \tilde{y} + T_y)}{Z(n, T_y) \tilde{y}!}"),
         ("counts", r"(\log x - \mu)^2"),
+        ("rows", "b_N = b + N"),
+        ("symmetric", r"\frac{\mathrm{B}(a + y, a + n - y)}{\mathrm{B}(a, a)}"),
         ("spread", "s_n^2 = "),
     ],
 )

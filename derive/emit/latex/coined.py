@@ -88,6 +88,7 @@ def for_updates(solution: Solution, named: Named) -> Iterator[Claim]:
         for symbol in value.free_symbols
     }
     indexed = any(update.plates for update in solution.updates)
+    rows = _letter_for_rows(model)
     claims, shrinking = [], [update.symbol for update in slopes(solution)]
     for symbol in sorted((u.symbol for u in solution.updates), key=lambda s: places.get(s, 0)):
         if symbol in shrinking or symbol.name.startswith(WEIGHT):
@@ -103,10 +104,19 @@ def for_updates(solution: Solution, named: Named) -> Iterator[Claim]:
         )
         if updated:
             wish = replace(wish, subscripts=tuple(s for s in wish.subscripts if s != "0"))
-            counted = model.is_flat and symbol.name.endswith("_n") and not indexed
-            wish = wish.indexed("n") if counted else replace(wish, mark="*")
+            counted = model.is_flat and symbol.name.endswith("_n") and not indexed and rows
+            wish = wish.indexed(rows) if counted else replace(wish, mark="*")
         claims.append(Claim(symbol, [wish], numbers.get(symbol, 0)))
     yield from _by_owner(claims, solution, named)
+
+
+def _letter_for_rows(model: Model) -> str:
+    """The n of a_n. If n means something else, it is the letter for the number of rows, if any."""
+    plates = {plate for variable in model.having("observed") for plate in variable.plates}
+    if "n" not in {*model.variables, *(plate.letter.name for plate in plates)}:
+        return "n"
+    sizes = {str(plate.size) for plate in plates}
+    return sizes.pop() if len(sizes) == 1 and len(min(sizes)) == 1 else ""
 
 
 def _by_owner(claims: list[Claim], solution: Solution, named: Named) -> Iterator[Claim]:

@@ -148,6 +148,8 @@ class Typeset(Functions):
             return self._interval(domain)
         first, last = lower + (0 if has_lower else 1), upper - (0 if has_upper else 1)
         start = [] if lower.is_infinite else [self(first), self(first + 1)]
+        if start and self.prepared(first).is_Symbol:
+            start[1] = f"{start[0]} + 1"
         if self.prepared(first).has(sp.Max) and last != first + 2:  # too long to write twice
             start = start[:1]
         rest = [r"\dots"] * (last != first + 2) + ([] if upper.is_infinite else [self(last)])

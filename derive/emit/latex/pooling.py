@@ -13,6 +13,7 @@ import sympy as sp
 from sympy import Expr
 
 from ...records.explanation import Equation, Step
+from ...records.expressions import RowSum
 from ...records.indexed_form import IndexedForm
 from ...records.plates import letters_of, spelt
 from ...records.quantities import Reduction, Update
@@ -31,6 +32,7 @@ def as_pooled(solution: Solution) -> Solution:
         return solution
     for reduction in solution.reductions:
         solution = _without_sums_of_one(solution, reduction.statistics.keys())
+    solution = _without_sums_of_counts(solution)
     for place in range(len(solution.reductions)):
         solution = _reweighted(solution, solution.reductions[place])
     for slope in slopes(solution):
@@ -68,6 +70,20 @@ def _without_sums_of_one(solution: IndexedForm, names: Collection[Expr]) -> Inde
     for name, value in definitions.items():
         values[name] = value.xreplace(values | seen)
     return written_out(solution, values)
+
+
+def _without_sums_of_counts(solution: IndexedForm) -> IndexedForm:
+    """The groups' counts add up to the number of rows, which needs no other name."""
+    totals = {
+        RowSum(symbol, r.into[0].letter, r.into[0].size): r.plates[0].size
+        for r in solution.of_data
+        if len(r.plates) == len(r.into) == len(r.keys) == 1 and not r.plates[0].first
+        for symbol, value in r.statistics.items()
+        if isinstance(value, RowSum) and value.args[0] == 1
+    }
+    alone = (r.statistics for r in solution.reductions if len(r.statistics) == 1)
+    sizes = {s: totals[value] for own in alone for s, value in own.items() if value in totals}
+    return written_out(solution, sizes) if sizes else solution
 
 
 def _reweighted(solution: IndexedForm, reduction: Reduction) -> IndexedForm:

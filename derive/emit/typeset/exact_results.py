@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from ...records.explanation import Probability
+from ...records.expressions import RowStack
 from ...records.references import bases_in
 from ...records.solution import ClosedForm, KernelOnly, Solution
 from ...records.traversal import expressions_in
@@ -53,12 +54,19 @@ def _kernel_only(solution: KernelOnly) -> Iterator[Paragraph]:
 
 @unread.register
 def _unread(solution: ClosedForm) -> frozenset[sp.Expr]:
-    if not solution.improper:  # the evidence reads every statistic
-        return frozenset()
+    tallies = (r for r in solution.reductions if r.method == "tally")
+    columns = frozenset(  # formulas show their elements, which are the data themselves
+        symbol
+        for tally in tallies
+        for symbol, value in tally.statistics.items()
+        if isinstance(value, RowStack) and value.args[0].is_Symbol
+    )
+    if not solution.improper:  # the evidence reads every other statistic
+        return columns
     sides = [equation.right for step in solution.steps for equation in step.equations]
     read = bases_in(expressions_in((sides, solution.requirements, solution.distributions)))
     scatters = (list(r.statistics)[-1] for r in solution.reductions if r.method == "moments")
-    return frozenset(scatters) - read
+    return columns | frozenset(scatters) - read
 
 
 @predictive.register

@@ -55,7 +55,9 @@ class LinePrinter(FormulaPrinter):
             left = here(line.left)
         right = here(line.right)
         if line.within:
-            right += here._restriction(line)
+            restriction = here._restriction(line)
+            is_flat = right == "0" and restriction.startswith(f"{BETWEEN_TERMS} + ")
+            right = restriction.split(" + ", 1)[1] if is_flat else right + restriction
         if line.relation == "=+":
             right += f" + {self.signs['const']}"  # with no break, so never on a row of its own
         clauses = [f"{self.signs[line.relation]} {right}", *map(here, line.where)]

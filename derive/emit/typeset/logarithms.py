@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
 
 import sympy as sp
@@ -15,6 +15,7 @@ from ...records.expressions import (
     LogMultiGamma,
     LogNormaliser,
     Part,
+    RowStack,
     RowSum,
     Scalar,
     Total,
@@ -82,7 +83,7 @@ def gathered(terms: Sequence[Expr], order: Order) -> list[Expr]:
     """Logarithms of one kind that share a coefficient, as the logarithm of one fraction."""
     groups: dict[tuple[Expr, type], list[tuple[Expr, Expr]]] = defaultdict(list)
     rest = []
-    for term in terms:
+    for term in _symmetric_betas(terms):
         if found := _multiple_of_log(term):
             coefficient, value = found[0], antilog(found[1], order)
             kind = sp.factorial if isinstance(value, sp.factorial) else type(found[1])
@@ -104,9 +105,22 @@ def gathered(terms: Sequence[Expr], order: Order) -> list[Expr]:
     return rest + _paired_powers(alone, order)
 
 
+def _symmetric_betas(terms: Sequence[Expr]) -> Iterator[Expr]:
+    """The terms, with 2 log Gamma(a) as two if log Gamma(2 a) makes a Beta function of them."""
+    for term in terms:
+        number, log = term.as_coeff_Mul()
+        is_twice = abs(number) == 2 and isinstance(log, LogGamma)
+        if is_twice and -number / 2 * LogGamma(2 * log.args[0]) in terms:
+            yield from [term / 2] * 2
+        else:
+            yield term
+
+
 def _is_count_plus_one(args: Sequence[Expr], order: Order) -> bool:
     """Whether the argument of a Gamma function is 1 more than a sum of whole data."""
-    whole = order.model.whole
+    statistics = order.solution.statistics if order.solution else {}
+    stacks = {s: value.args[0] for s, value in statistics.items() if isinstance(value, RowStack)}
+    whole = {*order.model.whole, *(s for s, row in stacks.items() if row in order.model.whole)}
     number, terms = args[0].as_coeff_add()
     names = (term.as_coeff_Mul() for term in terms)
     return (len(args), number) == (1, 1) and all(
@@ -167,12 +181,14 @@ def _binomial(above: list[Expr], below: list[Expr]) -> bool:
 
 def _beta(above: list[Expr], below: list[Expr]) -> bool:
     if found := _pair_and_sum(GammaFunction, above, below):
-        above.append(
-            BetaFunction(
-                *sorted(found[:2], key=lambda x: min(map(str, x.free_symbols), default=""))
-            )
-        )
+        above.append(BetaFunction(*sorted(found[:2], key=_successes_first)))
     return bool(found)
+
+
+def _successes_first(argument: Expr) -> tuple[bool, str]:
+    """The order of a Beta function's arguments: a + y before b + n - y, and else by name."""
+    subtracts = any(has_minus(term) for term in sp.Add.make_args(argument) if not term.is_Number)
+    return subtracts, min(map(str, argument.free_symbols), default="")
 
 
 def _shift(above: list[Expr], below: list[Expr]) -> bool:

@@ -86,7 +86,7 @@ def _drawn(draw: Draw, model: Model) -> Line:
 
     def place(use: Expr) -> tuple[int, int, str]:
         first = next(k for k, names in enumerate(arguments) if base_of(use) in names)
-        return first, -random.index(base_of(use)), use.name
+        return first, random.index(base_of(use)), use.name
 
     return replace(
         drawn(draw),

@@ -85,6 +85,8 @@ def definitions(solution: Solution, statistics: str, requirements: str) -> Itera
         stacking = f"The {'rows' if latent else 'observations'} are stacked as"
         if short_sums(solution).keys() & bases_in(update.value for update in solution.updates):
             statistics = "The other statistics are" if lines[1:] else "The other statistic is"
+        elif any(reduction.method == "tally" for reduction in solution.reductions):
+            statistics = "Besides the observations themselves, this uses"
         yield Paragraph((stacking if stacked else statistics,), tuple(lines))
     if needs := open_requirements(solution):
         pieces = (p for piece in in_words(needs) for p in _requirement(piece))

@@ -113,6 +113,8 @@ def _two_pi(terms: list[Expr]) -> list[Expr]:
         return terms
     of_two, of_pi = (sp.Add(*own, *both).expand() for own in (twos, pis))
     common = sp.Add(*set(sp.Add.make_args(of_pi)) & set(sp.Add.make_args(of_two)))
+    if of_pi.is_Number and of_pi != 0 and (of_two - of_pi).is_Integer and of_two / of_pi > 1:
+        common = of_pi
     if common == 0:
         return terms
     multiples = of_two - common, of_pi - common, sp.factor_terms(common)

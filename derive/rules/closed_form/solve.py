@@ -142,7 +142,10 @@ def _solution(
     if any(variable.once for variable in model.variables.values()):
         evidence = once.cancelled(evidence, space.updates)
     if not space.improper:
-        words = "With every latent integrated out, what remains is the log evidence."
+        how = (
+            "summed" if all(link.family.support.whole for link in chain.values()) else "integrated"
+        )
+        words = f"With every latent {how} out, what remains is the log evidence."
         if not chain:
             words = "With no latent to integrate out, the log likelihood is the log evidence."
         equation = Equation(Probability(data, log=True), "=", evidence)
