@@ -15,6 +15,8 @@ MODELS = {
     "counts": "lam ~ LogNormal(m, sd=s); y[i] ~ Poisson(lam)",
     "rows": "w ~ Gamma(a, rate=b); t[n] ~ Poisson(w)",
     "symmetric": "u ~ Beta(a, a); y ~ Binomial(n, u); observe y once",
+    "thinned": "N ~ Binomial(M, a); y ~ Binomial(N, b); observe y once",
+    "unit": "mu ~ Flat(); u[i] ~ Normal(mu, var=t); z[i] ~ Normal(u[i], var=1)",
     "spread": "v ~ ScaledInverseChiSquared(nu0, s0^2); y[i] ~ Normal(0, var=v)",
 }
 derived = cache(lambda name: derive(MODELS[name]))
@@ -44,6 +46,8 @@ def appendix(name):
         ("counts", r"(\log x - \mu)^2"),
         ("rows", "b_N = b + N"),
         ("symmetric", r"\frac{\mathrm{B}(a + y, a + n - y)}{\mathrm{B}(a, a)}"),
+        ("thinned", r"\frac{a (1 - b)}{1 - a b}"),
+        ("unit", r"u_i \mid \mu, z \sim \mathcal{N}\bigl(B \mu + (1 - B) z_i"),
         ("spread", "s_n^2 = "),
     ],
 )

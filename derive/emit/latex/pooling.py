@@ -20,6 +20,7 @@ from ...records.quantities import Reduction, Update
 from ...records.references import IndexedSymbol, Reference, base_of
 from ...records.solution import Solution
 from ...records.traversal import mapped
+from ..typeset.counts import row_totals
 from ..typeset.order import OPERATORS
 from .updates import indexing_of, written_out
 
@@ -37,7 +38,7 @@ def as_pooled(solution: Solution) -> Solution:
         solution = _reweighted(solution, solution.reductions[place])
     for slope in slopes(solution):
         solution = _as_weighted_mean(solution, slope)
-    return solution
+    return _without_idle_indices(solution)
 
 
 def slopes(solution: Solution) -> Iterator[Update]:
@@ -86,6 +87,22 @@ def _without_sums_of_counts(solution: IndexedForm) -> IndexedForm:
     return written_out(solution, sizes) if sizes else solution
 
 
+def _without_idle_indices(solution: IndexedForm) -> IndexedForm:
+    """In a balanced design, an update that is the same for every element has no index."""
+    counts, shared = row_totals(solution), set()
+    for place, update in enumerate(solution.updates):
+        if update.plates and not indexing_of(solution).letters_in(update.value.xreplace(counts)):
+            shared.add(update.symbol)
+            updates = list(solution.updates)
+            updates[place] = replace(update, plates=())
+            solution = replace(solution, updates=tuple(updates))
+
+    def bare(expr: Expr) -> Expr:
+        return expr.xreplace({s: base_of(s) for s in expr.free_symbols if base_of(s) in shared})
+
+    return mapped(solution, bare) if shared else solution
+
+
 def _reweighted(solution: IndexedForm, reduction: Reduction) -> IndexedForm:
     """If rows have a weight in proportion to A B / (A + B), make it that and give it a name."""
     if reduction.method != "moments" or len(reduction.statistics) != 3:
@@ -111,8 +128,8 @@ def _reweighted(solution: IndexedForm, reduction: Reduction) -> IndexedForm:
     def rescaled(expr: Expr) -> Expr:
         if expr in reduction.statistics.values():
             return expr.subs(weight, named.symbol)
-        if expr == weight or expr.is_symbol:
-            return named.symbol if expr == weight else expr
+        if expr.is_symbol:
+            return expr
         uses = (s for s in expr.free_symbols if base_of(s) in (total, scatter))
         return expr.xreplace({use: multiple * use for use in uses})
 
@@ -150,5 +167,7 @@ def _as_weighted_mean(solution: IndexedForm, slope: Update) -> IndexedForm:
         if update.symbol in slope.value.free_symbols:  # the slope would be defined by itself
             continue
         if (mean := sp.cancel(update.value.xreplace(values) / rest)).is_Symbol:
+            if not indexing_of(solution).letters_in(mean):  # a constant is no element's mean
+                continue
             return written_out(solution, {update.symbol: (1 - slope.symbol) * mean})
     return solution

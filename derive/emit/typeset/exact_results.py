@@ -11,6 +11,7 @@ from ...records.expressions import RowStack
 from ...records.references import bases_in
 from ...records.solution import ClosedForm, KernelOnly, Solution
 from ...records.traversal import expressions_in
+from .counts import row_totals
 from .paragraphs import (
     Paragraph,
     definitions,
@@ -34,7 +35,7 @@ def _closed_form(solution: ClosedForm) -> Iterator[Paragraph]:
         return
     lines = labelled("posterior", solution.chain, data)
     yield Paragraph(("The posterior is",), lines, continued=bool(solution.updates))
-    yield from definitions(solution, *DEFINITIONS)
+    yield from definitions(solution, *DEFINITIONS, unused=_only_in_steps(solution))
     marginals = {k: v for k, v in solution.marginals.items() if v != solution.chain.get(k)}
     if marginals:
         yield Paragraph(("Marginally,",), labelled("marginal", marginals, data))
@@ -61,12 +62,22 @@ def _unread(solution: ClosedForm) -> frozenset[sp.Expr]:
         for symbol, value in tally.statistics.items()
         if isinstance(value, RowStack) and value.args[0].is_Symbol
     )
-    if not solution.improper:  # the evidence reads every other statistic
-        return columns
     sides = [equation.right for step in solution.steps for equation in step.equations]
-    read = bases_in(expressions_in((sides, solution.requirements, solution.distributions)))
+    return (
+        columns
+        | set(row_totals(solution))
+        | _only_in_steps(solution) - bases_in(expressions_in(sides))
+    )
+
+
+def _only_in_steps(solution: ClosedForm) -> frozenset[sp.Expr]:
+    """The scatters that no result holds, as may happen where there is no evidence."""
+    if not solution.improper:
+        return frozenset()
+    results = solution.requirements, solution.distributions, solution.updates
+    read = bases_in(expressions_in((*results, list(solution.statistics.values()))))
     scatters = (list(r.statistics)[-1] for r in solution.reductions if r.method == "moments")
-    return columns | frozenset(scatters) - read
+    return frozenset(scatters) - read
 
 
 @predictive.register

@@ -5,7 +5,7 @@ A kind of result registers its paragraphs in a file of its own, which `document`
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import singledispatch
 from typing import Any
@@ -15,7 +15,7 @@ from sympy import Expr
 from ...records.distribution import Distribution, Mixture
 from ...records.explanation import Probability
 from ...records.expressions import RowStack, RowSum
-from ...records.references import bases_in
+from ...records.references import bases_in, is_letter
 from ...records.solution import ClosedForm, Solution
 from .conditions import open_requirements
 from .counts import count_vectors
@@ -67,13 +67,15 @@ def unread(solution: Solution) -> frozenset[Expr]:
     return frozenset()
 
 
-def definitions(solution: Solution, statistics: str, requirements: str) -> Iterator[Paragraph]:
+def definitions(
+    solution: Solution, statistics: str, requirements: str, unused: Collection[Expr] = ()
+) -> Iterator[Paragraph]:
     """The updates, then the statistics and the requirements, each after the words given for it."""
     if solution.updates:
         counts = count_vectors(solution)
         updates = (defined(u.symbol, u.value, counts) for u in solution.updates)
         yield Paragraph(("where",), tuple(updates))
-    omitted = {*short_sums(solution), *unread(solution)}
+    omitted = {*short_sums(solution), *unread(solution), *unused}
     lines = [
         defined(symbol, value)
         for symbol, value in solution.statistics.items()
@@ -95,7 +97,7 @@ def definitions(solution: Solution, statistics: str, requirements: str) -> Itera
 
 def empty_groups(solution: Solution) -> Iterator[str]:
     """The convention that a mean by groups needs, if there is such a mean."""
-    if any(r.method == "moments" and r.key for r in solution.reductions):
+    if any(r.method == "moments" and not all(map(is_letter, r.key)) for r in solution.reductions):
         yield "The mean of an empty group is taken as 0. "
 
 

@@ -28,10 +28,9 @@ def derivation(solution: Solution) -> Iterator[Paragraph]:
     omitted, last = set(unread(solution)), None
     for step in solution.steps:
         kept = tuple(equation for equation in step.equations if equation.left not in omitted)
-        if kept[1:] and kept[0] == last:
-            kept = kept[1:]
         if kept or not step.equations:
-            yield _step(replace(step, equations=kept), solution)
+            new = kept[1:] if kept[:1] == (last,) else kept
+            yield _step(replace(step, equations=new), solution)
         omitted |= solution.statistics.keys() & {equation.left for equation in kept}
         last = kept[-1] if kept else None
 

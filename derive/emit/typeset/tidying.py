@@ -41,6 +41,8 @@ def tidied(expr: Expr, order: Order) -> Expr:
     if isinstance(expr, sp.exp):
         return _product(as_powers(tidied(expr.exp, order)), order)
     if isinstance(expr, sp.Add):
+        if (opened := _opened(expr)) is not None:
+            return tidied(opened, order)
         return _sum(_one_more(_cancelled_sums(expr), order), order)
     if expr.is_Mul and (cancelled := _cancelled_factor(expr)) is not None:
         return tidied(cancelled, order)
@@ -62,9 +64,8 @@ def tidied(expr: Expr, order: Order) -> Expr:
 
 
 def _same_in_each_row(body: Expr, order: Order) -> bool:
-    """Whether what is summed holds only names of the model that have no index."""
-    variables = order.model.variables
-    return all(s.name in variables and not variables[s.name].plates for s in body.free_symbols)
+    """Whether what is summed holds only names that have no index."""
+    return all(order.plates.get(s.name) == () for s in body.free_symbols)
 
 
 def _binding(bounds: Sequence[Expr], order: Order) -> list[Expr]:
@@ -161,6 +162,16 @@ def _cancelled_sums(expr: Expr) -> list[Expr]:
             terms = [term for term in terms if term not in parts]
             terms += [RowSum(body, *rows)] * (body != 0)
     return terms or [sp.S.Zero]
+
+
+def _opened(add: Expr) -> Expr | None:
+    """1 + a (1 - b) - a as 1 - a b: a polynomial that has fewer terms without its brackets."""
+    nodes = list(sp.preorder_traversal(add))[1:]
+    is_polynomial = all(node.is_Atom or node.is_Add or node.is_Mul for node in nodes)
+    if add.is_Matrix or not (is_polynomial and any(node.is_Add for node in nodes)):
+        return None
+    opened = add.expand()
+    return opened if len(sp.Add.make_args(opened)) < len(add.args) else None
 
 
 def _one_more(terms: list[Expr], order: Order) -> list[Expr]:
