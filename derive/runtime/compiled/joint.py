@@ -29,6 +29,8 @@ class Workspace(NamedTuple):
         firsts: the first row of each statement, and then the number of rows.
         starts: likewise each row's first entry in `columns` and `slopes`.
         kept: whether each statement's precision is in `sums`, which has a row for each statement.
+        reach: for each turn and statement, the first and the end of its slots that are not 0 in
+            `sums`, and likewise of its places.
         anchored: whether each one's gradient at the `anchor` is in `pulls`, by place.
         links: for each entry of those statements' A'A that ties a place to an unknown that its
             turn leaves out or only shifts: the place, the unknown and the statement.
@@ -52,6 +54,7 @@ class Workspace(NamedTuple):
     weights: Array
     kept: Array
     sums: Array
+    reach: Array
     anchored: Array
     anchor: Array
     pulls: Array
@@ -124,7 +127,9 @@ def _find_gradient(work: Workspace, turn: int) -> None:
     first, end = work.turns[turn, 5], work.turns[turn + 1, 5]
     own, sides = work.places[first : first + work.turns[turn, 3]], work.sides[: end - first]
     for place in range(len(sides)):
-        sides[place] = moved[place] = 0.0
+        sides[place] = 0.0
+    for place in range(len(own), len(sides)):
+        moved[place] = 0.0
     strayed = False
     for place in range(len(own)):
         moved[place] = state[own[place, 0]] - anchor[own[place, 0]]
@@ -135,7 +140,8 @@ def _find_gradient(work: Workspace, turn: int) -> None:
         state[own[place, 0]] = anchor[own[place, 0]]
     for statement in range(len(scales)):
         if work.anchored[statement]:
-            _add(scales[statement], work.pulls[statement][first:], sides)
+            low, high = work.reach[turn, statement, 2], work.reach[turn, statement, 3]
+            _add(scales[statement], work.pulls[statement][first + low :], sides[low:high])
         else:
             _add_pulls(work, statement, turn, scales[statement], sides)
     for link in range(work.turns[turn, 6], work.turns[turn + 1, 6]):
@@ -178,7 +184,8 @@ def _find_precision(work: Workspace, turn: int) -> None:
     for statement in range(len(work.scales)):
         scale = work.scales[statement]
         if work.kept[statement]:
-            _add(scale, work.sums[statement][work.turns[turn, 4] :], entries)
+            low, high = work.reach[turn, statement, 0], work.reach[turn, statement, 1]
+            _add(scale, work.sums[statement][work.turns[turn, 4] + low :], entries[low:high])
             continue
         for row in range(work.firsts[statement], work.firsts[statement + 1]):
             for entry in range(starts[row], starts[row + 1]):

@@ -37,6 +37,7 @@ def workspaces(system: System, chains: int, damping: float) -> list[Workspace]:
         "starts": _running_totals(np.repeat([sum(each.widths) for each in rows], heights)),
         "kept": kept,
         "sums": sums,
+        "reach": np.array([_reach(t, sums[:, k:]) for t, k in zip(turns, slots, strict=False)]),
         "anchored": anchored,
         "links": np.concatenate(links),
         "products": np.concatenate(products),
@@ -63,6 +64,16 @@ def workspaces(system: System, chains: int, damping: float) -> list[Workspace]:
         )
         for chain in range(chains)
     ]
+
+
+def _reach(turn: Bordered, sums: Array) -> list[tuple[int, ...]]:
+    """One turn's `reach`, given the `sums` from its first slot on."""
+
+    def ends(values: Array) -> tuple[int, int]:
+        found = np.flatnonzero(values)
+        return (found[0], found[-1] + 1) if len(found) else (0, 0)
+
+    return [(*ends(own[: turn.length - 1]), *ends(own[turn.diagonal])) for own in sums]
 
 
 def _links(turn: Bordered, grams: Sequence[sparse.csr_array]) -> tuple[Array, Array]:
