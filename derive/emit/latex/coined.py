@@ -70,7 +70,8 @@ def for_constants(found: Iterable[Expr], model: Model, named: Named) -> Iterator
         keyword = symbol.name.removeprefix(f"{own[0].name}_") if own else symbol.name
         keyword = keyword.rstrip("0123456789") if keyword != "s2" else keyword
         bare = read(_HYPERPARAMETERS.get(keyword, keyword), symbol.is_Matrix, ())
-        marked = bare.indexed(str(named(own[0])) if own else "0")
+        is_marked = own and named(own[0]).letter != bare.letter  # b_0 for the scale of b, not b_b
+        marked = bare.indexed(str(named(own[0])) if is_marked else "0")
         yield Claim(symbol, [marked] if several else [bare, marked])
 
 
@@ -102,6 +103,8 @@ def for_updates(solution: Solution, named: Named) -> Iterator[Claim]:
         wish = (
             named(found[stem]) if stem in found else read(stem, symbol.is_Matrix, model.variables)
         )
+        if symbol in numbers and any(re.fullmatch(f"{stem}[1-9]", n) for n in model.variables):
+            wish = wish.indexed(str(numbers[symbol]))  # it goes on with the author's series
         if updated:
             wish = replace(wish, subscripts=tuple(s for s in wish.subscripts if s != "0"))
             counted = model.is_flat and symbol.name.endswith("_n") and not indexed and rows

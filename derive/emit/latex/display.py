@@ -123,7 +123,7 @@ def _broken(right: str, room: float) -> Broken:
     terms = right.removeprefix("= ").removesuffix(f" + {_CONST}")
     terms = f"- {terms[1:]}" if terms.startswith("-") else f"+ {terms}"
     moved = broken(f"= {_CONST}{nested(BETWEEN_TERMS)} {terms}", room, width, _TIMES, hang=_QUAD)
-    moved = moved._replace(cost=moved.cost + ROW)
+    moved = moved._replace(cost=moved.cost + 2 * ROW)
     return layout if moved.rows[0][1] == f"= {_CONST}" else min(layout, moved)
 
 

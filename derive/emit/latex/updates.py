@@ -13,6 +13,8 @@ from ...records.plates import letters_of
 from ...records.references import Indexing, base_of, bases_in
 from ...records.solution import ClosedForm, Solution
 from ...records.traversal import expressions_in, mapped
+from ..typeset.order import Order
+from ..typeset.tidying import tidied
 
 Kind = TypeVar("Kind", bound=Solution)
 
@@ -86,6 +88,8 @@ def without_idle_updates(solution: Solution, kept: Collection[str]) -> Solution:
     idle: dict[Expr, Expr] = {}
     for update in (each for each in solution.updates if each.symbol.name not in kept):
         value = _put(idle, update.value)
+        if isinstance(value, sp.Max):  # the data's own domain may settle it
+            value = tidied(value, Order(solution))
         terms = () if value.is_Matrix else sp.Add.make_args(value)
         names = {term.as_coeff_Mul()[1] for term in terms} - {1}
         is_plain = names and any(set(map(_base, names)) <= own for own in (statistics, given))

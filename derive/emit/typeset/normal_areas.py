@@ -64,7 +64,8 @@ def with_normal_areas(term: Expr, solution: Solution | None) -> list[Expr]:
     ends = family.support.lower, family.support.upper
     centre, variance, lower, upper = (each.xreplace(binding) for each in (*moments, *ends))
     mass = NormalMass(centre, variance, lower, upper)
-    area = mass.area if lower.is_infinite or upper.is_infinite else mass
+    compact = NormalMass(sp.together(centre), sp.together(variance), lower, upper)
+    area = mass.area if lower.is_infinite or upper.is_infinite else compact
     factors = sp.S(2), sp.pi, *sp.Mul.make_args(sp.together(variance))
     powers = (factor.as_base_exp() for factor in factors)
     scale = [exponent * sp.log(base) / 2 for base, exponent in powers]
