@@ -110,7 +110,7 @@ def _drafts(draft: _Draft, typeset: Typeset) -> Iterator[_Draft]:
     wholes = [_Part(draft.formula, ()), *draft.parts.values()]
     found = (part for value, letters in wholes for part in _parts(value, letters))
     for value, letters in dict.fromkeys(found):
-        if has_free_component(value) or value in (part.value for part in draft.parts.values()):
+        if has_free_component(value) or any(s in draft.parts for s in value.free_symbols):
             continue
         name, used = f"part {len(draft.parts)}", typeset.model.indexing.letters_in(value)
         symbol = sp.MatrixSymbol(name, *value.shape) if value.is_Matrix else sp.Symbol(name)
@@ -118,12 +118,8 @@ def _drafts(draft: _Draft, typeset: Typeset) -> Iterator[_Draft]:
             s: part._replace(value=_with(symbol, value, part.value))
             for s, part in draft.parts.items()
         }
-        inner = [place for place, s in enumerate(parts) if s in value.free_symbols]
-        items = list(parts.items())
-        used = used.union(*(items[place][1].letters for place in inner))
-        new = _Part(value, tuple(letter for letter in letters if letter in used))
-        items.insert(min(inner, default=len(items)), (symbol, new))
-        yield _Draft(_with(symbol, value, draft.formula), dict(items))
+        parts[symbol] = _Part(value, tuple(letter for letter in letters if letter in used))
+        yield _Draft(_with(symbol, value, draft.formula), parts)
 
 
 def _parts(expr: Expr, letters: tuple[Expr, ...], inside: bool = False) -> Iterator[_Part]:
