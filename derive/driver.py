@@ -35,7 +35,11 @@ Source = str | os.PathLike[str]
 
 
 def derive(
-    model: Source, *, name: str | None = None, families: Iterable[Family] = ()
+    model: Source,
+    *,
+    name: str | None = None,
+    families: Iterable[Family] = (),
+    numerical: bool = False,
 ) -> Derivation:
     """Derive the posterior, the predictive and the evidence.
 
@@ -44,12 +48,14 @@ def derive(
             is a path.
         name: of the generated class; by default the file's, or else made from the families.
         families: further ones, from sympy expressions.
+        numerical: keep a scalar's prior although another would be conjugate, and normalise its
+            posterior by quadrature.
 
     Raises:
         ModelError: the text is not a valid model.
         NotConjugate: no closed form was found.
     """
-    return solved(Method(), model, name, families)
+    return solved(Method(numerical=numerical), model, name, families)
 
 
 def gibbs(
@@ -62,7 +68,7 @@ def gibbs(
     """Derive each latent's full conditional, and a Gibbs sampler.
 
     `collapse` names the latents to integrate out of the others' conditionals: by default those
-    that the model's `# derive:` line names, if any. The other arguments are `derive`'s.
+    that the model's `# derive:` line names, if any. `name` and `families` are `derive`'s.
     """
     names = collapse.replace(",", " ").split() if isinstance(collapse, str) else collapse or ()
     return solved(Method("gibbs", tuple(names)), model, name, families, collapse is not None)
@@ -75,7 +81,7 @@ def variational(
     name: str | None = None,
     families: Iterable[Family] = (),
 ) -> Derivation:
-    """Derive mean-field variational updates and their bound. The other arguments are `derive`'s.
+    """Derive mean-field variational updates and their bound. `name` and `families` are `derive`'s.
 
     Args:
         joint: groups of latents that share a factor, as in [("mu", "tau")]. Each other latent has

@@ -43,9 +43,9 @@ def refusal(model: Model, obstacle: Obstacle, reread: Reader, sampling: bool) ->
     elif not model.is_flat:
         subject, advice = "posterior", _sampler(model) or _NO_SAMPLER
     else:
-        cures = [_once(model), _other_prior(model, obstacle, reread)]
+        cures = [_once(model), _other_prior(model, obstacle, reread), _quadrature(model)]
         last = _sampler(model) or (None if any(cures) else _NO_SAMPLER)
-        advised = cures[0], cures[1] or _NO_PRIOR, last
+        advised = cures[0], cures[1] or _NO_PRIOR, cures[2], last
         subject, advice = "posterior", " ".join(filter(None, advised))
     return NotConjugate(
         f"No closed form was found for the {subject} of {names}: {cause}.\n{advice}"
@@ -80,7 +80,7 @@ def _once(model: Model) -> str | None:
     if all(variable.once for variable in observed):
         return None
     try:
-        closed_form(as_single(model), conjugate=True)
+        closed_form(as_single(model), numerical=False)
     except (Obstacle, ModelError, TooLong):
         return None
     names = ", ".join(variable.name for variable in observed)
@@ -100,7 +100,7 @@ def _other_prior(model: Model, obstacle: Obstacle, reread: Reader) -> str | None
         bounds = [str(r) for v in variables for r in v.domain.relations(sp.Symbol(v.name))]
         for assumption in ["", *[f"assume {', '.join(bounds)}"] * bool(bounds)]:
             try:
-                solution = closed_form(reread(names, assumption), conjugate=True)
+                solution = closed_form(reread(names, assumption), numerical=False)
             except (Obstacle, ModelError, TooLong):
                 continue
             added = f", and add `{assumption}`" * bool(assumption)
@@ -128,6 +128,15 @@ def _prior(draw: Draw, solution: Solution) -> str:
             f"`{name} ~ ?`, which puts a {named.family.name} prior on {page.formula(image, order)}"
         )
     return f"`{name} ~ ?`, which finds an unnamed one"
+
+
+def _quadrature(model: Model) -> str | None:
+    """Try to normalise the posterior numerically, with the priors as they are."""
+    try:
+        closed_form(model, numerical=True)
+    except (Obstacle, ModelError, TooLong):
+        return None
+    return "Quadrature works with these priors: pass `numerical=True` or --numerical."
 
 
 def _sampler(model: Model) -> str | None:

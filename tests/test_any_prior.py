@@ -1,10 +1,12 @@
 """Priors that are not conjugate, and functions of two latents, against direct quadrature."""
 
+import pickle
+
 import numpy as np
-from pytest import approx
+from pytest import approx, raises
 from scipy import integrate, stats
 
-from derive import derive
+from derive import NotConjugate, derive
 from derive.runtime.integrate import trapezoid
 from derive.runtime.integrate.far_tails import log_width
 from derive.runtime.integrate.integrand import Integrand
@@ -31,7 +33,11 @@ def test_both_shapes_of_a_beta():
 
 
 def test_independent_priors_on_a_mean_and_a_precision():
-    prior = derive("mu ~ N(0, 1); tau ~ Gamma(3, 1); y[i] ~ N(mu, precision=tau)").compile()()
+    text = "mu ~ N(0, 1); tau ~ Gamma(3, 1); y[i] ~ N(mu, precision=tau)"
+    with raises(NotConjugate, match="A conjugate prior exists.*pass `numerical=True`"):
+        derive(text)
+    prior = pickle.loads(pickle.dumps(derive(text, numerical=True).compile()()))
+    assert derive(f"# derive: --numerical\n{text}").posterior["tau"].family is None
     mu, tau = U[:, None] + 2, POSITIVE
     row = stats.norm(mu, tau**-0.5)
     joint = stats.norm.pdf(mu) * tau**3 * np.exp(-tau) * np.prod([row.pdf(y) for y in Y], axis=0)

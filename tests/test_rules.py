@@ -132,9 +132,15 @@ def test_derived_quantities_have_their_own_posteriors():
 @pytest.mark.parametrize(
     ("text", "advice"),
     [
+        ("lam ~ LogNormal(m, sd=s); y[i] ~ Poisson(lam)", r"has lam, .*\n.*`lam ~ Gamma\("),
         (
-            "w ~ MvNormal(m, cov=S); t ~ Gamma(a, rate=b); y[i] ~ Normal(x[i] @ w, precision=t)",
-            "of t: with w integrated out.*\n.*`w ~ MvNormal.*Gibbs sampling works",
+            "e ~ Normal(m, sd=s); y[i] ~ Poisson(exp(e))",
+            r"has exp\(e\), .*\n.*Gamma prior on exp\(e\)",
+        ),
+        ("p ~ Beta(a, b); y[i] ~ Bernoulli(p^2)", r"has log\(1 - p\^2\), .*\n.*Beta prior on p\^2"),
+        (
+            "mu ~ Normal(m, sd=s); tau ~ Gamma(a, rate=b); y[i] ~ Normal(mu, precision=tau)",
+            "of tau: with mu integrated out.*\n.*Gibbs sampling works",
         ),
         (
             "r ~ Gamma(a, rate=b); l[i] ~ Gamma(k, rate=r); y[i] ~ Poisson(l[i])",

@@ -14,7 +14,7 @@ from ..errors import ModelError
 
 STATEMENT = re.compile(r"^[ \t]*#[ \t]*derive:[ \t]*(--.*)$", re.MULTILINE)
 
-_FLAGS = ("gibbs", "variational")
+_FLAGS = ("gibbs", "variational", "numerical")
 _LISTS = ("collapse", "joint")
 
 
@@ -25,16 +25,18 @@ class Method:
     Attributes:
         collapse: for `gibbs`, the latents to integrate out.
         joint: for `variational`, the groups of latents that share a factor.
+        numerical: for `derive`, whether any prior that is not conjugate is left to quadrature.
     """
 
     entry: str = "derive"
     collapse: tuple[str, ...] = ()
     joint: tuple[tuple[str, ...], ...] = ()
+    numerical: bool = False
 
     @property
     def options(self) -> dict[str, Any]:
         """The keywords of the call, where they are set."""
-        return {key: getattr(self, key) for key in _LISTS if getattr(self, key)}
+        return {key: getattr(self, key) for key in (*_LISTS, "numerical") if getattr(self, key)}
 
 
 def from_flags(
@@ -42,12 +44,18 @@ def from_flags(
     variational: bool = False,
     collapse: Iterable[str] = (),
     joint: Iterable[str] = (),
+    numerical: bool = False,
 ) -> Method | None:
     """The method that the command's options ask for, if any. Lists have commas between names."""
     collapsed = tuple(name for each in collapse for name in _names(each))
     groups = tuple(map(_names, joint))
-    if (gibbs or collapsed) and (variational or groups):
-        raise ModelError("choose a sampler (--gibbs, --collapse) or a fit (--variational, --joint)")
+    if bool(gibbs or collapsed) + bool(variational or groups) + numerical > 1:
+        raise ModelError(
+            "choose a sampler (--gibbs, --collapse), a fit (--variational, --joint) or quadrature "
+            "(--numerical)"
+        )
+    if numerical:
+        return Method(numerical=True)
     if variational or groups:
         return Method("variational", joint=groups)
     return Method("gibbs", collapsed) if gibbs or collapsed else None
@@ -64,8 +72,8 @@ def stated_in(text: str) -> Method | None:
             options[key] = True
         else:
             raise ModelError(
-                f"the `# derive:` line has --{option.strip()}, but may have only --gibbs, "
-                "--collapse NAMES, --variational and --joint NAMES"
+                f"the `# derive:` line has --{option.strip()}, but may have only --numerical, "
+                "--gibbs, --collapse NAMES, --variational and --joint NAMES"
             )
     return from_flags(**options)
 

@@ -71,7 +71,7 @@ def _as_method(command: Any) -> Any:
 
     @functools.wraps(command)
     def with_method(**options: Any) -> None:
-        flags = options.keys() & {"gibbs", "collapse", "variational", "joint"}
+        flags = options.keys() & {"gibbs", "collapse", "variational", "joint", "numerical"}
         with explained():
             method = from_flags(**{flag: options.pop(flag) for flag in flags})
         command(method=method, **options)
@@ -84,6 +84,7 @@ _collapse = click.option(
 )
 _deriving = _together(
     _as_method,
+    click.option("--numerical", is_flag=True, help="Integrate where a prior is not conjugate."),
     click.option("--gibbs", is_flag=True, help="Derive a Gibbs sampler, not a closed form."),
     _collapse,
     click.option("--variational", is_flag=True, help="Derive mean-field variational updates."),

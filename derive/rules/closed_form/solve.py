@@ -22,6 +22,7 @@ from ...algebra.simplify import collect_logs, size, tidy
 from ...algebra.substitute import substitute
 from ...families.truncation import distribution_of
 from ...records.explanation import Equation, Probability, Step
+from ...records.expressions import LogNormaliser
 from ...records.model import Call, Draw, MixturePrior, Model, Unknown
 from ...records.quantities import Update
 from ...records.solution import ClosedForm, KernelOnly
@@ -40,23 +41,26 @@ from .mixture_prior import mix
 from .point_prior import solve_at_points
 
 
-def solve(model: Model, conjugate: bool = False) -> ClosedForm | KernelOnly:
+def solve(model: Model, numerical: bool | None = None) -> ClosedForm | KernelOnly:
     """The closed form of a flat model. Raises `Obstacle` if there is none.
 
-    Unless it must be `conjugate`, a scalar whose prior is not may be normalised numerically.
+    `numerical` is whether a scalar whose prior is not conjugate is normalised by quadrature. With
+    None it is, unless another prior would spare that: the refusal then names that prior.
     """
     check_size(model)
-    given = partial(_given, conjugate)
+    given = partial(_given, numerical)
     return once.with_before(given(model.draws_of("observed"), Workspace.of(model)), given)
 
 
-def _given(conjugate: bool, seen: tuple[Draw, ...], space: Workspace) -> ClosedForm | KernelOnly:
+def _given(
+    numerical: bool | None, seen: tuple[Draw, ...], space: Workspace
+) -> ClosedForm | KernelOnly:
     """The closed form once these statements' data have been seen."""
     model = space.model
-    rows, gathered = once.likelihood(seen, space, tallies=not conjugate)
+    rows, gathered = once.likelihood(seen, space, tallies=numerical is not False)
     space = space.after(reductions=gathered.reductions)
     model = on_the_circle(model, gathered.log_likelihood, space)
-    solve_one = partial(_solve_one, conjugate)
+    solve_one = partial(_solve_one, numerical)
     if any(isinstance(draw.source, MixturePrior) for draw in model.draws):
         return mix(
             model, lambda part, own: solve_at_points(solve_one, part, rows, gathered, own), space
@@ -65,7 +69,7 @@ def _given(conjugate: bool, seen: tuple[Draw, ...], space: Workspace) -> ClosedF
 
 
 def _solve_one(
-    conjugate: bool, model: Model, rows: Expr, gathered: Gathered, space: Workspace
+    numerical: bool | None, model: Model, rows: Expr, gathered: Gathered, space: Workspace
 ) -> ClosedForm | KernelOnly:
     priors = {
         draw.variable.symbol: draw.variable.domain
@@ -90,9 +94,11 @@ def _solve_one(
             if pair := normalised_pair(model, gathered.log_likelihood, steps, space.trial()):
                 return _solution(*pair, data)
             return kernel_only(model, gathered.log_likelihood, steps, space)
-        if conjugate or not (numerical := eliminate_numerically(start, problem)):
+        if numerical is None:
+            numerical = not _prior_is_in_the_way(model, gathered, problem, space)
+        if not (numerical and (integrated := eliminate_numerically(start, problem))):
             raise
-        done, reordered = numerical, in_the_other_order(start, problem, numerical)
+        done, reordered = integrated, in_the_other_order(start, problem, integrated)
         if reordered:
             done = replace(done, space=replace(done.space, names=reordered.space.names))
     sources = {found.distribution.variable: found.call for found in done.found}
@@ -103,6 +109,27 @@ def _solve_one(
         found_order = sorted(model.draws, key=lambda d: place.get(d.variable.symbol, len(place)))
         model = replace(model, draws=tuple(found_order))
     return _solution(model, done, data, reordered)
+
+
+def _prior_is_in_the_way(
+    model: Model, gathered: Gathered, problem: Problem, space: Workspace
+) -> bool:
+    """Whether other priors would need no quadrature, and these have no plain claim to stay.
+
+    A constant prior has one, and so has any prior of a count or of a latent that the data bound.
+    """
+    latents = model.having("latent")
+    stated = [(z, term) for z, term in problem.priors.items() if isinstance(term, PriorTerm)]
+    is_constant = any(not term.expr.has(latent) for latent, term in stated)
+    if is_constant or problem.bounds or any(latent.domain.whole for latent in latents):
+        return False
+    unknown = {latent.symbol: latent.domain for latent in reversed(latents)}
+    start = Progress(gathered.log_likelihood, tuple(unknown), space.trial())
+    try:
+        found = eliminate_all(start, replace(problem, priors=unknown))
+    except Obstacle:
+        return False
+    return not found.expr.has(LogNormaliser)
 
 
 def _joint_steps(
