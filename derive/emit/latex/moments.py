@@ -48,7 +48,8 @@ def _precision(dist: Distribution, solution: Solution) -> Expr | None:
 def _with_moments(solution: Solution, place: int, dist: Distribution, precision: Expr) -> Solution:
     """The solution with the names in all its formulas, and defined in the step at `place`."""
     latent = solution.model.variables[dist.variable.name]
-    variance = sp.Symbol(_fresh("V", solution), positive=True)
+    letter = next((each for each in "VUR" if each not in solution.model.variables), "V")
+    variance = sp.Symbol(_fresh(letter, solution), positive=True)
     varies = solution.model.indexing.letters_in(precision)
     named = [Update(variance, 1 / precision, plates=latent.plates if varies else ())]
     average = _by_variance(next(iter(dist.params.values())), precision, variance)

@@ -158,8 +158,11 @@ def distributed(left: Probability, dist: Distribution | Mixture) -> Line:
         return distributed(replace(left, of=(dist.image[0],)), dist.image[1])
     relation = "=" if dist.family.normalised else "propto"
     domain = densities.support(dist)
-    if domain.lower == 0 and dist.variable.is_positive:  # as the model states it
-        domain = replace(domain, closed=(False, domain.closed[1]))
+    if (domain.lower, domain.upper) == (
+        0,
+        sp.oo,
+    ) and dist.variable.is_positive:  # as the model states it
+        domain = replace(domain, closed=(False, False))
     support = Member(dist.variable, domain)
     return Line(
         left, relation, _density(dist), () if support.domain == Domain() else (support,), row
