@@ -74,8 +74,8 @@ class Autoregression(IndexedModel):
                        - d phi_alpha_n phi_n) / c_n
                 a_n = a + N / 2
                 b_n = b + c alpha_n^2 / 2 + d (phi_n + alpha_n phi_alpha_n)^2 / 2
-                      + norm(Y - alpha_n ones - (phi_n + alpha_n phi_alpha_n) X)^2
-                      / 2
+                      + norm(Y - alpha_n ones
+                             - (phi_n + alpha_n phi_alpha_n) X)^2 / 2
       The data enter through
            N = T - 1
         ones = stack_{t : t >= 1}(1)
@@ -89,10 +89,9 @@ class Autoregression(IndexedModel):
 
     Predictive
       For one more observation,
-        x[t, new] | x[t-1, new], x ~ StudentT(df=2 a_n,
-                                              loc=phi_n x[t-1, new]
-                                              + alpha_n
-                                              * (1 + phi_alpha_n x[t-1, new]),
+        x[t, new] | x[t-1, new], x ~ StudentT(df=2 a_n, loc=phi_n x[t-1, new]
+                                              + alpha_n (1
+                                                         + phi_alpha_n x[t-1, new]),
                                               scale=sqrt(b_n (c_n d_n
                                                               + c_n x[t-1, new]^2
                                                               + d_n (1 + phi_alpha_n

@@ -25,8 +25,8 @@ class BetaShapes(HasSeveralLatents, ClosedFormModel):
 
     Model
       For i = 1, ..., n, the model is
-        p(alpha, beta) is proportional to exp(-eta1 alpha - eta2 beta)
-                         / beta(alpha, beta)^nu
+        p(alpha, beta) is proportional to exp(-eta1 alpha
+                                              - eta2 beta) / beta(alpha, beta)^nu
                   y[i] ~ Beta(alpha, beta)
       Latent: alpha > 0, beta > 0.
       Observed: 0 < y[i] < 1.

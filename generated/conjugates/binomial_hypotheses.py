@@ -43,11 +43,11 @@ class BinomialHypotheses(IndexedModel):
          p(h | y) is proportional to exp(Lambda[h])
         Lambda[h] = log(w[h]) + (sum_i(m[i]) - sum_i(y[i])) log(1 - p[h])
                     + log(p[h]) sum_i(y[i]) + sum_i(log(binomial(m[i], y[i])))
-      The model has no latent, and so no posterior.
 
     Predictive
       For one more observation,
         y[new] | h, y ~ Binomial(m[new], p[h])
+      The predictive is the mixture of these, with the weights p(h | y).
 
     Evidence
       The log marginal likelihood is

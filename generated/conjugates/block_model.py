@@ -69,7 +69,7 @@ class BlockModel(Sampler):
         a_n[k, l] = a + sum_{e : z[source[e]] = k, z[target[e]] = l}(y[e])
         b_n[k, l] = b + sum_{e : z[source[e]] = k, z[target[e]] = l}(1 - y[e])
           alpha_n = alpha + counts
-      The statistics are
+      The other statistic is
         counts[k] = #{v : z[v] = k}
       The z[v] depend on one another given the rest, so they take turns: no two that
       share a term are drawn at once.
@@ -101,6 +101,7 @@ class BlockModel(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       c, cc: a counter along one axis
       owners: for each row, the elements that it belongs to
       starts: where each element's rows begin among the sorted ones
@@ -289,6 +290,7 @@ class BlockModel(Sampler):
         B_draws: Array,
         w_draws: Array,
         z_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -324,7 +326,8 @@ class BlockModel(Sampler):
                 for l in range(K):
                     a_n = a + y_sum[k, l]
                     b_n = b + T[k, l]
-                    B[k, l] = variates.beta(rng, a_n, b_n)
+                    if not held[0]:
+                        B[k, l] = variates.beta(rng, a_n, b_n)
 
             # w | rest
             for c in range(K):
@@ -333,23 +336,27 @@ class BlockModel(Sampler):
                 counts[z[v]] += 1
             for c in range(K):
                 alpha_n[c] = alpha[c] + counts[c]
-            variates.dirichlet(rng, alpha_n, w)
+            if not held[1]:
+                variates.dirichlet(rng, alpha_n, w)
 
             # z[v] | rest
             for value in range(K):
                 by_z[value] = scalars.log(w[value])
             for v in range(V):
                 # Elements that share a row take turns.
-                for value in range(K):
-                    z[v] = value
-                    log_p_y = 0.0
-                    for place in range(starts[v], starts[v + 1]):
-                        row_e = rows[place]
-                        log_p_y += y[row_e] * scalars.log(B[z[source[row_e]], z[target[row_e]]]) + (
-                            1 - y[row_e]
-                        ) * scalars.log1p(-B[z[source[row_e]], z[target[row_e]]])
-                    z_log_weights[value] = by_z[value] + log_p_y
-                z[v] = scalars.as_code(variates.from_log_weights(rng, z_log_weights), K)
+                if not held[2]:
+                    for value in range(K):
+                        z[v] = value
+                        log_p_y = 0.0
+                        for place in range(starts[v], starts[v + 1]):
+                            row_e = rows[place]
+                            log_p_y += y[row_e] * scalars.log(
+                                B[z[source[row_e]], z[target[row_e]]]
+                            ) + (1 - y[row_e]) * scalars.log1p(
+                                -B[z[source[row_e]], z[target[row_e]]]
+                            )
+                        z_log_weights[value] = by_z[value] + log_p_y
+                    z[v] = scalars.as_code(variates.from_log_weights(rng, z_log_weights), K)
 
             for k in range(K):
                 for l in range(K):
@@ -388,6 +395,7 @@ class BlockModel(Sampler):
                 "y": Layout(("n",)),
             },
             latents={"B": Layout(("K", "K")), "w": Layout(rank=1), "z": Layout(("V",), whole=True)},
+            holdable=("B", "w", "z"),
         ),
         factors=(
             JointFactor("w", _prior_w),

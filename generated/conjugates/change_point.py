@@ -55,7 +55,7 @@ class ChangePoint(Sampler):
       where
         a_n[j] = a + sum_{t : [t > k] = j}(y[t])
         b_n[j] = b + n_j
-      The statistics are
+      The other statistic is
         n_j = #{t : [t > k] = j}
 
     Use
@@ -76,6 +76,7 @@ class ChangePoint(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       c: a counter along one axis
       log_p_y_places: each row's value that the threshold in log_p_y is compared with
       log_p_y_below: each row's term in log_p_y if it is below the threshold
@@ -216,6 +217,7 @@ class ChangePoint(Sampler):
         k: float,
         lam_draws: Array,
         k_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -246,19 +248,21 @@ class ChangePoint(Sampler):
             for j in range(2):
                 a_n = a + y_sum[j]
                 b_n = b + n_j[j]
-                lam[j] = variates.gamma(rng, a_n, b_n)
+                if not held[0]:
+                    lam[j] = variates.gamma(rng, a_n, b_n)
 
             # k | rest
             for t in range(T):
                 log_p_y_below[t] = y[t] * scalars.log(lam[0]) - lam[0]
                 log_p_y_above[t] = y[t] * scalars.log(lam[1]) - lam[1]
             sides.running_totals(log_p_y_order, log_p_y_below, log_p_y_above, log_p_y)
-            for value in range(int(last + 1)):
-                k = float(value)
-                k_log_weights[value] = log_p_y[
-                    sides.count_below(log_p_y_places, log_p_y_order, True, k)
-                ]
-            k = variates.from_log_weights(rng, k_log_weights)
+            if not held[1]:
+                for value in range(int(last + 1)):
+                    k = float(value)
+                    k_log_weights[value] = log_p_y[
+                        sides.count_below(log_p_y_places, log_p_y_order, True, k)
+                    ]
+                k = variates.from_log_weights(rng, k_log_weights)
 
             for j in range(2):
                 lam_draws[sweep, j] = lam[j]
@@ -285,6 +289,7 @@ class ChangePoint(Sampler):
                 "y": Layout(("T",)),
             },
             latents={"lam": Layout((2,)), "k": Layout()},
+            holdable=("lam", "k"),
         ),
         factors=(
             JointFactor("k", _prior_k),

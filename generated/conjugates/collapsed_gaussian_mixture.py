@@ -10,14 +10,14 @@ from ._families.categorical import Categorical
 from ._families.dirichlet import Dirichlet
 from ._families.inverse_wishart import InverseWishart
 from ._families.mv_normal import MvNormal
-from ._runtime.compiled import factors, removing, scalars, variates
+from ._runtime.compiled import factors, removing, scalars
 from ._runtime.core.domains import Domain
 from ._runtime.core.matrix_domains import MatrixDomain
 from ._runtime.data.grid import Grid
 from ._runtime.data.indexing import at
 from ._runtime.linalg.linear import Definite, Matrix, gram
 from ._runtime.sampling.draws import Draws
-from ._runtime.sampling.loops import Layout, Loops
+from ._runtime.sampling.loops import Layout, Loops, Move
 from ._runtime.sampling.manifest import JointFactor, SamplerManifest, Sweep
 from ._runtime.sampling.one_by_one import OneByOne
 from ._runtime.sampling.options import (
@@ -57,45 +57,28 @@ def _move_z(
     A definite matrix is held as a triangular root U, and is U'U.
     """
     counts = scalars.zeros((K,), "int32")
+    Sigma_fresh = scalars.zeros((K,))
     n_k = scalars.zeros((K,))
     y_mean = scalars.zeros((K, d))
     y_scatter = scalars.zeros((K, d, d))
     y_mean_weight = scalars.zeros((K,))
     y_mean_weight_peak = scalars.zeros((K,))
     y_scatter_peak = scalars.zeros((K, d))
+    gap = scalars.zeros((1, d))
     first_rows = scalars.zeros((K,), "int64")
     links = scalars.zeros((n, 2), "int64")
     weights = scalars.zeros((K,))
-    gap = scalars.zeros((d,))
-    part = scalars.zeros((d, d))
-    block = scalars.zeros((1, d))
     kappa_n = scalars.zeros((K,))
     m_n = scalars.zeros((K, d))
     nu_n = scalars.zeros((K,))
     Psi_n = scalars.zeros((K, d, d))
-    block_2 = scalars.zeros((1, d))
+    block = scalars.zeros((1, d))
+    block_2 = scalars.zeros((d, d))
     block_3 = scalars.zeros((d, d))
-    block_4 = scalars.zeros((d, d))
     Sigma_kept = scalars.zeros((K,))
     Sigma_kept_2 = scalars.zeros((K,))
     Sigma_kept_3 = scalars.zeros((K,))
-    gap_2 = scalars.zeros((d,))
-    part_2 = scalars.zeros((d, d))
-    block_5 = scalars.zeros((1, d))
-    gap_3 = scalars.zeros((d,))
-    part_3 = scalars.zeros((d, d))
-    block_6 = scalars.zeros((1, d))
-    block_7 = scalars.zeros((1, d))
-    block_8 = scalars.zeros((d, d))
-    block_9 = scalars.zeros((d, d))
-    block_10 = scalars.zeros((d, 1))
-    block_11 = scalars.zeros((d, 1))
-    gap_4 = scalars.zeros((d,))
-    part_4 = scalars.zeros((d, d))
-    block_12 = scalars.zeros((1, d))
-    block_13 = scalars.zeros((1, d))
-    block_14 = scalars.zeros((d, d))
-    block_15 = scalars.zeros((d, d))
+    block_4 = scalars.zeros((d, 1))
     for i in range(n):
         counts[z[i]] += 1
     for i in range(n):
@@ -103,41 +86,11 @@ def _move_z(
         n_k[element_k] += 1
         y_mean_weight[element_k], step, share = removing.welford(y_mean_weight[element_k], 1.0, 1.0)
         for c in range(d):
-            gap[c] = y[i, c] - y_mean[element_k, c]
-            y_mean[element_k, c] += step * gap[c]
-        factors.clear(part)
-        for c in range(d):
-            block[0, c] = gap[c]
-        factors.add_rows(part, block, share)
-        factors.add_rows(y_scatter[element_k], part, 1.0)
+            gap[0, c] = y[i, c] - y_mean[element_k, c]
+            y_mean[element_k, c] += step * gap[0, c]
+        factors.add_rows(y_scatter[element_k], gap, share)
         removing.link(first_rows, links, element_k, i)
     Sigma_fixed = d / 2 - 1 / 2
-    for k in range(K):
-        kappa_n[k] = kappa0 + n_k[k]
-        for c in range(d):
-            m_n[k, c] = (1 / kappa_n[k]) * (((kappa0) * m0[c]) + ((n_k[k]) * y_mean[k, c]))
-        nu_n[k] = nu0 + n_k[k]
-        factors.clear(Psi_n[k])
-        for c in range(d):
-            block_2[0, c] = -m0[c] + y_mean[k, c]
-        factors.add_rows(Psi_n[k], block_2, n_k[k] * kappa0 / kappa_n[k])
-        for c in range(d):
-            for cc in range(d):
-                block_3[c, cc] = 1.0 if c == cc else 0.0
-        factors.whiten(Psi0, False, block_3)
-        factors.add_rows(Psi_n[k], block_3, 1.0)
-        for c in range(d):
-            for cc in range(d):
-                block_4[c, cc] = 1.0 if c == cc else 0.0
-        factors.whiten(y_scatter[k], False, block_4)
-        factors.add_rows(Psi_n[k], block_4, 1.0)
-        Sigma_kept[k] = (
-            d * scalars.log(kappa_n[k]) / 2
-            - (factors.log_det(Psi_n[k])) / 2
-            - scalars.log_rising(nu_n[k] / 2 + 1 / 2, -d / 2)
-        )
-        Sigma_kept_2[k] = Sigma_fixed - nu_n[k] / 2
-        Sigma_kept_3[k] = kappa_n[k] / (kappa_n[k] + 1)
     for i in range(n):
         # Take its rows out.
         counts[z[i]] -= 1
@@ -150,13 +103,9 @@ def _move_z(
         )
         cancels |= removing.has_cancelled(y_mean_weight[element_k], y_mean_weight_peak[element_k])
         for c in range(d):
-            gap_2[c] = y[i, c] - y_mean[element_k, c]
-            y_mean[element_k, c] += step * gap_2[c]
-        factors.clear(part_2)
-        for c in range(d):
-            block_5[0, c] = gap_2[c]
-        factors.add_rows(part_2, block_5, share)
-        cancels |= removing.remove_rows(y_scatter[element_k], part_2, y_scatter_peak[element_k])
+            gap[0, c] = y[i, c] - y_mean[element_k, c]
+            y_mean[element_k, c] += step * gap[0, c]
+        cancels |= removing.remove_rows(y_scatter[element_k], gap, share, y_scatter_peak[element_k])
         if cancels:
             for c in range(d):
                 y_mean[element_k, c] = 0.0
@@ -174,58 +123,52 @@ def _move_z(
                     y_mean_weight[element_k], 1.0, 1.0
                 )
                 for c in range(d):
-                    gap_3[c] = y[row_i, c] - y_mean[element_k, c]
-                    y_mean[element_k, c] += step * gap_3[c]
-                factors.clear(part_3)
-                for c in range(d):
-                    block_6[0, c] = gap_3[c]
-                factors.add_rows(part_3, block_6, share)
-                factors.add_rows(y_scatter[element_k], part_3, 1.0)
+                    gap[0, c] = y[row_i, c] - y_mean[element_k, c]
+                    y_mean[element_k, c] += step * gap[0, c]
+                factors.add_rows(y_scatter[element_k], gap, share)
                 linked = links[linked, 0] - 1
-        kappa_n[element_k] = kappa0 + n_k[element_k]
-        for c in range(d):
-            m_n[element_k, c] = (1 / kappa_n[element_k]) * (
-                ((kappa0) * m0[c]) + ((n_k[element_k]) * y_mean[element_k, c])
-            )
-        nu_n[element_k] = nu0 + n_k[element_k]
-        factors.clear(Psi_n[element_k])
-        for c in range(d):
-            block_7[0, c] = -m0[c] + y_mean[element_k, c]
-        factors.add_rows(Psi_n[element_k], block_7, n_k[element_k] * kappa0 / kappa_n[element_k])
-        for c in range(d):
-            for cc in range(d):
-                block_8[c, cc] = 1.0 if c == cc else 0.0
-        factors.whiten(Psi0, False, block_8)
-        factors.add_rows(Psi_n[element_k], block_8, 1.0)
-        for c in range(d):
-            for cc in range(d):
-                block_9[c, cc] = 1.0 if c == cc else 0.0
-        factors.whiten(y_scatter[element_k], False, block_9)
-        factors.add_rows(Psi_n[element_k], block_9, 1.0)
-        Sigma_kept[element_k] = (
-            d * scalars.log(kappa_n[element_k]) / 2
-            - (factors.log_det(Psi_n[element_k])) / 2
-            - scalars.log_rising(nu_n[element_k] / 2 + 1 / 2, -d / 2)
-        )
-        Sigma_kept_2[element_k] = Sigma_fixed - nu_n[element_k] / 2
-        Sigma_kept_3[element_k] = kappa_n[element_k] / (kappa_n[element_k] + 1)
+        Sigma_fresh[element_k] = False
         for value in range(K):
+            element_k = value
+            if not Sigma_fresh[element_k]:
+                kappa_n[element_k] = kappa0 + n_k[element_k]
+                for c in range(d):
+                    m_n[element_k, c] = (1 / kappa_n[element_k]) * (
+                        ((kappa0) * m0[c]) + ((n_k[element_k]) * y_mean[element_k, c])
+                    )
+                nu_n[element_k] = nu0 + n_k[element_k]
+                factors.clear(Psi_n[element_k])
+                for c in range(d):
+                    block[0, c] = -m0[c] + y_mean[element_k, c]
+                factors.add_rows(
+                    Psi_n[element_k], block, n_k[element_k] * kappa0 / kappa_n[element_k]
+                )
+                for c in range(d):
+                    for cc in range(d):
+                        block_2[c, cc] = Psi0[c, cc] if c <= cc else 0.0
+                factors.add_rows(Psi_n[element_k], block_2, 1.0)
+                for c in range(d):
+                    for cc in range(d):
+                        block_3[c, cc] = y_scatter[element_k, c, cc] if c <= cc else 0.0
+                factors.add_rows(Psi_n[element_k], block_3, 1.0)
+                Sigma_kept[element_k] = (
+                    d * scalars.log(kappa_n[element_k]) / 2
+                    - (factors.log_det(Psi_n[element_k])) / 2
+                    - scalars.log_rising(nu_n[element_k] / 2 + 1 / 2, -d / 2)
+                )
+                Sigma_kept_2[element_k] = Sigma_fixed - nu_n[element_k] / 2
+                Sigma_kept_3[element_k] = kappa_n[element_k] / (kappa_n[element_k] + 1)
+                Sigma_fresh[element_k] = True
             for c in range(d):
-                block_10[c, 0] = -m_n[value, c] + y[i, c]
-            factors.whiten(Psi_n[value], True, block_10)
+                block_4[c, 0] = -m_n[value, c] + y[i, c]
+            factors.whiten(Psi_n[value], True, block_4)
             square = 0.0
             for c in range(d):
-                square += (block_10[c, 0]) ** 2
-            for c in range(d):
-                block_11[c, 0] = -m_n[value, c] + y[i, c]
-            factors.whiten(Psi_n[value], True, block_11)
-            square_2 = 0.0
-            for c in range(d):
-                square_2 += (block_11[c, 0]) ** 2
+                square += (block_4[c, 0]) ** 2
             weights[value] = Sigma_kept[value] + (
                 scalars.log(alpha[value] + counts[value])
                 + Sigma_kept_2[value] * scalars.log1p(Sigma_kept_3[value] * square)
-                - d * scalars.log1p(kappa_n[value] + kappa_n[value] * square_2) / 2
+                - d * scalars.log1p(kappa_n[value] + kappa_n[value] * square) / 2
             )
         drawn, chance = removing.by_log_weights(rng.random(), weights)
         if drawn < 0:
@@ -240,41 +183,11 @@ def _move_z(
         n_k[element_k] += 1
         y_mean_weight[element_k], step, share = removing.welford(y_mean_weight[element_k], 1.0, 1.0)
         for c in range(d):
-            gap_4[c] = y[i, c] - y_mean[element_k, c]
-            y_mean[element_k, c] += step * gap_4[c]
-        factors.clear(part_4)
-        for c in range(d):
-            block_12[0, c] = gap_4[c]
-        factors.add_rows(part_4, block_12, share)
-        factors.add_rows(y_scatter[element_k], part_4, 1.0)
+            gap[0, c] = y[i, c] - y_mean[element_k, c]
+            y_mean[element_k, c] += step * gap[0, c]
+        factors.add_rows(y_scatter[element_k], gap, share)
         removing.link(first_rows, links, element_k, i)
-        kappa_n[element_k] = kappa0 + n_k[element_k]
-        for c in range(d):
-            m_n[element_k, c] = (1 / kappa_n[element_k]) * (
-                ((kappa0) * m0[c]) + ((n_k[element_k]) * y_mean[element_k, c])
-            )
-        nu_n[element_k] = nu0 + n_k[element_k]
-        factors.clear(Psi_n[element_k])
-        for c in range(d):
-            block_13[0, c] = -m0[c] + y_mean[element_k, c]
-        factors.add_rows(Psi_n[element_k], block_13, n_k[element_k] * kappa0 / kappa_n[element_k])
-        for c in range(d):
-            for cc in range(d):
-                block_14[c, cc] = 1.0 if c == cc else 0.0
-        factors.whiten(Psi0, False, block_14)
-        factors.add_rows(Psi_n[element_k], block_14, 1.0)
-        for c in range(d):
-            for cc in range(d):
-                block_15[c, cc] = 1.0 if c == cc else 0.0
-        factors.whiten(y_scatter[element_k], False, block_15)
-        factors.add_rows(Psi_n[element_k], block_15, 1.0)
-        Sigma_kept[element_k] = (
-            d * scalars.log(kappa_n[element_k]) / 2
-            - (factors.log_det(Psi_n[element_k])) / 2
-            - scalars.log_rising(nu_n[element_k] / 2 + 1 / 2, -d / 2)
-        )
-        Sigma_kept_2[element_k] = Sigma_fixed - nu_n[element_k] / 2
-        Sigma_kept_3[element_k] = kappa_n[element_k] / (kappa_n[element_k] + 1)
+        Sigma_fresh[element_k] = False
     return z
 
 
@@ -292,18 +205,17 @@ class CollapsedGaussianMixture(Sampler):
       Latent: 0 < w < 1 (length K, totals 1), Sigma[k] (d x d, positive definite),
       mu[k] (length d), 0 <= z[i] <= K - 1 (whole).
       Observed: y[i] (length d).
-      Constants: alpha > 0 (length K), nu0 > 0, Psi0 (d x d, positive definite),
+      Constants: alpha > 0 (length K), nu0 > d - 1, Psi0 (d x d, positive definite),
       m0 (length d), kappa0 > 0.
-      Assumed: nu0 > d - 1.
 
     Posterior
       The conditionals are
-        p(z[i] = k | z[-i], y) is proportional to (alpha[k] + counts{-i}[k])
+        p(z[i] = k | z[-i], y) is proportional to (alpha[k] + n_k{-i})
                                  * MvStudentT(y[i] | nu_n{-i}[k] - d
-                                              + 1, m_n{-i}[k], (kappa_n{-i}[k] + 1)
-                                              * Psi_n{-i}[k]
-                                              / (kappa_n{-i}[k]
-                                                 * (nu_n{-i}[k] - d + 1)))
+                                              + 1, m_n{-i}[k], (kappa_n{-i}[k]
+                                                                + 1) Psi_n{-i}[k]
+                                              / (kappa_n{-i}[k] (nu_n{-i}[k]
+                                                                 - d + 1)))
                       w | z, y ~ Dirichlet(alpha_n)
                Sigma[k] | z, y ~ InverseWishart(nu_n[k], Psi_n[k])
         mu[k] | Sigma[k], z, y ~ MvNormal(m_n[k], cov=Sigma[k] / kappa_n[k])
@@ -316,7 +228,6 @@ class CollapsedGaussianMixture(Sampler):
                      + n_k kappa0 (y_mean[k] - m0) (y_mean[k] - m0)' / kappa_n[k]
       The statistics are
                  n_k = #{i : z[i] = k}
-               n_all = n
            y_mean[k] = sum_{i : z[i] = k}(y[i]) / n_k
         y_scatter[k] = sum_{i : z[i] = k}((y[i] - y_mean[k]) (y[i] - y_mean[k])')
       A sweep draws z[i] with w, Sigma[k] and mu[k] integrated out, and then draws
@@ -342,9 +253,11 @@ class CollapsedGaussianMixture(Sampler):
       Sigma_kept, Sigma_kept_2, Sigma_kept_3: a part of the predictive with Sigma integrated
           out, kept until its rows change
       score: if it has an entry, the log probability of the moves that were made
-      y_mean_weight, y_mean_weight_2: the total weight of the rows in y_mean
+      Sigma_fresh: whether the updates of an element of Sigma are those of its present rows
+      y_mean_weight: the total weight of the rows in y_mean
       y_mean_weight_peak: how large y_mean_weight has been, by which cancellation is judged
       y_scatter_peak: how large y_scatter has been, by which cancellation is judged
+      gap: a row's difference from the running mean
       first_rows: for each element, the start of the linked list of its rows
       links: each row's two neighbours in such a list
       drawn: a value that has just been drawn
@@ -353,19 +266,15 @@ class CollapsedGaussianMixture(Sampler):
       element_k: the index k of the element that the present row belongs to
       step: the multiple of the gap that moves the mean
       share: the multiple of the gap's square that moves the scatter
-      gap, gap_2, gap_3, gap_4: a row's difference from the running mean
-      c, cc, c_, cc_, ccc: a counter along one axis
-      part, part_2, part_3, part_4: the triangular root of one row's part of a matrix
-      block, block_2, block_3, block_4, block_5, block_6, block_7, block_8, block_9, block_10,
-          block_11, block_12, block_13, block_14, block_15, block_16, block_17, block_18,
-          block_19: some matrices side by side
+      c, cc: a counter along one axis
       cancels: whether taking a row out has cost a statistic too many digits
       linked: the present row of such a list
       row_i: the index i of the present row
       value: the place of a value among those that a latent can take
-      square, square_2: a sum of squares
+      block, block_2, block_3, block_4: some matrices side by side
+      square: a sum of squares
       sweeps: how many sweeps to make
-      wanted: for each sweep, whether to draw the latents that were integrated out
+      move_z: the function that moves z, with some latents integrated out
       no_score: an empty score, which asks for no log probability
       z_draws: z after each sweep
       w_draws: w after each sweep
@@ -476,6 +385,8 @@ class CollapsedGaussianMixture(Sampler):
                     (z, Layout((n,), whole=True)),
                 )
             )
+            if draw.stops_early:
+                return (z, w, Sigma, mu)
 
             # w | rest
             counts = rows_i.counts(z, K)
@@ -556,7 +467,7 @@ class CollapsedGaussianMixture(Sampler):
         w_draws: Array,
         Sigma_draws: Array,
         mu_draws: Array,
-        wanted: Array,
+        move_z: Move,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -564,102 +475,12 @@ class CollapsedGaussianMixture(Sampler):
         conditional was improper. A definite matrix is held as a triangular root U, and is U'U.
         """
         no_score = scalars.zeros((0,))
-        counts = scalars.zeros((K,))
-        alpha_n = scalars.zeros((K,))
-        n_k = scalars.zeros((K,))
-        y_mean_weight_2 = scalars.zeros((K,))
-        y_mean = scalars.zeros((K, d))
-        y_scatter = scalars.zeros((K, d, d))
-        block_16 = scalars.zeros((1, d))
-        kappa_n = scalars.zeros((K,))
-        m_n = scalars.zeros((K, d))
-        Psi_n = scalars.zeros((d, d))
-        block_17 = scalars.zeros((1, d))
-        block_18 = scalars.zeros((d, d))
-        block_19 = scalars.zeros((d, d))
         for sweep_ in range(sweeps):
             # z[i] | rest
-            z = _move_z(rng_, no_score, Psi0, alpha, kappa0, m0, nu0, K, d, n, y, z)
-
-            # w | rest
-            if wanted[sweep_]:
-                for c_ in range(K):
-                    counts[c_] = 0.0
-                for i in range(n):
-                    counts[z[i]] += 1
-            if wanted[sweep_]:
-                for c_ in range(K):
-                    alpha_n[c_] = alpha[c_] + counts[c_]
-                variates.dirichlet(rng_, alpha_n, w)
-
-            # Sigma[k] | rest
-            if wanted[sweep_]:
-                for c_ in range(K):
-                    n_k[c_] = 0.0
-                for i in range(n):
-                    n_k[z[i]] += 1
-            if wanted[sweep_]:
-                for c_ in range(K):
-                    y_mean_weight_2[c_] = 0.0
-                for c_ in range(K):
-                    for cc_ in range(d):
-                        y_mean[c_, cc_] = 0.0
-                for i in range(n):
-                    y_mean_weight_2[z[i]] += 1
-                    for c_ in range(d):
-                        y_mean[z[i], c_] += y[i, c_]
-                for c_ in range(K):
-                    if y_mean_weight_2[c_] != 0:
-                        for cc_ in range(d):
-                            y_mean[c_, cc_] /= y_mean_weight_2[c_]
-                for c_ in range(K):
-                    for cc_ in range(d):
-                        for ccc in range(d):
-                            y_scatter[c_, cc_, ccc] = 0.0
-                for i in range(n):
-                    for c_ in range(d):
-                        block_16[0, c_] = y[i, c_] - y_mean[z[i], c_]
-                    factors.add_rows(y_scatter[z[i]], block_16, 1.0)
-            if wanted[sweep_]:
-                for k in range(K):
-                    kappa_n[k] = kappa0 + n_k[k]
-                    for c_ in range(d):
-                        m_n[k, c_] = (1 / kappa_n[k]) * (
-                            ((kappa0) * m0[c_]) + ((n_k[k]) * y_mean[k, c_])
-                        )
-                    nu_n = nu0 + n_k[k]
-                    factors.clear(Psi_n)
-                    for c_ in range(d):
-                        block_17[0, c_] = -m0[c_] + y_mean[k, c_]
-                    factors.add_rows(Psi_n, block_17, n_k[k] * kappa0 / kappa_n[k])
-                    for c_ in range(d):
-                        for cc_ in range(d):
-                            block_18[c_, cc_] = 1.0 if c_ == cc_ else 0.0
-                    factors.whiten(Psi0, False, block_18)
-                    factors.add_rows(Psi_n, block_18, 1.0)
-                    for c_ in range(d):
-                        for cc_ in range(d):
-                            block_19[c_, cc_] = 1.0 if c_ == cc_ else 0.0
-                    factors.whiten(y_scatter[k], False, block_19)
-                    factors.add_rows(Psi_n, block_19, 1.0)
-                    variates.inverse_wishart(rng_, nu_n, Psi_n, False, 1.0, Sigma[k])
-
-            # mu[k] | rest
-            if wanted[sweep_]:
-                for k in range(K):
-                    variates.mv_normal(rng_, m_n[k], Sigma[k], False, 1 / kappa_n[k], mu[k])
+            z = move_z(rng_, no_score, Psi0, alpha, kappa0, m0, nu0, K, d, n, y, z)
 
             for i in range(n):
                 z_draws[sweep_, i] = z[i]
-            for c_ in range(K):
-                w_draws[sweep_, c_] = w[c_]
-            for k in range(K):
-                for c_ in range(d):
-                    for cc_ in range(d):
-                        Sigma_draws[sweep_, k, c_, cc_] = Sigma[k, c_, cc_]
-            for k in range(K):
-                for c_ in range(d):
-                    mu_draws[sweep_, k, c_] = mu[k, c_]
         return sweeps
 
     _manifest = SamplerManifest(
@@ -699,7 +520,22 @@ class CollapsedGaussianMixture(Sampler):
                 "Sigma": Layout(("K",), rank=2),
                 "mu": Layout(("K",), rank=1),
             },
+            moves={
+                _move_z: (
+                    Layout(rank=2),
+                    Layout(rank=1),
+                    Layout(),
+                    Layout(rank=1),
+                    Layout(),
+                    Layout(whole=True),
+                    Layout(whole=True),
+                    Layout(whole=True),
+                    Layout(("n",), rank=1),
+                    Layout(("n",), whole=True),
+                )
+            },
             optional=("w", "Sigma", "mu"),
+            afterwards=True,
         ),
         factors=(
             JointFactor("w", _prior_w),
@@ -708,6 +544,7 @@ class CollapsedGaussianMixture(Sampler):
             JointFactor("z", log_density=_log_density_z),
             JointFactor("y", _likelihood_y),
         ),
+        drawn_last=("w", "Sigma", "mu"),
         one_by_one=("z",),
         swept_columns=("y",),
         simulations=(

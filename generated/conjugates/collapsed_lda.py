@@ -16,7 +16,7 @@ from ._runtime.data.grid import Grid
 from ._runtime.data.indexing import at
 from ._runtime.linalg.linear import Matrix
 from ._runtime.sampling.draws import Draws
-from ._runtime.sampling.loops import Layout, Loops
+from ._runtime.sampling.loops import Layout, Loops, Move
 from ._runtime.sampling.manifest import JointFactor, SamplerManifest, Sweep
 from ._runtime.sampling.one_by_one import OneByOne
 from ._runtime.sampling.options import (
@@ -178,8 +178,9 @@ class CollapsedLda(Sampler):
     Posterior
       The conditionals are
         p(z[i] = k | z[-i], w) is proportional to (alpha[k] + counts{-i}[doc[i], k])
-                                 * (eta[w[i]] + counts2{-i}[k, w[i]])
-                                 / (n_k{-i} + sum_j(eta[j]))
+                                 * (eta[w[i]]
+                                    + counts2{-i}[k, w[i]]) / (n_k{-i}
+                                                               + sum_j(eta[j]))
                theta[d] | z, w ~ Dirichlet(alpha_n[d])
                  phi[k] | z, w ~ Dirichlet(eta_n[k])
       where
@@ -238,6 +239,7 @@ class CollapsedLda(Sampler):
       prior: what is added to a count in a value's weight
       sweeps: how many sweeps to make
       wanted: for each sweep, whether to draw the latents that were integrated out
+      move_z: the function that moves z, with some latents integrated out
       no_score: an empty score, which asks for no log probability
       z_draws: z after each sweep
       theta_draws: theta after each sweep
@@ -337,6 +339,8 @@ class CollapsedLda(Sampler):
                     (z, Layout((n,), whole=True)),
                 )
             )
+            if draw.stops_early:
+                return (z, theta, phi)
 
             # theta[d] | rest
             counts = by_doc.counts(z, K)
@@ -408,6 +412,7 @@ class CollapsedLda(Sampler):
         theta_draws: Array,
         phi_draws: Array,
         wanted: Array,
+        move_z: Move,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -421,7 +426,7 @@ class CollapsedLda(Sampler):
         eta_n = scalars.zeros((p,))
         for sweep_ in range(sweeps):
             # z[i] | rest
-            z = _move_z(rng_, no_score, alpha, eta, D, K, p, n, doc, w, z)
+            z = move_z(rng_, no_score, alpha, eta, D, K, p, n, doc, w, z)
 
             # theta[d] | rest
             if wanted[sweep_]:
@@ -451,12 +456,14 @@ class CollapsedLda(Sampler):
 
             for i in range(n):
                 z_draws[sweep_, i] = z[i]
-            for d in range(D):
-                for c_ in range(K):
-                    theta_draws[sweep_, d, c_] = theta[d, c_]
-            for k in range(K):
-                for c_ in range(p):
-                    phi_draws[sweep_, k, c_] = phi[k, c_]
+            if wanted[sweep_]:
+                for d in range(D):
+                    for c_ in range(K):
+                        theta_draws[sweep_, d, c_] = theta[d, c_]
+            if wanted[sweep_]:
+                for k in range(K):
+                    for c_ in range(p):
+                        phi_draws[sweep_, k, c_] = phi[k, c_]
         return sweeps
 
     _manifest = SamplerManifest(
@@ -490,6 +497,19 @@ class CollapsedLda(Sampler):
                 "theta": Layout(("D",), rank=1),
                 "phi": Layout(("K",), rank=1),
             },
+            moves={
+                _move_z: (
+                    Layout(rank=1),
+                    Layout(rank=1),
+                    Layout(whole=True),
+                    Layout(whole=True),
+                    Layout(whole=True),
+                    Layout(whole=True),
+                    Layout(("n",), whole=True),
+                    Layout(("n",), whole=True),
+                    Layout(("n",), whole=True),
+                )
+            },
             optional=("theta", "phi"),
         ),
         factors=(
@@ -498,6 +518,7 @@ class CollapsedLda(Sampler):
             JointFactor("z", log_density=_log_density_z),
             JointFactor("w", log_density=_log_density_w),
         ),
+        drawn_last=("theta", "phi"),
         one_by_one=("z",),
         swept_columns=("doc", "w"),
         simulations=(

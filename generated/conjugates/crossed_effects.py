@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ._families.gamma import Gamma
 from ._families.normal import Normal
-from ._runtime.compiled import joint, variates
+from ._runtime.compiled import variates
 from ._runtime.compiled.joint import Workspace
 from ._runtime.core.domains import Domain
 from ._runtime.data.grid import Grid
@@ -17,7 +17,7 @@ from ._runtime.gaussian.design import Design, Term
 from ._runtime.gaussian.joint import JointGaussian
 from ._runtime.gaussian.system import Square
 from ._runtime.sampling.draws import Draws
-from ._runtime.sampling.loops import Layout, Loops
+from ._runtime.sampling.loops import Layout, Loops, Move
 from ._runtime.sampling.manifest import JointFactor, SamplerManifest, Sweep
 from ._runtime.sampling.options import (
     Array,
@@ -72,7 +72,7 @@ class CrossedEffects(Sampler):
              b2_n = b + sum_i((y[i] - mu - u[g[i]] - v[h[i]])^2) / 2
              b3_n = b + sum_k(v[k]^2) / 2
              b4_n = b + sum_j(u[j]^2) / 2
-      The statistics are
+      The other statistics are
             z_mean = sum_i(y[i] - u[g[i]] - v[h[i]]) / n
                n_j = #{i : g[i] = j}
         z_mean2[j] = sum_{i : g[i] = j}(y[i] - v[h[i]]) / n_j
@@ -109,8 +109,10 @@ class CrossedEffects(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       row: the present row of a joint draw's design
       entry: the present entry of a joint draw's sparse design
+      draw_jointly: the function that makes a joint draw, given its workspace
       mu_draws: mu after each sweep
       u_draws: u after each sweep
       v_draws: v after each sweep
@@ -310,7 +312,9 @@ class CrossedEffects(Sampler):
         tau_draws: Array,
         tau_v_draws: Array,
         tau_u_draws: Array,
+        held: Array,
         mu_jointly: Workspace,
+        draw_jointly: Move,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -327,7 +331,7 @@ class CrossedEffects(Sampler):
             mu_jointly.scales[1] = tau_u
             mu_jointly.scales[2] = tau_v
             mu_jointly.scales[3] = tau
-            joint.draw(rng, mu_jointly)
+            draw_jointly(rng, mu_jointly)
             mu = mu_jointly.state[mu_jointly.offsets[0]]
             for j in range(J):
                 u[j] = mu_jointly.state[mu_jointly.offsets[1] + j]
@@ -339,21 +343,24 @@ class CrossedEffects(Sampler):
             for i in range(n):
                 T += (-mu + (y[i] - u[g[i]] - v[h[i]])) ** 2
             b2_n = b + T / 2
-            tau = variates.gamma(rng, a2_n, b2_n)
+            if not held[0]:
+                tau = variates.gamma(rng, a2_n, b2_n)
 
             # tau_v | rest
             T2 = 0.0
             for k in range(K):
                 T2 += v[k] ** 2
             b3_n = b + T2 / 2
-            tau_v = variates.gamma(rng, a + K / 2, b3_n)
+            if not held[1]:
+                tau_v = variates.gamma(rng, a + K / 2, b3_n)
 
             # tau_u | rest
             T3 = 0.0
             for j in range(J):
                 T3 += u[j] ** 2
             b4_n = b + T3 / 2
-            tau_u = variates.gamma(rng, a + J / 2, b4_n)
+            if not held[2]:
+                tau_u = variates.gamma(rng, a + J / 2, b4_n)
 
             mu_draws[sweep] = mu
             for j in range(J):
@@ -409,6 +416,7 @@ class CrossedEffects(Sampler):
                 "tau_u": Layout(),
             },
             workspaces=("mu_jointly",),
+            holdable=("tau", "tau_v", "tau_u"),
         ),
         factors=(
             JointFactor("mu", _prior_mu),

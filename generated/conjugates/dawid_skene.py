@@ -83,6 +83,7 @@ class DawidSkene(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       c, cc, ccc: a counter along one axis
       owners: for each row, the elements that it belongs to
       starts: where each element's rows begin among the sorted ones
@@ -267,6 +268,7 @@ class DawidSkene(Sampler):
         confusion_draws: Array,
         w_draws: Array,
         z_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -297,7 +299,8 @@ class DawidSkene(Sampler):
                 for k in range(K):
                     for c in range(d):
                         eta_n[c] = counts[j, k, c] + eta[k, c]
-                    variates.dirichlet(rng, eta_n, confusion[j, k])
+                    if not held[0]:
+                        variates.dirichlet(rng, eta_n, confusion[j, k])
 
             # w | rest
             for c in range(K):
@@ -306,20 +309,24 @@ class DawidSkene(Sampler):
                 counts2[z[v]] += 1
             for c in range(K):
                 alpha_n[c] = alpha[c] + counts2[c]
-            variates.dirichlet(rng, alpha_n, w)
+            if not held[1]:
+                variates.dirichlet(rng, alpha_n, w)
 
             # z[v] | rest
             for value in range(K):
                 by_z[value] = scalars.log(w[value])
             for v in range(V):
-                for value in range(K):
-                    z[v] = value
-                    log_p_r = 0.0
-                    for place in range(starts[v], starts[v + 1]):
-                        row_i = rows[place]
-                        log_p_r += scalars.log(confusion[rater[row_i], z[item[row_i]], r[row_i]])
-                    z_log_weights[value] = by_z[value] + log_p_r
-                z[v] = scalars.as_code(variates.from_log_weights(rng, z_log_weights), K)
+                if not held[2]:
+                    for value in range(K):
+                        z[v] = value
+                        log_p_r = 0.0
+                        for place in range(starts[v], starts[v + 1]):
+                            row_i = rows[place]
+                            log_p_r += scalars.log(
+                                confusion[rater[row_i], z[item[row_i]], r[row_i]]
+                            )
+                        z_log_weights[value] = by_z[value] + log_p_r
+                    z[v] = scalars.as_code(variates.from_log_weights(rng, z_log_weights), K)
 
             for j in range(J):
                 for k in range(K):
@@ -370,6 +377,7 @@ class DawidSkene(Sampler):
                 "w": Layout(rank=1),
                 "z": Layout(("V",), whole=True),
             },
+            holdable=("confusion", "w", "z"),
         ),
         factors=(
             JointFactor("w", _prior_w),

@@ -29,9 +29,8 @@ class DirichletConcentration(HasVectors, ClosedFormModel):
 
     Model
       For i = 1, ..., n, the model is
-        p(alpha) is proportional to exp(alpha_count
-                                        * (loggamma(sum_k(alpha[k]))
-                                           - sum_k(loggamma(alpha[k])))
+        p(alpha) is proportional to exp(alpha_count (loggamma(sum_k(alpha[k]))
+                                                     - sum_k(loggamma(alpha[k])))
                                         - sum_k(alpha_eta[k] alpha[k]))
             p[i] ~ Dirichlet(alpha)
       Latent: alpha > 0 (length d).
@@ -40,9 +39,8 @@ class DirichletConcentration(HasVectors, ClosedFormModel):
 
     Posterior
       The posterior is in no named family:
-        p(alpha | p) is proportional to exp(alpha_count_n
-                                            * (loggamma(sum_k(alpha[k]))
-                                               - sum_k(loggamma(alpha[k])))
+        p(alpha | p) is proportional to exp(alpha_count_n (loggamma(sum_k(alpha[k]))
+                                                        - sum_k(loggamma(alpha[k])))
                                             - sum_k(alpha_eta_n[k] alpha[k]))
       where
         alpha_count_n = alpha_count + n

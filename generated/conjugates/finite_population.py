@@ -158,7 +158,7 @@ class Natural(SummedKernel):
         N: Value, a_post: Value, b_post: Value, m: Value, x: Value, x_new: Value
     ) -> tuple[Value, ...]:
         """The lower and upper ends of the support."""
-        return (maximum(x_new, x), minimum(N - m + x_new, N - m + x))
+        return (maximum(x, x_new), minimum(N - m + x, N - m + x_new))
 
     @staticmethod
     def _log_terms(
@@ -263,13 +263,6 @@ class FinitePopulation(ObservedOnce, ClosedFormModel):
       The model is
         K ~ BetaBinomial(N, a, b)
         x ~ Hypergeometric(N, K, m)
-      The normalising constant is
-        Z(N, a_post, b_post, m, x, x_new)
-          = sum(factorial(N - K) factorial(K) gamma(N - m + b_post - K + x)
-                * gamma(a_post + K - x)
-                / (factorial(N - m + x_new - K) factorial(K - x_new)
-                   * factorial(N - m - K + x) factorial(K - x)), K, max(x, x_new),
-                min(N - m + x, N - m + x_new))
       Latent: K >= 0 (whole).
       Observed: x >= 0 (whole).
       Constants: N >= 0 (whole), a > 0, b > 0, m >= 0 (whole).
@@ -284,11 +277,18 @@ class FinitePopulation(ObservedOnce, ClosedFormModel):
 
     Predictive
       For one more observation,
-        p(x_new | x) = binomial(m, x_new) factorial(N - m)^2
-                       * Z(N, a_post, b_post, m, x, x_new)
-                       / (factorial(N) gamma(N - m + a_post + b_post)
-                          * beta(a_post, b_post)),
+        p(x_new | x) = binomial(m, x_new) factorial(N - m)^2 Z(N, a_post,
+                                                               b_post, m, x, x_new)
+                       / (factorial(N) gamma(N - m + a_post + b_post) beta(a_post,
+                                                                           b_post)),
                        max(0, m - N + x) <= x_new <= min(m, N - m + x) (whole)
+      Here
+        Z(N, a_post, b_post, m, x, x_new)
+          = sum(factorial(N - K) factorial(K) gamma(N - m + b_post - K
+                                                    + x) gamma(a_post + K - x)
+                / (factorial(N - m - K + x) factorial(N - m - K + x_new)
+                   * factorial(K - x) factorial(K - x_new)),
+                K, max(x, x_new), min(N - m + x, N - m + x_new))
 
     Evidence
       The log marginal likelihood is

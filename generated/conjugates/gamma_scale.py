@@ -45,8 +45,8 @@ class GammaScale(ClosedFormModel):
 
     Evidence
       The log marginal likelihood is
-        log p(y) = log(gamma(a_n) / gamma(a)) + log(b^a / b_n^a_n) - n loggamma(k)
-                   + (k - 1) sum_i(log(y[i]))
+        log p(y) = log(gamma(a_n) / gamma(a)) + log(b^a / b_n^a_n)
+                   - n loggamma(k) + (k - 1) sum_i(log(y[i]))
 
     Use
       prior = GammaScale(a=..., b=..., k=...)

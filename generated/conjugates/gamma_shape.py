@@ -15,12 +15,13 @@ from ._runtime.core.domains import Domain
 from ._runtime.data.kinds import Count, Sum
 from ._runtime.data.statistics import Statistics
 from ._runtime.distributions.base import Distribution
-from ._runtime.distributions.continuous import Continuous, NormalisedKernel
+from ._runtime.distributions.continuous import Continuous
+from ._runtime.distributions.smooth import SmoothKernel
 from ._runtime.special.convergence import converges
 from ._runtime.special.functions import Value, inf, log, log_gamma
 
 
-class Natural(NormalisedKernel):
+class Natural(SmoothKernel):
     """Log kernel at k:
 
     k * k_T - k_count * loggamma(k)
@@ -92,12 +93,12 @@ class GammaShape(ClosedFormModel):
       For i = 1, ..., n, the model is
         p(k) is proportional to exp(k_T k) / gamma(k)^k_count,  k > 0
         y[i] ~ Gamma(k, rate=lam)
-      The normalising constant is
-        Z(k_T, k_count) = integral(exp(k_T k) / gamma(k)^k_count, k, 0, inf)
       Latent: k > 0.
       Observed: y[i] > 0.
       Constants: k_T (real), k_count (real), lam > 0.
       Assumed: Z(k_T, k_count) < inf.
+      Here
+        Z(k_T, k_count) = integral(exp(k_T k) / gamma(k)^k_count, k, 0, inf)
 
     Posterior
       The posterior is
@@ -108,13 +109,14 @@ class GammaShape(ClosedFormModel):
 
     Predictive
       For one more observation,
-        p(y[new] | y) = Z(k_T_n + log(lam y[new]), k_count_n + 1) exp(-lam y[new])
-                        / (y[new] Z(k_T_n, k_count_n)),  y[new] > 0
+        p(y[new] | y) = Z(k_T_n + log(lam y[new]), k_count_n
+                          + 1) exp(-lam y[new]) / (y[new] Z(k_T_n, k_count_n)),
+                        y[new] > 0
 
     Evidence
       The log marginal likelihood is
-        log p(y) = log(Z(k_T_n, k_count_n) / Z(k_T, k_count)) - lam sum_i(y[i])
-                   - sum_i(log(y[i]))
+        log p(y) = log(Z(k_T_n, k_count_n) / Z(k_T, k_count))
+                   - lam sum_i(y[i]) - sum_i(log(y[i]))
 
     Use
       prior = GammaShape(k_T=..., k_count=..., lam=...)

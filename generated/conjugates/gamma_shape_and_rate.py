@@ -16,12 +16,13 @@ from ._runtime.core.domains import Domain
 from ._runtime.data.kinds import Count, Sum
 from ._runtime.data.statistics import Statistics
 from ._runtime.distributions.base import Distribution
-from ._runtime.distributions.continuous import Continuous, NormalisedKernel
+from ._runtime.distributions.continuous import Continuous
+from ._runtime.distributions.smooth import SmoothKernel
 from ._runtime.special.convergence import converges
 from ._runtime.special.functions import Value, inf, log, log_gamma
 
 
-class Natural(NormalisedKernel):
+class Natural(SmoothKernel):
     """Log kernel at k:
 
     loggamma(1 + k * nu) + k * eta1 - k * nu * log(eta3) - nu * loggamma(k)
@@ -52,7 +53,7 @@ class Natural(NormalisedKernel):
         return (eta1 * k, -nu * log_gamma(k), -nu * k * log(eta3), log_gamma(1 + nu * k))
 
 
-class Natural2(NormalisedKernel):
+class Natural2(SmoothKernel):
     """Log kernel at k:
 
     k * nu_n * log(lam) + k * eta1_n - nu_n * loggamma(k)
@@ -116,7 +117,7 @@ class LamMarginal(Continuous):
         )
 
 
-class Natural3(NormalisedKernel):
+class Natural3(SmoothKernel):
     """Log kernel at k:
 
     k * log(y) + loggamma(k + k * nu_n + 1) + k * eta1_n - (nu_n + 1) * loggamma(k) - (k + k *
@@ -215,25 +216,17 @@ class GammaShapeAndRate(HasSeveralLatents, ClosedFormModel):
 
     Model
       For i = 1, ..., n, the model is
-        p(k) is proportional to gamma(1 + nu k) exp((eta1 - nu log(eta3)) k)
-               / gamma(k)^nu,  k > 0
+        p(k) is proportional to gamma(1 + nu k)
+               * exp((eta1 - nu log(eta3)) k) / gamma(k)^nu,  k > 0
          lam ~ Gamma(1 + nu k, rate=eta3)
         y[i] ~ Gamma(k, rate=lam)
-      The normalising constants are
-           Z_1(eta1, eta3, nu) = integral(gamma(1 + nu k)
-                                          * exp((eta1 - nu log(eta3)) k)
-                                          / gamma(k)^nu, k, 0, inf)
-        Z_2(eta1_n, lam, nu_n) = integral(exp(k (eta1_n + nu_n log(lam)))
-                                          / gamma(k)^nu_n, k, 0, inf)
-        Z_3(eta1_n, eta3_n, nu_n, y)
-                               = integral(gamma(k + nu_n k + 1)
-                                          * exp(k (log(y / (eta3_n + y)) + eta1_n
-                                                   - nu_n log(eta3_n + y)))
-                                          / gamma(k)^(nu_n + 1), k, 0, inf)
       Latent: k > 0, lam > 0.
       Observed: y[i] > 0.
       Constants: eta1 (real), nu > 0, eta3 > 0.
       Assumed: Z_1(eta1, eta3, nu) < inf.
+      Here
+        Z_1(eta1, eta3, nu) = integral(gamma(1 + nu k) exp((eta1 - nu log(eta3)) k)
+                                       / gamma(k)^nu, k, 0, inf)
 
     Posterior
       The posterior is
@@ -245,14 +238,24 @@ class GammaShapeAndRate(HasSeveralLatents, ClosedFormModel):
           nu_n = nu + n
         eta3_n = eta3 + sum_i(y[i])
       Marginally,
-        p(lam | y) = eta3_n Z_2(eta1_n, lam, nu_n) exp(-eta3_n lam)
-                     / Z_1(eta1_n, eta3_n, nu_n),  lam > 0
+        p(lam | y) = eta3_n Z_2(eta1_n, lam,
+                                nu_n) exp(-eta3_n lam) / Z_1(eta1_n, eta3_n, nu_n),
+                     lam > 0
+      Here
+        Z_2(eta1_n, lam, nu_n) = integral(exp(k (eta1_n + nu_n log(lam)))
+                                          / gamma(k)^nu_n, k, 0, inf)
 
     Predictive
       For one more observation,
         p(y[new] | y) = eta3_n Z_3(eta1_n, eta3_n, nu_n, y[new])
                         / (y[new] (eta3_n + y[new]) Z_1(eta1_n, eta3_n, nu_n)),
                         y[new] > 0
+      Here
+        Z_3(eta1_n, eta3_n, nu_n, y[new])
+          = integral(gamma(k + nu_n k
+                           + 1) exp(k (log(y[new] / (eta3_n + y[new]))
+                                       + eta1_n - nu_n log(eta3_n + y[new])))
+                     / gamma(k)^(nu_n + 1), k, 0, inf)
 
     Evidence
       The log marginal likelihood is

@@ -48,7 +48,7 @@ class GeneralisedLeastSquares(ObservedOnce, HasVectors, ClosedFormModel):
       where
           S2_post = (X'S^-1 X)^-1
         beta_post = S2_post X'S^-1 y
-      The posterior is proper if S2_post is positive definite.
+      The posterior is proper if X'S^-1 X is positive definite.
 
     Predictive
       For one more observation,

@@ -65,7 +65,7 @@ class GroupMeans(IndexedModel):
         m_n[j] = (c m + n_j y_mean[j]) / c_n[j]
            a_n = a + sum_j(n_j) / 2
            b_n = b + sum_j(y_scatter[j] + n_j c (y_mean[j] - m)^2 / c_n[j]) / 2
-      The data enter through
+      The other statistics are
                  n_j = #{i : g[i] = j}
            y_mean[j] = sum_{i : g[i] = j}(y[i]) / n_j
         y_scatter[j] = sum_{i : g[i] = j}((y[i] - y_mean[j])^2)

@@ -166,8 +166,8 @@ class GumbelLocation(ClosedFormModel):
     Evidence
       The log marginal likelihood is
         log p(y) = log(gamma(mu_shape_n) / gamma(mu_shape))
-                   + log(mu_rate^mu_shape / mu_rate_n^mu_shape_n) - n log(s)
-                   - sum_i(y[i]) / s
+                   + log(mu_rate^mu_shape / mu_rate_n^mu_shape_n)
+                   - n log(s) - sum_i(y[i]) / s
 
     Use
       prior = GumbelLocation(mu_shape=..., mu_rate=..., s=...)

@@ -94,6 +94,7 @@ class HiddenMarkov(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       c, cc: a counter along one axis
       y_mean_weight: the total weight of the rows in y_mean
       z_log_weights: the log weight of each value of z
@@ -289,6 +290,7 @@ class HiddenMarkov(Sampler):
         mu_draws: Array,
         P_draws: Array,
         z_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -329,13 +331,15 @@ class HiddenMarkov(Sampler):
             for k in range(K):
                 a_n = a + n_k[k] / 2
                 b_n = b + y_scatter[k] / 2 + n_k[k] * (y_mean[k] - mu[k]) ** 2 / 2
-                tau[k] = variates.gamma(rng, a_n, b_n)
+                if not held[0]:
+                    tau[k] = variates.gamma(rng, a_n, b_n)
 
             # mu[k] | rest
             for k in range(K):
                 v_n = 1 / (1 / v0 + n_k[k] * tau[k])
                 m_n = v_n * (m0 / v0 + n_k[k] * y_mean[k] * tau[k])
-                mu[k] = variates.normal(rng, m_n, scalars.sqrt(v_n))
+                if not held[1]:
+                    mu[k] = variates.normal(rng, m_n, scalars.sqrt(v_n))
 
             # P[k] | rest
             for c in range(K):
@@ -346,7 +350,8 @@ class HiddenMarkov(Sampler):
             for k in range(K):
                 for c in range(K):
                     alpha_n[c] = alpha[k, c] + counts[k, c]
-                variates.dirichlet(rng, alpha_n, P[k])
+                if not held[2]:
+                    variates.dirichlet(rng, alpha_n, P[k])
 
             # z[t] | rest
             for value in range(K):
@@ -356,17 +361,18 @@ class HiddenMarkov(Sampler):
             for value in range(K):
                 for valuee in range(K):
                     z_log_pairs[0, value, valuee] = scalars.log(P[value, valuee])
-            for t in range(T):
-                for value in range(K):
-                    z[t] = value
-                    z_log_weights[t, value] = (
-                        by_z[value]
-                        + scalars.where(float(int(t == 0)), by_z_2[value], 0.0)
-                        - tau[z[t]] * (y[t] - mu[z[t]]) ** 2 / 2
-                    )
-            label_chain.draw_labels(rng, z_log_weights, z_log_pairs, z_labels)
-            for t in range(T):
-                z[t] = scalars.as_code(z_labels[t], K)
+            if not held[3]:
+                for t in range(T):
+                    for value in range(K):
+                        z[t] = value
+                        z_log_weights[t, value] = (
+                            by_z[value]
+                            + scalars.where(float(int(t == 0)), by_z_2[value], 0.0)
+                            - tau[z[t]] * (y[t] - mu[z[t]]) ** 2 / 2
+                        )
+                label_chain.draw_labels(rng, z_log_weights, z_log_pairs, z_labels)
+                for t in range(T):
+                    z[t] = scalars.as_code(z_labels[t], K)
 
             for k in range(K):
                 tau_draws[sweep, k] = tau[k]
@@ -416,6 +422,7 @@ class HiddenMarkov(Sampler):
                 "P": Layout(("K",), rank=1),
                 "z": Layout(("T",), whole=True),
             },
+            holdable=("tau", "mu", "P", "z"),
         ),
         factors=(
             JointFactor("P", _prior_P),

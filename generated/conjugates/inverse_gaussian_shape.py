@@ -82,8 +82,8 @@ class InverseGaussianShape(ClosedFormModel):
     Predictive
       For one more observation,
         p(y[new] | y) = b_n^a_n gamma(a_n + 1 / 2)
-                        / (y[new]^(3 / 2)
-                           * (b_n + (y[new] - mu)^2 / (2 mu^2 y[new]))^(a_n + 1 / 2)
+                        / (y[new]^(3 / 2) (b_n + (y[new] - mu)^2
+                                           / (2 mu^2 y[new]))^(a_n + 1 / 2)
                            * sqrt(2 pi) gamma(a_n)),  y[new] > 0
 
     Evidence

@@ -41,7 +41,7 @@ class JeffreysPoisson(HasCurve, HasCovariates):
       where
         a_n = 1 / 2 + sum_i(y[i])
         b_n = sum_i(t[i])
-      The posterior is proper if sum_i(t[i]) > 0.
+      The posterior is proper if n > 0.
 
     Predictive
       For one more observation,

@@ -12,7 +12,7 @@ from ._families.generalized_inverse_gaussian import GeneralizedInverseGaussian
 from ._families.inverse_gamma import InverseGamma
 from ._families.mv_normal import MvNormal
 from ._families.normal import Normal
-from ._runtime.compiled import factors, scalars, slicing, variates
+from ._runtime.compiled import factors, matrix_variates, scalars, slicing, variates
 from ._runtime.core.domains import Domain
 from ._runtime.core.matrix_domains import MatrixDomain
 from ._runtime.data.grid import Grid
@@ -67,7 +67,7 @@ class Lasso(Sampler):
         b2_n[k] = beta[k]^2 / sigma2
         delta_n = delta + sum_k(v[k]) / 2
             a_n = a + (K + n) / 2
-            b_n = b + sum_k(beta[k]^2 / v[k]) / 2 + norm(X beta[:] - Y)^2 / 2
+            b_n = b + sum_k(beta[k]^2 / v[k]) / 2 + norm(Y - X beta[:])^2 / 2
       The rows are stacked as
         X = stack_i(x[i]')
         Y = stack_i(y[i])
@@ -91,6 +91,7 @@ class Lasso(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       root, root_2: a triangular root U of the matrix U'U
       block, block_2, block_3, block_4: some matrices side by side
       c, cc: a counter along one axis
@@ -265,6 +266,7 @@ class Lasso(Sampler):
         v_draws: Array,
         lam2_draws: Array,
         sigma2_draws: Array,
+        held: Array,
         v_widths: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
@@ -312,7 +314,8 @@ class Lasso(Sampler):
             factors.colour(S_n, True, block_4)
             for c in range(K):
                 beta_n[c] = block_4[c, 0]
-            variates.mv_normal(rng, beta_n, S_n, True, 1.0, beta)
+            if not held[0]:
+                matrix_variates.mv_normal(rng, beta_n, S_n, True, 1.0, beta)
 
             # v[k] | rest
             a2_n = lam2
@@ -320,20 +323,24 @@ class Lasso(Sampler):
                 b2_n = beta[k] ** 2 / sigma2
                 if not (beta[k] ** 2 > 0):
                     return sweep
-                v[k] = slicing.start(rng, search, v[k], 0.0, inf, False, v_widths[k])
-                while slicing.is_searching(search):
-                    v[k] = slicing.advance(
-                        rng, search, -scalars.log(v[k]) / 2 - a2_n * v[k] / 2 - b2_n / (2 * v[k])
-                    )
-                if warming_up:
-                    slicing.adapt(search, v_widths[k])
+                if not held[1]:
+                    v[k] = slicing.start(rng, search, v[k], 0.0, inf, False, v_widths[k])
+                    while slicing.is_searching(search):
+                        v[k] = slicing.advance(
+                            rng,
+                            search,
+                            -scalars.log(v[k]) / 2 - a2_n * v[k] / 2 - b2_n / (2 * v[k]),
+                        )
+                    if warming_up:
+                        slicing.adapt(search, v_widths[k])
 
             # lam2 | rest
             v_sum = 0.0
             for k in range(K):
                 v_sum += v[k]
             delta_n = delta + v_sum / 2
-            lam2 = variates.gamma(rng, r + K, delta_n)
+            if not held[2]:
+                lam2 = variates.gamma(rng, r + K, delta_n)
 
             # sigma2 | rest
             T = 0.0
@@ -348,7 +355,8 @@ class Lasso(Sampler):
             for c in range(K + 1):
                 square_2 += (-product[c, 0] + Y[c]) ** 2
             b_n = b + T / 2 + square_2 / 2
-            sigma2 = variates.inverse_gamma(rng, a_n, b_n)
+            if not held[3]:
+                sigma2 = variates.inverse_gamma(rng, a_n, b_n)
 
             for k in range(K):
                 beta_draws[sweep, k] = beta[k]
@@ -392,6 +400,7 @@ class Lasso(Sampler):
                 "sigma2": Layout(),
             },
             tuned={"v_widths": ("K", 2)},
+            holdable=("beta", "v", "lam2", "sigma2"),
         ),
         factors=(
             JointFactor("sigma2", _prior_sigma2),

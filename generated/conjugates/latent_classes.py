@@ -61,7 +61,7 @@ class LatentClasses(Sampler):
         a_n[k, j] = a + sum_{i : z[i] = k}(y[i, j])
         b_n[k, j] = b + sum_{i : z[i] = k}(1 - y[i, j])
           alpha_n = alpha + counts
-      The statistics are
+      The other statistic is
         counts[k] = #{i : z[i] = k}
 
     Use
@@ -85,6 +85,7 @@ class LatentClasses(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       c, cc: a counter along one axis
       owners: for each row, the elements that it belongs to
       starts: where each element's rows begin among the sorted ones
@@ -247,6 +248,7 @@ class LatentClasses(Sampler):
         p_draws: Array,
         w_draws: Array,
         z_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -284,7 +286,8 @@ class LatentClasses(Sampler):
                 for j in range(J):
                     a_n = a + y_sum[k, j]
                     b_n = b + T[k, j]
-                    p[k, j] = variates.beta(rng, a_n, b_n)
+                    if not held[0]:
+                        p[k, j] = variates.beta(rng, a_n, b_n)
 
             # w | rest
             for c in range(K):
@@ -293,23 +296,25 @@ class LatentClasses(Sampler):
                 counts[z[i]] += 1
             for c in range(K):
                 alpha_n[c] = alpha[c] + counts[c]
-            variates.dirichlet(rng, alpha_n, w)
+            if not held[1]:
+                variates.dirichlet(rng, alpha_n, w)
 
             # z[i] | rest
             for value in range(K):
                 by_z[value] = scalars.log(w[value])
             for i in range(n):
-                for value in range(K):
-                    z[i] = value
-                    log_p_y = 0.0
-                    for place in range(starts[i], starts[i + 1]):
-                        row_j = rows[place] % J
-                        row_i = rows[place] // (J)
-                        log_p_y += y[row_i, row_j] * scalars.log(p[z[row_i], row_j]) + (
-                            1 - y[row_i, row_j]
-                        ) * scalars.log1p(-p[z[row_i], row_j])
-                    z_log_weights[value] = by_z[value] + log_p_y
-                z[i] = scalars.as_code(variates.from_log_weights(rng, z_log_weights), K)
+                if not held[2]:
+                    for value in range(K):
+                        z[i] = value
+                        log_p_y = 0.0
+                        for place in range(starts[i], starts[i + 1]):
+                            row_j = rows[place] % J
+                            row_i = rows[place] // (J)
+                            log_p_y += y[row_i, row_j] * scalars.log(p[z[row_i], row_j]) + (
+                                1 - y[row_i, row_j]
+                            ) * scalars.log1p(-p[z[row_i], row_j])
+                        z_log_weights[value] = by_z[value] + log_p_y
+                    z[i] = scalars.as_code(variates.from_log_weights(rng, z_log_weights), K)
 
             for k in range(K):
                 for j in range(J):
@@ -342,6 +347,7 @@ class LatentClasses(Sampler):
                 "y": Layout(("n", "J")),
             },
             latents={"p": Layout(("K", "J")), "w": Layout(rank=1), "z": Layout(("n",), whole=True)},
+            holdable=("p", "w", "z"),
         ),
         factors=(
             JointFactor("w", _prior_w),

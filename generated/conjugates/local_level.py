@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ._families.inverse_gamma import InverseGamma
 from ._families.normal import Normal
-from ._runtime.compiled import joint, variates
+from ._runtime.compiled import variates
 from ._runtime.compiled.joint import Workspace
 from ._runtime.core.domains import Domain
 from ._runtime.data.grid import Grid
@@ -17,7 +17,7 @@ from ._runtime.gaussian.design import Design, Term
 from ._runtime.gaussian.joint import JointGaussian
 from ._runtime.gaussian.system import Square
 from ._runtime.sampling.draws import Draws, require_proper
-from ._runtime.sampling.loops import Layout, Loops
+from ._runtime.sampling.loops import Layout, Loops, Move
 from ._runtime.sampling.manifest import JointFactor, SamplerManifest, Sweep
 from ._runtime.sampling.options import (
     Array,
@@ -57,8 +57,8 @@ class LocalLevel(Sampler):
            q | rest ~ InverseGamma(a_q_n, b_q_n)
       where
         s_n[t]^2 = ([t = 0] / v0 + 1 / r + [t >= 1] / q + [t < T - 1] / q)^-1
-          x_n[t] = s_n[t]^2 ([t = 0] m0 / v0 + y[t] / r + [t >= 1] x[t-1] / q
-                             + [t < T - 1] x[t+1] / q)
+          x_n[t] = s_n[t]^2 ([t = 0] m0 / v0 + y[t] / r
+                             + [t >= 1] x[t-1] / q + [t < T - 1] x[t+1] / q)
            a_r_n = a_r + T / 2
            b_r_n = b_r + sum_t((y[t] - x[t])^2) / 2
            a_q_n = a_q + (T - 1) / 2
@@ -89,8 +89,10 @@ class LocalLevel(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       row: the present row of a joint draw's design
       entry: the present entry of a joint draw's sparse design
+      draw_jointly: the function that makes a joint draw, given its workspace
       x_draws: x after each sweep
       r_draws: r after each sweep
       q_draws: q after each sweep
@@ -258,7 +260,9 @@ class LocalLevel(Sampler):
         x_draws: Array,
         r_draws: Array,
         q_draws: Array,
+        held: Array,
         x_jointly: Workspace,
+        draw_jointly: Move,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -271,7 +275,7 @@ class LocalLevel(Sampler):
                 x_jointly.state[x_jointly.offsets[0] + t] = x[t]
             x_jointly.scales[1] = 1 / q
             x_jointly.scales[2] = 1 / r
-            joint.draw(rng, x_jointly)
+            draw_jointly(rng, x_jointly)
             for t in range(T):
                 x[t] = x_jointly.state[x_jointly.offsets[0] + t]
 
@@ -280,7 +284,8 @@ class LocalLevel(Sampler):
             for t in range(T):
                 T2 += (y[t] - x[t]) ** 2
             b_r_n = b_r + T2 / 2
-            r = variates.inverse_gamma(rng, a_r_n, b_r_n)
+            if not held[0]:
+                r = variates.inverse_gamma(rng, a_r_n, b_r_n)
 
             # q | rest
             T3 = 0.0
@@ -289,7 +294,8 @@ class LocalLevel(Sampler):
             b_q_n = b_q + T3 / 2
             if not (a_q + T / 2 - 1 / 2 > 0):
                 return sweep
-            q = variates.inverse_gamma(rng, a_q_n, b_q_n)
+            if not held[1]:
+                q = variates.inverse_gamma(rng, a_q_n, b_q_n)
 
             for t in range(T):
                 x_draws[sweep, t] = x[t]
@@ -323,6 +329,7 @@ class LocalLevel(Sampler):
             },
             latents={"x": Layout(("T",)), "r": Layout(), "q": Layout()},
             workspaces=("x_jointly",),
+            holdable=("r", "q"),
         ),
         factors=(
             JointFactor("q", _prior_q),

@@ -38,11 +38,10 @@ class LogNormalFlatLocation(ClosedFormModel):
       The posterior is
         mu | y ~ Normal(mu_n, sd=s_n)
       where
-        mu_n = log_y_mean
-         s_n = sqrt(sigma2 / n)
+         mu_n = log_y_mean
+        s_n^2 = sigma2 / n
       The data enter through
-           log_y_mean = sum_i(log(y[i])) / n
-        log_y_scatter = sum_i((log(y[i]) - log_y_mean)^2)
+        log_y_mean = sum_i(log(y[i])) / n
       The posterior is proper if n > 0.
 
     Predictive

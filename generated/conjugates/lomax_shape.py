@@ -93,8 +93,8 @@ class LomaxShape(ClosedFormModel):
 
     Evidence
       The log marginal likelihood is
-        log p(y) = log(gamma(a_n) / gamma(a)) + log(b^a / b_n^a_n)
-                   - sum_i(log(s + y[i]))
+        log p(y) = log(gamma(a_n) / gamma(a))
+                   + log(b^a / b_n^a_n) - sum_i(log(s + y[i]))
 
     Use
       prior = LomaxShape(a=..., b=..., s=...)

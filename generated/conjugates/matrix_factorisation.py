@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ._families.gamma import Gamma
 from ._families.mv_normal import MvNormal
 from ._families.normal import Normal
-from ._runtime.compiled import factors, scalars, variates
+from ._runtime.compiled import factors, matrix_variates, scalars, variates
 from ._runtime.core.domains import Domain
 from ._runtime.core.matrix_domains import MatrixDomain
 from ._runtime.data.grid import Grid
@@ -89,6 +89,7 @@ class MatrixFactorisation(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       root, root_2, root_3, root_4: a triangular root U of the matrix U'U
       c, cc, ccc: a counter along one axis
       block, block_2, block_3, block_4, block_5, block_6, block_7, block_8: some matrices side
@@ -261,6 +262,7 @@ class MatrixFactorisation(Sampler):
         V_draws: Array,
         U_draws: Array,
         tau_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -329,7 +331,8 @@ class MatrixFactorisation(Sampler):
                 factors.colour(S_v_n, True, block_4)
                 for c in range(d):
                     V_n[c] = block_4[c, 0]
-                variates.mv_normal(rng, V_n, S_v_n, True, 1.0, V[k])
+                if not held[0]:
+                    matrix_variates.mv_normal(rng, V_n, S_v_n, True, 1.0, V[k])
 
             # U[j] | rest
             for c in range(J):
@@ -372,7 +375,8 @@ class MatrixFactorisation(Sampler):
                 factors.colour(S_u_n, True, block_8)
                 for c in range(d):
                     U_n[c] = block_8[c, 0]
-                variates.mv_normal(rng, U_n, S_u_n, True, 1.0, U[j])
+                if not held[1]:
+                    matrix_variates.mv_normal(rng, U_n, S_u_n, True, 1.0, U[j])
 
             # tau | rest
             T = 0.0
@@ -382,7 +386,8 @@ class MatrixFactorisation(Sampler):
                     dot_2 += U[user[i], c] * V[item[i], c]
                 T += (y[i] - dot_2) ** 2
             b_n = b + T / 2
-            tau = variates.gamma(rng, a_n, b_n)
+            if not held[2]:
+                tau = variates.gamma(rng, a_n, b_n)
 
             for k in range(K):
                 for c in range(d):
@@ -428,6 +433,7 @@ class MatrixFactorisation(Sampler):
                 "y": Layout(("n",)),
             },
             latents={"V": Layout(("K",), rank=1), "U": Layout(("J",), rank=1), "tau": Layout()},
+            holdable=("V", "U", "tau"),
         ),
         factors=(
             JointFactor("tau", _prior_tau),

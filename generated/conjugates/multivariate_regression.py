@@ -68,9 +68,8 @@ class MultivariateRegression(HasSeveralLatents, HasVectors, HasCurve, HasCovaria
       Latent: Sigma (d x d, positive definite), B (p x d).
       Observed: y[i] (length d).
       Covariates: x[i] (length p).
-      Constants: nu0 > 0, Psi0 (d x d, positive definite), M0 (p x d),
+      Constants: nu0 > d - 1, Psi0 (d x d, positive definite), M0 (p x d),
       V0 (p x p, positive definite).
-      Assumed: nu0 > d - 1.
 
     Posterior
       The posterior is
@@ -85,24 +84,24 @@ class MultivariateRegression(HasSeveralLatents, HasVectors, HasCurve, HasCovaria
         X = stack_i(x[i]')
         Y = stack_i(y[i]')
       Marginally,
-        B | y ~ MatrixStudentT(df=nu_n - d + 1, loc=M_n, rowscale=V_n,
-                               colscale=Psi_n)
-      For the derived quantities,
+        B | y ~ MatrixStudentT(df=nu_n - d + 1, loc=M_n,
+                               rowscale=V_n, colscale=Psi_n)
+      For the derived quantity,
         f[new] | y ~ MvStudentT(df=nu_n - d + 1, loc=M_n'x[new],
                                 scale=x[new]'V_n x[new] Psi_n / (nu_n - d + 1))
 
     Predictive
       For one more observation,
         y[new] | y ~ MvStudentT(df=nu_n - d + 1, loc=M_n'x[new],
-                                scale=(1 + x[new]'V_n x[new]) Psi_n
-                                / (nu_n - d + 1))
+                                scale=(1 + x[new]'V_n x[new]) Psi_n / (nu_n - d
+                                                                       + 1))
 
     Evidence
       The log marginal likelihood is
         log p(y) = (nu0 / 2) log(det(Psi0))
                    + log(multigamma(nu_n / 2, d) / multigamma(nu0 / 2, d))
-                   + (d / 2) log(det(V_n) / det(V0)) - (nu_n / 2) log(det(Psi_n))
-                   - (n d / 2) log(pi)
+                   + (d / 2) log(det(V_n) / det(V0))
+                   - (nu_n / 2) log(det(Psi_n)) - (n d / 2) log(pi)
 
     Use
       prior = MultivariateRegression(nu0=..., Psi0=..., M0=..., V0=...)

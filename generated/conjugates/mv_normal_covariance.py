@@ -35,8 +35,7 @@ class MvNormalCovariance(HasVectors, ClosedFormModel):
          y[i] ~ MvNormal(mu, cov=Sigma)
       Latent: Sigma (d x d, positive definite).
       Observed: y[i] (length d).
-      Constants: nu0 > 0, Psi0 (d x d, positive definite), mu (length d).
-      Assumed: nu0 > d - 1.
+      Constants: nu0 > d - 1, Psi0 (d x d, positive definite), mu (length d).
 
     Posterior
       The posterior is

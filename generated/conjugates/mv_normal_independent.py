@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ._families.inverse_wishart import InverseWishart
 from ._families.mv_normal import MvNormal
-from ._runtime.compiled import factors, scalars, variates
+from ._runtime.compiled import factors, matrix_variates, scalars
 from ._runtime.core.domains import Domain
 from ._runtime.core.matrix_domains import MatrixDomain
 from ._runtime.data.grid import Grid
@@ -43,9 +43,8 @@ class MvNormalIndependent(Sampler):
          y[i] ~ MvNormal(mu, cov=Sigma)
       Latent: mu (length d), Sigma (d x d, positive definite).
       Observed: y[i] (length d).
-      Constants: mu0 (length d), S0 (d x d, positive definite), nu0 > 0,
+      Constants: mu0 (length d), S0 (d x d, positive definite), nu0 > d - 1,
       Psi0 (d x d, positive definite).
-      Assumed: nu0 > d - 1.
 
     Posterior
       The full conditionals are
@@ -74,6 +73,7 @@ class MvNormalIndependent(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       block, block_2, block_3, block_4, block_5, block_6: some matrices side by side
       c, cc: a counter along one axis
       root: a triangular root U of the matrix U'U
@@ -208,6 +208,7 @@ class MvNormalIndependent(Sampler):
         mu: Array,
         Sigma_draws: Array,
         mu_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -232,15 +233,14 @@ class MvNormalIndependent(Sampler):
             factors.add_rows(Psi_n, block, float(n))
             for c in range(d):
                 for cc in range(d):
-                    block_2[c, cc] = 1.0 if c == cc else 0.0
-            factors.whiten(Psi0, False, block_2)
+                    block_2[c, cc] = Psi0[c, cc] if c <= cc else 0.0
             factors.add_rows(Psi_n, block_2, 1.0)
             for c in range(d):
                 for cc in range(d):
-                    block_3[c, cc] = 1.0 if c == cc else 0.0
-            factors.whiten(y_scatter, False, block_3)
+                    block_3[c, cc] = y_scatter[c, cc] if c <= cc else 0.0
             factors.add_rows(Psi_n, block_3, 1.0)
-            variates.inverse_wishart(rng, nu_n, Psi_n, False, 1.0, Sigma)
+            if not held[0]:
+                matrix_variates.inverse_wishart(rng, nu_n, Psi_n, False, 1.0, Sigma)
 
             # mu | rest
             # S_n and mu_n, by a QR factorisation of the squares, which never forms the normal equations
@@ -267,7 +267,8 @@ class MvNormalIndependent(Sampler):
             factors.colour(S_n, True, block_6)
             for c in range(d):
                 mu_n[c] = block_6[c, 0]
-            variates.mv_normal(rng, mu_n, S_n, True, 1.0, mu)
+            if not held[1]:
+                matrix_variates.mv_normal(rng, mu_n, S_n, True, 1.0, mu)
 
             for c in range(d):
                 for cc in range(d):
@@ -301,6 +302,7 @@ class MvNormalIndependent(Sampler):
                 "y_scatter": Layout(rank=2),
             },
             latents={"Sigma": Layout(rank=2), "mu": Layout(rank=1)},
+            holdable=("Sigma", "mu"),
         ),
         factors=(
             JointFactor("mu", _prior_mu),

@@ -10,7 +10,7 @@ from ._families.categorical import Categorical
 from ._families.dirichlet import Dirichlet
 from ._families.inverse_wishart import InverseWishart
 from ._families.mv_normal import MvNormal
-from ._runtime.compiled import factors, scalars, variates
+from ._runtime.compiled import factors, matrix_variates, scalars, variates
 from ._runtime.core.domains import Domain
 from ._runtime.core.matrix_domains import MatrixDomain
 from ._runtime.data.grid import Grid
@@ -59,8 +59,7 @@ class MvNormalMixture(Sampler):
       Sigma[k] (d x d, positive definite), 0 <= z[i] <= K - 1 (whole).
       Observed: y[i] (length d).
       Constants: alpha > 0 (length K), m0 (length d), S0 (d x d, positive definite),
-      nu0 > 0, Psi0 (d x d, positive definite).
-      Assumed: nu0 > d - 1.
+      nu0 > d - 1, Psi0 (d x d, positive definite).
 
     Posterior
       The full conditionals are
@@ -100,6 +99,7 @@ class MvNormalMixture(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       c, cc, ccc: a counter along one axis
       y_mean_weight: the total weight of the rows in y_mean
       block, block_2, block_3, block_4, block_5, block_6, block_7, block_8: some matrices side
@@ -293,6 +293,7 @@ class MvNormalMixture(Sampler):
         mu_draws: Array,
         w_draws: Array,
         z_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -354,15 +355,14 @@ class MvNormalMixture(Sampler):
                 factors.add_rows(Psi_n, block_2, n_k[k])
                 for c in range(d):
                     for cc in range(d):
-                        block_3[c, cc] = 1.0 if c == cc else 0.0
-                factors.whiten(Psi0, False, block_3)
+                        block_3[c, cc] = Psi0[c, cc] if c <= cc else 0.0
                 factors.add_rows(Psi_n, block_3, 1.0)
                 for c in range(d):
                     for cc in range(d):
-                        block_4[c, cc] = 1.0 if c == cc else 0.0
-                factors.whiten(y_scatter[k], False, block_4)
+                        block_4[c, cc] = y_scatter[k, c, cc] if c <= cc else 0.0
                 factors.add_rows(Psi_n, block_4, 1.0)
-                variates.inverse_wishart(rng, nu_n, Psi_n, False, 1.0, Sigma[k])
+                if not held[0]:
+                    matrix_variates.inverse_wishart(rng, nu_n, Psi_n, False, 1.0, Sigma[k])
 
             # mu[k] | rest
             for k in range(K):
@@ -390,7 +390,8 @@ class MvNormalMixture(Sampler):
                 factors.colour(S_n, True, block_7)
                 for c in range(d):
                     m_n[c] = block_7[c, 0]
-                variates.mv_normal(rng, m_n, S_n, True, 1.0, mu[k])
+                if not held[1]:
+                    matrix_variates.mv_normal(rng, m_n, S_n, True, 1.0, mu[k])
 
             # w | rest
             for c in range(K):
@@ -399,22 +400,24 @@ class MvNormalMixture(Sampler):
                 counts[z[i]] += 1
             for c in range(K):
                 alpha_n[c] = alpha[c] + counts[c]
-            variates.dirichlet(rng, alpha_n, w)
+            if not held[2]:
+                variates.dirichlet(rng, alpha_n, w)
 
             # z[i] | rest
             for value in range(K):
                 by_z[value] = scalars.log(w[value]) - (factors.log_det(Sigma[value])) / 2
             for i in range(n):
-                for value in range(K):
-                    z[i] = value
-                    for c in range(d):
-                        block_8[c, 0] = -mu[z[i], c] + y[i, c]
-                    factors.whiten(Sigma[z[i]], True, block_8)
-                    square_2 = 0.0
-                    for c in range(d):
-                        square_2 += (block_8[c, 0]) ** 2
-                    z_log_weights[value] = by_z[value] - square_2 / 2
-                z[i] = scalars.as_code(variates.from_log_weights(rng, z_log_weights), K)
+                if not held[3]:
+                    for value in range(K):
+                        z[i] = value
+                        for c in range(d):
+                            block_8[c, 0] = -mu[z[i], c] + y[i, c]
+                        factors.whiten(Sigma[z[i]], True, block_8)
+                        square_2 = 0.0
+                        for c in range(d):
+                            square_2 += (block_8[c, 0]) ** 2
+                        z_log_weights[value] = by_z[value] - square_2 / 2
+                    z[i] = scalars.as_code(variates.from_log_weights(rng, z_log_weights), K)
 
             for k in range(K):
                 for c in range(d):
@@ -466,6 +469,7 @@ class MvNormalMixture(Sampler):
                 "w": Layout(rank=1),
                 "z": Layout(("n",), whole=True),
             },
+            holdable=("Sigma", "mu", "w", "z"),
         ),
         factors=(
             JointFactor("w", _prior_w),

@@ -35,8 +35,7 @@ class MvNormalPrecision(HasVectors, ClosedFormModel):
           y[i] ~ MvNormal(mu, precision=Lambda)
       Latent: Lambda (d x d, positive definite).
       Observed: y[i] (length d).
-      Constants: nu0 > 0, W0 (d x d, positive definite), mu (length d).
-      Assumed: nu0 > d - 1.
+      Constants: nu0 > d - 1, W0 (d x d, positive definite), mu (length d).
 
     Posterior
       The posterior is

@@ -67,8 +67,7 @@ class MvNormalReference(HasSeveralLatents, HasVectors, ClosedFormModel):
       The data enter through
            y_mean = sum_i(y[i]) / n
         y_scatter = sum_i((y[i] - y_mean) (y[i] - y_mean)')
-      The posterior is proper if d + n > p + 1 and Psi_n is positive definite and
-      nu_n > p - 1.
+      The posterior is proper if Psi_n is positive definite and d + n > 2 p.
       Marginally,
         mu | y ~ MvStudentT(df=nu_n - p + 1, loc=mu_n,
                             scale=Psi_n / (n (nu_n - p + 1)))

@@ -83,14 +83,14 @@ class NaiveBayes(IndexedModel):
         a_n[k, j] = a + sum_{i : c[i] = k}(x[i, j])
         b_n[k, j] = b + sum_{i : c[i] = k}(1 - x[i, j])
           alpha_n = alpha + counts
-      The data enter through
+      The other statistic is
         counts[k] = #{i : c[i] = k}
 
     Predictive
       For one more observation,
         c[new] | c, x ~ Categorical(alpha_n / sum_l(alpha_n[l]))
-        x[new] | c, x ~ Bernoulli(a_n[c[new], j]
-                                  / (a_n[c[new], j] + b_n[c[new], j]))
+        x[new] | c, x ~ Bernoulli(a_n[c[new], j] / (a_n[c[new], j]
+                                                    + b_n[c[new], j]))
 
     Evidence
       The log marginal likelihood is

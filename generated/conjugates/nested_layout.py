@@ -73,9 +73,8 @@ class NestedLayout(IndexedModel):
     Predictive
       For one more observation,
         y[new] | y ~ Normal(a_n[g[new]] + a_b_n[g[new]] b_n[block[g[new]]]
-                            + a_b_n[g[new]] b_mu_n[block[g[new]]] m_n,
-                            var=s2 + va_n[g[new]]
-                            + vb_n[block[g[new]]] a_b_n[g[new]]^2
+                            + a_b_n[g[new]] b_mu_n[block[g[new]]] m_n, var=s2
+                            + va_n[g[new]] + vb_n[block[g[new]]] a_b_n[g[new]]^2
                             + v_n a_b_n[g[new]]^2 b_mu_n[block[g[new]]]^2)
 
     Evidence
@@ -83,7 +82,8 @@ class NestedLayout(IndexedModel):
         log p(y) = log(v_n / v0) / 2
                    + sum_k(log(vb_n[k] / vb) / 2 - a_scatter[k] / (2 va s2))
                    + sum_j(log(va_n[j] / va) / 2 - (n_j / 2) log(2 pi s2)
-                           - y_scatter[j] / (2 s2)) - b_scatter / (2 va vb s2)
+                           - y_scatter[j] / (2 s2))
+                   - b_scatter / (2 va vb s2)
                    - v_n w_sum2 (b_mean - m)^2 / (2 v0 va vb s2)
 
     Use

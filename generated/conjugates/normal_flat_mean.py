@@ -36,11 +36,10 @@ class NormalFlatMean(ClosedFormModel):
       The posterior is
         mu | y ~ Normal(mu_n, sd=s_n)
       where
-        mu_n = y_mean
-         s_n = sqrt(sigma2 / n)
+         mu_n = y_mean
+        s_n^2 = sigma2 / n
       The data enter through
-           y_mean = sum_i(y[i]) / n
-        y_scatter = sum_i((y[i] - y_mean)^2)
+        y_mean = sum_i(y[i]) / n
       The posterior is proper if n > 0.
 
     Predictive

@@ -70,6 +70,7 @@ class NormalIndependent(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       tau_draws: tau after each sweep
       mu_draws: mu after each sweep
     """
@@ -188,6 +189,7 @@ class NormalIndependent(Sampler):
         mu: float,
         tau_draws: Array,
         mu_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -197,12 +199,14 @@ class NormalIndependent(Sampler):
         for sweep in range(sweeps):
             # tau | rest
             b_n = b + y_scatter / 2 + n * (y_mean - mu) ** 2 / 2
-            tau = variates.gamma(rng, a_n, b_n)
+            if not held[0]:
+                tau = variates.gamma(rng, a_n, b_n)
 
             # mu | rest
             tau_n = tau0 + n * tau
             mu_n = (tau0 * mu0 + n * tau * y_mean) / tau_n
-            mu = variates.normal(rng, mu_n, 1 / scalars.sqrt(tau_n))
+            if not held[1]:
+                mu = variates.normal(rng, mu_n, 1 / scalars.sqrt(tau_n))
 
             tau_draws[sweep] = tau
             mu_draws[sweep] = mu
@@ -231,6 +235,7 @@ class NormalIndependent(Sampler):
                 "y_scatter": Layout(),
             },
             latents={"tau": Layout(), "mu": Layout()},
+            holdable=("tau", "mu"),
         ),
         factors=(
             JointFactor("mu", _prior_mu),

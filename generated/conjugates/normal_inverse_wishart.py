@@ -54,9 +54,8 @@ class NormalInverseWishart(HasSeveralLatents, HasVectors, ClosedFormModel):
          y[i] ~ MvNormal(mu, cov=Sigma)
       Latent: Sigma (d x d, positive definite), mu (length d).
       Observed: y[i] (length d).
-      Constants: nu0 > 0, Psi0 (d x d, positive definite), mu0 (length d),
+      Constants: nu0 > d - 1, Psi0 (d x d, positive definite), mu0 (length d),
       kappa0 > 0.
-      Assumed: nu0 > d - 1.
 
     Posterior
       The posterior is
@@ -78,8 +77,8 @@ class NormalInverseWishart(HasSeveralLatents, HasVectors, ClosedFormModel):
     Predictive
       For one more observation,
         y[new] | y ~ MvStudentT(df=nu_n - d + 1, loc=mu_n,
-                                scale=(kappa_n + 1) Psi_n
-                                / (kappa_n (nu_n - d + 1)))
+                                scale=(kappa_n
+                                       + 1) Psi_n / (kappa_n (nu_n - d + 1)))
 
     Evidence
       The log marginal likelihood is

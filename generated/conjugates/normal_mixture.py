@@ -89,6 +89,7 @@ class NormalMixture(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       c: a counter along one axis
       y_mean_weight: the total weight of the rows in y_mean
       by_z: a part of the log kernel that all elements share, at each value of z
@@ -256,6 +257,7 @@ class NormalMixture(Sampler):
         mu_draws: Array,
         w_draws: Array,
         z_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -293,13 +295,15 @@ class NormalMixture(Sampler):
             for k in range(K):
                 a_n = a + n_k[k] / 2
                 b_n = b + y_scatter[k] / 2 + n_k[k] * (y_mean[k] - mu[k]) ** 2 / 2
-                tau[k] = variates.gamma(rng, a_n, b_n)
+                if not held[0]:
+                    tau[k] = variates.gamma(rng, a_n, b_n)
 
             # mu[k] | rest
             for k in range(K):
                 v_n = 1 / (1 / v0 + n_k[k] * tau[k])
                 m_n = v_n * (m0 / v0 + n_k[k] * y_mean[k] * tau[k])
-                mu[k] = variates.normal(rng, m_n, scalars.sqrt(v_n))
+                if not held[1]:
+                    mu[k] = variates.normal(rng, m_n, scalars.sqrt(v_n))
 
             # w | rest
             for c in range(K):
@@ -308,16 +312,18 @@ class NormalMixture(Sampler):
                 counts[z[i]] += 1
             for c in range(K):
                 alpha_n[c] = alpha[c] + counts[c]
-            variates.dirichlet(rng, alpha_n, w)
+            if not held[2]:
+                variates.dirichlet(rng, alpha_n, w)
 
             # z[i] | rest
             for value in range(K):
                 by_z[value] = scalars.log(w[value]) + scalars.log(tau[value]) / 2
             for i in range(n):
-                for value in range(K):
-                    z[i] = value
-                    z_log_weights[value] = by_z[value] - tau[z[i]] * (y[i] - mu[z[i]]) ** 2 / 2
-                z[i] = scalars.as_code(variates.from_log_weights(rng, z_log_weights), K)
+                if not held[3]:
+                    for value in range(K):
+                        z[i] = value
+                        z_log_weights[value] = by_z[value] - tau[z[i]] * (y[i] - mu[z[i]]) ** 2 / 2
+                    z[i] = scalars.as_code(variates.from_log_weights(rng, z_log_weights), K)
 
             for k in range(K):
                 tau_draws[sweep, k] = tau[k]
@@ -364,6 +370,7 @@ class NormalMixture(Sampler):
                 "w": Layout(rank=1),
                 "z": Layout(("n",), whole=True),
             },
+            holdable=("tau", "mu", "w", "z"),
         ),
         factors=(
             JointFactor("w", _prior_w),

@@ -47,8 +47,8 @@ class NormalRandomEffects(Sampler):
 
     Posterior
       The full conditionals are
-        theta[i] | rest ~ Normal((mu / tau2 + y[i] / s[i]^2)
-                                 / (1 / tau2 + 1 / s[i]^2),
+        theta[i] | rest ~ Normal((mu / tau2 + y[i] / s[i]^2) / (1 / tau2
+                                                                + 1 / s[i]^2),
                                  var=(1 / tau2 + 1 / s[i]^2)^-1)
             tau2 | rest ~ InverseGamma(a_n, b_n)
               mu | rest ~ Normal(mu_n, var=v_n)
@@ -75,6 +75,7 @@ class NormalRandomEffects(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       theta_mean_weight: the total weight of the rows in theta_mean
       theta_draws: theta after each sweep
       tau2_draws: tau2 after each sweep
@@ -211,6 +212,7 @@ class NormalRandomEffects(Sampler):
         theta_draws: Array,
         tau2_draws: Array,
         mu_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -220,11 +222,12 @@ class NormalRandomEffects(Sampler):
         for sweep in range(sweeps):
             # theta[i] | rest
             for i in range(n):
-                theta[i] = variates.normal(
-                    rng,
-                    (mu / tau2 + y[i] / s[i] ** 2) / (1 / tau2 + 1 / s[i] ** 2),
-                    1 / scalars.sqrt(1 / tau2 + 1 / s[i] ** 2),
-                )
+                if not held[0]:
+                    theta[i] = variates.normal(
+                        rng,
+                        (mu / tau2 + y[i] / s[i] ** 2) / (1 / tau2 + 1 / s[i] ** 2),
+                        1 / scalars.sqrt(1 / tau2 + 1 / s[i] ** 2),
+                    )
 
             # tau2 | rest
             theta_mean_weight = 0.0
@@ -238,12 +241,14 @@ class NormalRandomEffects(Sampler):
             for i in range(n):
                 theta_scatter += (theta[i] - theta_mean) ** 2
             b_n = b + theta_scatter / 2 + n * (theta_mean - mu) ** 2 / 2
-            tau2 = variates.inverse_gamma(rng, a_n, b_n)
+            if not held[1]:
+                tau2 = variates.inverse_gamma(rng, a_n, b_n)
 
             # mu | rest
             v_n = 1 / (1 / v0 + n / tau2)
             mu_n = v_n * (mu0 / v0 + n * theta_mean / tau2)
-            mu = variates.normal(rng, mu_n, scalars.sqrt(v_n))
+            if not held[2]:
+                mu = variates.normal(rng, mu_n, scalars.sqrt(v_n))
 
             for i in range(n):
                 theta_draws[sweep, i] = theta[i]
@@ -274,6 +279,7 @@ class NormalRandomEffects(Sampler):
                 "y": Layout(("n",)),
             },
             latents={"theta": Layout(("n",)), "tau2": Layout(), "mu": Layout()},
+            holdable=("theta", "tau2", "mu"),
         ),
         factors=(
             JointFactor("mu", _prior_mu),

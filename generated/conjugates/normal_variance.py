@@ -46,8 +46,8 @@ class NormalVariance(ClosedFormModel):
 
     Evidence
       The log marginal likelihood is
-        log p(y) = log(gamma(a_n) / gamma(a)) + log(b^a / b_n^a_n)
-                   - (n / 2) log(2 pi)
+        log p(y) = log(gamma(a_n) / gamma(a))
+                   + log(b^a / b_n^a_n) - (n / 2) log(2 pi)
 
     Use
       prior = NormalVariance(a=..., b=..., mu=...)

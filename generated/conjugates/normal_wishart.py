@@ -54,8 +54,8 @@ class NormalWishart(HasSeveralLatents, HasVectors, ClosedFormModel):
           y[i] ~ MvNormal(mu, precision=Lambda)
       Latent: Lambda (d x d, positive definite), mu (length d).
       Observed: y[i] (length d).
-      Constants: nu0 > 0, W0 (d x d, positive definite), mu0 (length d), kappa0 > 0.
-      Assumed: nu0 > d - 1.
+      Constants: nu0 > d - 1, W0 (d x d, positive definite), mu0 (length d),
+      kappa0 > 0.
 
     Posterior
       The posterior is
@@ -77,8 +77,8 @@ class NormalWishart(HasSeveralLatents, HasVectors, ClosedFormModel):
     Predictive
       For one more observation,
         y[new] | y ~ MvStudentT(df=nu_n - d + 1, loc=mu_n,
-                                scale=(kappa_n + 1) W_n^-1
-                                / (kappa_n (nu_n - d + 1)))
+                                scale=(kappa_n
+                                       + 1) W_n^-1 / (kappa_n (nu_n - d + 1)))
 
     Evidence
       The log marginal likelihood is

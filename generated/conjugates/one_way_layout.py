@@ -66,8 +66,8 @@ class OneWayLayout(IndexedModel):
       The log marginal likelihood is
         log p(y) = log(v_n / v0) / 2
                    + sum_j(log(va_n[j] / va) / 2 - (n_j / 2) log(2 pi s2)
-                           - y_scatter[j] / (2 s2)) - a_scatter / (2 va s2)
-                   - v_n w_sum (a_mean - m)^2 / (2 v0 va s2)
+                           - y_scatter[j] / (2 s2))
+                   - a_scatter / (2 va s2) - v_n w_sum (a_mean - m)^2 / (2 v0 va s2)
 
     Use
       prior = OneWayLayout(m=..., v0=..., va=..., s2=...)

@@ -77,9 +77,8 @@ class ParetoShape(ClosedFormModel):
         alpha ~ Gamma(a, rate=b)
          y[i] ~ Pareto(shape=alpha, scale=xm)
       Latent: alpha > 0.
-      Observed: y[i] > 0.
+      Observed: y[i] >= xm.
       Constants: a > 0, b > 0, xm > 0.
-      Assumed: y[i] >= xm.
 
     Posterior
       The posterior is
@@ -94,8 +93,8 @@ class ParetoShape(ClosedFormModel):
 
     Evidence
       The log marginal likelihood is
-        log p(y) = log(gamma(a_n) / gamma(a)) + log(b^a / b_n^a_n)
-                   - sum_i(log(y[i]))
+        log p(y) = log(gamma(a_n) / gamma(a))
+                   + log(b^a / b_n^a_n) - sum_i(log(y[i]))
 
     Use
       prior = ParetoShape(a=..., b=..., xm=...)

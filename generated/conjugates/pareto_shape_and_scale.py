@@ -58,7 +58,7 @@ class MMarginal(Transformed):
         return (
             -log(b_n),
             -log(m),
-            -(a_n + 1) * log1p(n * (-log(m) + log(x_min)) / b_n),
+            -(a_n + 1) * log1p(n * (log(x_min) - log(m)) / b_n),
             log(n),
             log(a_n),
         )
@@ -66,7 +66,7 @@ class MMarginal(Transformed):
     @staticmethod
     def _image(m: Value, a_n: Value, b_n: Value, n: Value, x_min: Value) -> Value:
         """u, given m."""
-        return -log(m) + log(x_min)
+        return log(x_min) - log(m)
 
     @staticmethod
     def _preimage(u: Value, a_n: Value, b_n: Value, n: Value, x_min: Value) -> Value:
@@ -115,7 +115,7 @@ class MConditional(Transformed):
     @staticmethod
     def _image(m: Value, alpha: Value, n: Value, x_min: Value) -> Value:
         """u, given m."""
-        return -log(m) + log(x_min)
+        return log(x_min) - log(m)
 
     @staticmethod
     def _preimage(u: Value, alpha: Value, n: Value, x_min: Value) -> Value:
@@ -142,7 +142,7 @@ class XPredictive(Continuous):
 
     family = None
     _ranks = (0, 0, 0, 0)
-    _closed = (True, False)
+    _closed = (False, False)
 
     def __init__(self, a_n: Value, b_n: Value, n: Value, x_min: Value) -> None:
         """The distribution with these parameters."""
@@ -211,26 +211,25 @@ class ParetoShapeAndScale(HasSeveralLatents, ClosedFormModel):
 
     Posterior
       The posterior is
-        -log(m) + log(x_min) | alpha, x
+        log(x_min) - log(m) | alpha, x
                   ~ Exponential(rate=n alpha)
         alpha | x ~ Gamma(a_n, rate=b_n)
       where
         a_n = a + n - 1
         b_n = b + sum_i(log(x[i])) - n log(x_min)
-      The data enter through
+      The other statistic is
         x_min = min_i(x[i])
-      The posterior is proper if x_min > 0 and n > 0 and
-      b + sum_i(log(x[i])) > n log(x_min).
+      The posterior is proper if n > 0.
       Marginally,
-        -log(m) + log(x_min) | x ~ Lomax(shape=a_n, scale=b_n / n)
+        log(x_min) - log(m) | x ~ Lomax(shape=a_n, scale=b_n / n)
 
     Predictive
       For one more observation,
         p(x[new] | x) = n a_n b_n^a_n
-                        / ((n + 1) x[new]
-                           * (log(x[new] / min(x[new], x_min))
-                              + n log(x_min / min(x[new], x_min)) + b_n)^(a_n + 1)),
-                        x[new] >= 0
+                        / ((n + 1) x[new] (log(x[new]) + n log(x_min) + b_n
+                                           - (n + 1) log(min(x[new],
+                                                             x_min)))^(a_n + 1)),
+                        x[new] > 0
 
     Evidence
       The prior is improper, so the evidence is not defined.

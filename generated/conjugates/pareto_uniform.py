@@ -31,7 +31,7 @@ class YPredictive(Continuous):
 
     family = None
     _ranks = (0, 0)
-    _closed = (True, True)
+    _closed = (True, False)
 
     def __init__(self, k_n: Value, xm_n: Value) -> None:
         """The distribution with these parameters."""

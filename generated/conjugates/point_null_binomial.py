@@ -134,7 +134,6 @@ class PointNullBinomial(HasCurve, HasCovariates, PointMixtureModel):
       For i = 1, ..., n, the model is
         theta ~ Mixture(w Point(p0), (1 - w) Beta(a, b))
          y[i] ~ Binomial(m[i], theta)
-      We write Point(x) for the point mass at x.
       Latent: 0 < theta <= 1.
       Observed: y[i] >= 0 (whole).
       Covariates: m[i] >= 0 (whole).

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ._families.bernoulli import Bernoulli
 from ._families.mv_normal import MvNormal
 from ._families.normal import Normal
-from ._runtime.compiled import factors, scalars, variates
+from ._runtime.compiled import factors, matrix_variates, scalars, stacking, variates
 from ._runtime.core.domains import Domain
 from ._runtime.core.matrix_domains import MatrixDomain
 from ._runtime.data.grid import Grid
@@ -81,9 +81,12 @@ class ProbitRegression(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       dot_2: a dot product
       c, cc: a counter along one axis
       root, root_2: a triangular root U of the matrix U'U
+      stack: rows, held as columns, that wait to be taken into a root
+      stacked: how many rows a stack holds
       block, block_2, block_3, block_4: some matrices side by side
       u_draws: u after each sweep
       beta_draws: beta after each sweep
@@ -226,6 +229,7 @@ class ProbitRegression(Sampler):
         beta: Array,
         u_draws: Array,
         beta_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -233,6 +237,7 @@ class ProbitRegression(Sampler):
         conditional was improper. A definite matrix is held as a triangular root U, and is U'U.
         """
         root = scalars.zeros((d + 1, d + 1))
+        stack = scalars.zeros((d + 1, d + 129))
         block = scalars.zeros((1, d + 1))
         X = scalars.zeros((d + 1, d))
         U = scalars.zeros((d + 1,))
@@ -245,22 +250,29 @@ class ProbitRegression(Sampler):
         for sweep in range(sweeps):
             # u[i] | rest
             for i in range(n):
-                dot_2 = 0.0
-                for c in range(d):
-                    dot_2 += x[i, c] * beta[c]
-                u[i] = variates.truncated_normal(
-                    rng, dot_2, 1.0, scalars.fmax(u_lower[i], -inf), scalars.fmin(u_upper[i], inf)
-                )
+                if not held[0]:
+                    dot_2 = 0.0
+                    for c in range(d):
+                        dot_2 += x[i, c] * beta[c]
+                    u[i] = variates.truncated_normal(
+                        rng,
+                        dot_2,
+                        1.0,
+                        scalars.fmax(u_lower[i], -inf),
+                        scalars.fmin(u_upper[i], inf),
+                    )
 
             # beta | rest
             for c in range(d + 1):
                 for cc in range(d + 1):
                     root[c, cc] = 0.0
+            stacked = 0
             for i in range(n):
                 for c in range(d):
                     block[0, c] = x[i, c]
                 block[0, d] = u[i]
-                factors.add_rows(root, block, 1.0)
+                stacked = stacking.push(root, stack, stacked, block, 1.0)
+            stacking.find_root(root, stack, stacked)
             for c in range(d + 1):
                 for cc in range(d):
                     X[c, cc] = root[c, cc]
@@ -289,7 +301,8 @@ class ProbitRegression(Sampler):
             factors.colour(S_n, True, block_4)
             for c in range(d):
                 m_n[c] = block_4[c, 0]
-            variates.mv_normal(rng, m_n, S_n, True, 1.0, beta)
+            if not held[1]:
+                matrix_variates.mv_normal(rng, m_n, S_n, True, 1.0, beta)
 
             for i in range(n):
                 u_draws[sweep, i] = u[i]
@@ -318,6 +331,7 @@ class ProbitRegression(Sampler):
                 "x": Layout(("n",), rank=1),
             },
             latents={"u": Layout(("n",)), "beta": Layout(rank=1)},
+            holdable=("u", "beta"),
         ),
         factors=(
             JointFactor("beta", _prior_beta),

@@ -68,6 +68,7 @@ class PumpFailures(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       lam_draws: lam after each sweep
       beta_draws: beta after each sweep
     """
@@ -184,6 +185,7 @@ class PumpFailures(Sampler):
         beta: float,
         lam_draws: Array,
         beta_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -193,14 +195,16 @@ class PumpFailures(Sampler):
         for sweep in range(sweeps):
             # lam[i] | rest
             for i in range(n):
-                lam[i] = variates.gamma(rng, lam_shape[i], beta + t[i])
+                if not held[0]:
+                    lam[i] = variates.gamma(rng, lam_shape[i], beta + t[i])
 
             # beta | rest
             lam_sum = 0.0
             for i in range(n):
                 lam_sum += lam[i]
             b_n = b + lam_sum
-            beta = variates.gamma(rng, a_n, b_n)
+            if not held[1]:
+                beta = variates.gamma(rng, a_n, b_n)
 
             for i in range(n):
                 lam_draws[sweep, i] = lam[i]
@@ -226,6 +230,7 @@ class PumpFailures(Sampler):
                 "t": Layout(("n",)),
             },
             latents={"lam": Layout(("n",)), "beta": Layout()},
+            holdable=("lam", "beta"),
         ),
         factors=(
             JointFactor("beta", _prior_beta),

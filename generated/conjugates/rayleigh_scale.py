@@ -97,8 +97,8 @@ class RayleighScale(ClosedFormModel):
 
     Evidence
       The log marginal likelihood is
-        log p(y) = log(gamma(a_n) / gamma(a)) + log(b^a / b_n^a_n)
-                   + sum_i(log(y[i]))
+        log p(y) = log(gamma(a_n) / gamma(a))
+                   + log(b^a / b_n^a_n) + sum_i(log(y[i]))
 
     Use
       prior = RayleighScale(a=..., b=...)

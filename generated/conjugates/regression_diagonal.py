@@ -58,7 +58,7 @@ class RegressionDiagonal(HasVectors, HasCurve, HasCovariates):
       The observations are stacked as
         X = stack_i(x[i]')
         Y = stack_i(y[i])
-      For the derived quantities,
+      For the derived quantity,
         f[new] | y ~ Normal(x[new] @ beta_n, sd=sqrt(x[new]'Lambda_n^-1 x[new]))
 
     Predictive

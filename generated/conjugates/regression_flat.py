@@ -58,7 +58,7 @@ class RegressionFlat(HasVectors, HasCurve, HasCovariates):
         X = stack_i(x[i]')
         Y = stack_i(y[i])
       The posterior is proper if S_n is positive definite.
-      For the derived quantities,
+      For the derived quantity,
         f[new] | y ~ Normal(x[new] @ beta_n, sd=sqrt(x[new]'S_n x[new]))
 
     Predictive

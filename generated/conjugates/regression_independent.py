@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ._families.inverse_gamma import InverseGamma
 from ._families.mv_normal import MvNormal
 from ._families.normal import Normal
-from ._runtime.compiled import factors, scalars, variates
+from ._runtime.compiled import factors, matrix_variates, scalars, variates
 from ._runtime.core.domains import Domain
 from ._runtime.core.matrix_domains import MatrixDomain
 from ._runtime.data.grid import Grid
@@ -77,6 +77,7 @@ class RegressionIndependent(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       product: a product of two matrices
       c, cc: a counter along one axis
       inner: one entry of a product of two matrices
@@ -216,6 +217,7 @@ class RegressionIndependent(Sampler):
         beta: Array,
         sigma2_draws: Array,
         beta_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -240,7 +242,8 @@ class RegressionIndependent(Sampler):
             for c in range(d + 1):
                 square_2 += (-product[c, 0] + Y[c]) ** 2
             b_n = b + square_2 / 2
-            sigma2 = variates.inverse_gamma(rng, a_n, b_n)
+            if not held[0]:
+                sigma2 = variates.inverse_gamma(rng, a_n, b_n)
 
             # beta | rest
             # S_n and m_n, by a QR factorisation of the squares, which never forms the normal equations
@@ -266,7 +269,8 @@ class RegressionIndependent(Sampler):
             factors.colour(S_n, True, block_3)
             for c in range(d):
                 m_n[c] = block_3[c, 0]
-            variates.mv_normal(rng, m_n, S_n, True, 1.0, beta)
+            if not held[1]:
+                matrix_variates.mv_normal(rng, m_n, S_n, True, 1.0, beta)
 
             sigma2_draws[sweep] = sigma2
             for c in range(d):
@@ -296,6 +300,7 @@ class RegressionIndependent(Sampler):
                 "Y": Layout(rank=1),
             },
             latents={"sigma2": Layout(), "beta": Layout(rank=1)},
+            holdable=("sigma2", "beta"),
         ),
         factors=(
             JointFactor("beta", _prior_beta),

@@ -48,7 +48,7 @@ class RegressionKnownNoise(HasVectors, HasCurve, HasCovariates):
       The observations are stacked as
         X = stack_i(x[i]')
         Y = stack_i(y[i])
-      For the derived quantities,
+      For the derived quantity,
         f[new] | y ~ Normal(x[new] @ m_n, sd=sqrt(x[new]'S_n x[new]))
 
     Predictive

@@ -80,11 +80,11 @@ class RegressionReference(HasSeveralLatents, HasVectors, HasCurve, HasCovariates
       The observations are stacked as
         X = stack_i(x[i]')
         Y = stack_i(y[i])
-      The posterior is proper if S_n is positive definite and n > d and
+      The posterior is proper if X'X is positive definite, n > d and
       norm(Y - X beta_n)^2 > 0.
       Marginally,
         beta | y ~ MvStudentT(df=2 a_n, loc=beta_n, scale=b_n S_n / a_n)
-      For the derived quantities,
+      For the derived quantity,
         f[new] | y ~ StudentT(df=2 a_n, loc=x[new] @ beta_n,
                               scale=sqrt(b_n x[new]'S_n x[new] / a_n))
 

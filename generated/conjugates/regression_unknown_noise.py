@@ -84,7 +84,7 @@ class RegressionUnknownNoise(HasSeveralLatents, HasVectors, HasCurve, HasCovaria
         Y = stack_i(y[i])
       Marginally,
         beta | y ~ MvStudentT(df=2 a_n, loc=m_n, scale=b_n V_n / a_n)
-      For the derived quantities,
+      For the derived quantity,
         f[new] | y ~ StudentT(df=2 a_n, loc=x[new] @ m_n,
                               scale=sqrt(b_n x[new]'V_n x[new] / a_n))
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ._families.gamma import Gamma
 from ._families.mv_normal import MvNormal
 from ._families.normal import Normal
-from ._runtime.compiled import factors, scalars, variates
+from ._runtime.compiled import factors, matrix_variates, scalars, variates
 from ._runtime.core.domains import Domain
 from ._runtime.core.matrix_domains import MatrixDomain
 from ._runtime.data.grid import Grid
@@ -80,6 +80,7 @@ class RegressionUnknownRidge(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       root: a triangular root U of the matrix U'U
       block, block_2, block_3: some matrices side by side
       c_, cc: a counter along one axis
@@ -229,6 +230,7 @@ class RegressionUnknownRidge(Sampler):
         beta_draws: Array,
         tau_draws: Array,
         alpha_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -266,7 +268,8 @@ class RegressionUnknownRidge(Sampler):
             factors.colour(Lambda_n, True, block_3)
             for c_ in range(p):
                 beta_n[c_] = block_3[c_, 0]
-            variates.mv_normal(rng, beta_n, Lambda_n, True, 1.0, beta)
+            if not held[0]:
+                matrix_variates.mv_normal(rng, beta_n, Lambda_n, True, 1.0, beta)
 
             # tau | rest
             for c_ in range(p + 1):
@@ -278,14 +281,16 @@ class RegressionUnknownRidge(Sampler):
             for c_ in range(p + 1):
                 square_2 += (-product[c_, 0] + Y[c_]) ** 2
             b_n = b + square_2 / 2
-            tau = variates.gamma(rng, a_n, b_n)
+            if not held[1]:
+                tau = variates.gamma(rng, a_n, b_n)
 
             # alpha | rest
             square_3 = 0.0
             for c_ in range(p):
                 square_3 += (beta[c_]) ** 2
             d_n = d + square_3 / 2
-            alpha = variates.gamma(rng, c + p / 2, d_n)
+            if not held[2]:
+                alpha = variates.gamma(rng, c + p / 2, d_n)
 
             for c_ in range(p):
                 beta_draws[sweep, c_] = beta[c_]
@@ -316,6 +321,7 @@ class RegressionUnknownRidge(Sampler):
                 "Y": Layout(rank=1),
             },
             latents={"beta": Layout(rank=1), "tau": Layout(), "alpha": Layout()},
+            holdable=("beta", "tau", "alpha"),
         ),
         factors=(
             JointFactor("alpha", _prior_alpha),

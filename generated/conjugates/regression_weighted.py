@@ -48,7 +48,7 @@ class RegressionWeighted(HasVectors, HasCurve, HasCovariates):
       The observations are stacked as
         X = stack_i(x[i]' / s[i])
         Y = stack_i(y[i] / s[i])
-      For the derived quantities,
+      For the derived quantity,
         f[new] | y ~ Normal(x[new] @ m_n, sd=sqrt(x[new]'S_n x[new]))
 
     Predictive

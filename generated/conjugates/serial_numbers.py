@@ -112,22 +112,23 @@ class SerialNumbers(ClosedFormModel):
       For i = 1, ..., n, the model is
         p(N) is proportional to 1 / N
         x[i] ~ DiscreteUniform(1, N)
-      The normalising constants are
-           Z_1(n, x_max) = sum(N^(-(n + 1)), N, max(1, x_max), inf)
-        Z_2(n, x, x_max) = sum(N^(-(n + 2)), N, max(1, x, x_max), inf)
       Latent: N >= 1 (whole).
       Observed: x[i] >= 1 (whole).
 
     Posterior
       The posterior is
-        p(N | x) is proportional to N^(-(n + 1)),  N >= max(1, x_max) (whole)
+        p(N | x) is proportional to N^(-(n + 1)),  N >= x_max (whole)
       The data enter through
         x_max = max_i(x[i])
       The posterior is proper if Z_1(n, x_max) < inf.
+      Here
+        Z_1(n, x_max) = sum(N^(-(n + 1)), N, x_max, inf)
 
     Predictive
       For one more observation,
         p(x[new] | x) = Z_2(n, x[new], x_max) / Z_1(n, x_max),  x[new] >= 1 (whole)
+      Here
+        Z_2(n, x[new], x_max) = sum(N^(-(n + 2)), N, max(x[new], x_max), inf)
 
     Evidence
       The prior is improper, so the evidence is not defined.

@@ -210,7 +210,7 @@ class ShiftedExponential(HasSeveralLatents, ClosedFormModel):
         p(mu) is proportional to 1
           lam ~ Gamma(a, rate=b)
          y[i] ~ ShiftedExponential(mu, lam)
-      The ShiftedExponential family, for start (real), rate > 0, has the density
+      The ShiftedExponential family, for start (real) and rate > 0, has the density
         ShiftedExponential(x | start, rate)
           = rate exp(-rate (x - start)),  x >= start
       Latent: mu (real), lam > 0.
@@ -224,17 +224,17 @@ class ShiftedExponential(HasSeveralLatents, ClosedFormModel):
       where
         a_n = a + n - 1
         b_n = b + sum_i(y[i]) - n y_min
-      The data enter through
+      The other statistic is
         y_min = min_i(y[i])
-      The posterior is proper if n > 0 and b + sum_i(y[i]) > n y_min.
+      The posterior is proper if n > 0.
       Marginally,
         y_min - mu | y ~ Lomax(shape=a_n, scale=b_n / n)
 
     Predictive
       For one more observation,
         p(y[new] | y) = n a_n b_n^a_n
-                        / ((n + 1) (b_n + y[new] + n y_min - min(y[new], y_min)
-                                    - n min(y[new], y_min))^(a_n + 1))
+                        / ((n + 1) (b_n + y[new] + n y_min
+                                    - (n + 1) min(y[new], y_min))^(a_n + 1))
 
     Evidence
       The prior is improper, so the evidence is not defined.

@@ -11,7 +11,7 @@ from ._families.beta import Beta
 from ._families.inverse_gamma import InverseGamma
 from ._families.mv_normal import MvNormal
 from ._families.normal import Normal
-from ._runtime.compiled import factors, scalars, variates
+from ._runtime.compiled import factors, matrix_variates, scalars, variates
 from ._runtime.core.domains import Domain
 from ._runtime.core.matrix_domains import MatrixDomain
 from ._runtime.data.grid import Grid
@@ -76,7 +76,7 @@ class SpikeAndSlab(Sampler):
                   + diag(each_k((v_slab z[k] + v_spike (1 - z[k]))^-1)))^-1
         beta_n = S_n X'Y / sigma2
            a_n = a + n / 2
-           b_n = b + norm(X beta[:] - Y)^2 / 2
+           b_n = b + norm(Y - X beta[:])^2 / 2
          a_p_n = a_p + sum_k(z[k])
          b_p_n = b_p + sum_k(1 - z[k])
       The rows are stacked as
@@ -103,6 +103,7 @@ class SpikeAndSlab(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       root, root_2: a triangular root U of the matrix U'U
       block, block_2, block_3, block_4: some matrices side by side
       c, cc: a counter along one axis
@@ -315,6 +316,7 @@ class SpikeAndSlab(Sampler):
         sigma2_draws: Array,
         p_draws: Array,
         z_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -367,7 +369,8 @@ class SpikeAndSlab(Sampler):
             factors.colour(S_n, True, block_4)
             for c in range(K):
                 beta_n[c] = block_4[c, 0]
-            variates.mv_normal(rng, beta_n, S_n, True, 1.0, beta)
+            if not held[0]:
+                matrix_variates.mv_normal(rng, beta_n, S_n, True, 1.0, beta)
 
             # sigma2 | rest
             for c in range(K + 1):
@@ -379,7 +382,8 @@ class SpikeAndSlab(Sampler):
             for c in range(K + 1):
                 square_2 += (-product[c, 0] + Y[c]) ** 2
             b_n = b + square_2 / 2
-            sigma2 = variates.inverse_gamma(rng, a_n, b_n)
+            if not held[1]:
+                sigma2 = variates.inverse_gamma(rng, a_n, b_n)
 
             # p | rest
             z_sum = 0.0
@@ -390,7 +394,8 @@ class SpikeAndSlab(Sampler):
                 T += 1 - z[k]
             a_p_n = a_p + z_sum
             b_p_n = b_p + T
-            p = variates.beta(rng, a_p_n, b_p_n)
+            if not held[2]:
+                p = variates.beta(rng, a_p_n, b_p_n)
 
             # z[k] | rest
             for value in range(2):
@@ -403,10 +408,11 @@ class SpikeAndSlab(Sampler):
                 by_z_2[value] = -1 / (2 * (v_slab * float(value) + v_spike * (1 - float(value))))
             for k in range(K):
                 # Rearranged to keep its digits: with log1p.
-                for value in range(2):
-                    z[k] = float(value)
-                    z_log_weights[value] = by_z[value] + by_z_2[value] * beta[k] ** 2
-                z[k] = variates.from_log_weights(rng, z_log_weights)
+                if not held[3]:
+                    for value in range(2):
+                        z[k] = float(value)
+                        z_log_weights[value] = by_z[value] + by_z_2[value] * beta[k] ** 2
+                    z[k] = variates.from_log_weights(rng, z_log_weights)
 
             for k in range(K):
                 beta_draws[sweep, k] = beta[k]
@@ -453,6 +459,7 @@ class SpikeAndSlab(Sampler):
                 "p": Layout(),
                 "z": Layout(("K",)),
             },
+            holdable=("beta", "sigma2", "p", "z"),
         ),
         factors=(
             JointFactor("p", _prior_p),

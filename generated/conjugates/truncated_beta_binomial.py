@@ -105,13 +105,11 @@ class TruncatedBetaBinomial(HasCurve, HasCovariates):
       For i = 1, ..., n, the model is
         theta ~ Truncated(Beta(a, b), lower=lo, upper=hi)
          y[i] ~ Binomial(m[i], theta)
-      The normalising constant is
-        Z(a, b, lower, upper) = integral(x^(a - 1) (1 - x)^(b - 1), x, lower, upper)
       Latent: 0 < theta < 1.
       Observed: y[i] >= 0 (whole).
       Covariates: m[i] >= 0 (whole).
-      Constants: a > 0, b > 0, 0 <= lo <= 1, 0 <= hi <= 1.
-      Assumed: lo < hi, y[i] <= m[i].
+      Constants: a > 0, b > 0, 0 <= lo <= 1, lo < hi <= 1.
+      Assumed: y[i] <= m[i].
 
     Posterior
       The posterior is
@@ -122,9 +120,12 @@ class TruncatedBetaBinomial(HasCurve, HasCovariates):
 
     Predictive
       For one more observation,
-        p(y[new] | y) = binomial(m[new], y[new])
-                        * Z(a_n + y[new], b_n + m[new] - y[new], lo, hi)
-                        / Z(a_n, b_n, lo, hi),  0 <= y[new] <= m[new] (whole)
+        p(y[new] | y) = binomial(m[new], y[new]) Z(a_n + y[new],
+                                                   b_n + m[new] - y[new], lo,
+                                                   hi) / Z(a_n, b_n, lo, hi),
+                        0 <= y[new] <= m[new] (whole)
+      Here
+        Z(a, b, lower, upper) = integral(x^(a - 1) (1 - x)^(b - 1), x, lower, upper)
 
     Evidence
       The log marginal likelihood is

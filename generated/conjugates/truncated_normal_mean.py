@@ -105,10 +105,10 @@ class TruncatedNormalMean(ClosedFormModel):
       For i = 1, ..., n, the model is
           mu ~ Truncated(Normal(mu0, var=v0), lower=0)
         y[i] ~ Normal(mu, var=sigma2)
-      We write Phi(x) for the standard Normal distribution function.
       Latent: mu > 0.
       Observed: y[i] (real).
       Constants: mu0 (real), v0 > 0, sigma2 > 0.
+      We write Phi for the standard Normal distribution function.
 
     Posterior
       The posterior is
@@ -122,8 +122,8 @@ class TruncatedNormalMean(ClosedFormModel):
 
     Predictive
       For one more observation,
-        p(y[new] | y) = Phi((mu_n / v_n + y[new] / sigma2)
-                            / sqrt(1 / sigma2 + 1 / v_n))
+        p(y[new] | y) = Phi((mu_n / v_n
+                             + y[new] / sigma2) / sqrt(1 / sigma2 + 1 / v_n))
                         * exp(-(y[new] - mu_n)^2 / (2 (sigma2 + v_n)))
                         / (sqrt(2 pi (sigma2 + v_n)) Phi(mu_n / sqrt(v_n)))
 

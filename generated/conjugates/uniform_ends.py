@@ -246,7 +246,7 @@ class UniformEnds(HasSeveralLatents, ClosedFormModel):
     Predictive
       For one more observation,
         p(x[new] | x) = (n - 2) (x_max - x_min)^(n - 2)
-                        * (max(x[new], x_max) - min(x[new], x_min))^(1 - n) / n
+                        / (n (max(x[new], x_max) - min(x[new], x_min))^(n - 1))
 
     Evidence
       The prior is improper, so the evidence is not defined.

@@ -50,7 +50,7 @@ class UnitProportions(IndexedModel):
 
     Predictive
       For one more observation,
-        y[new] | y ~ BetaBinomial(m[new], a_n[new], b_n[new])
+        y[j, new] | y ~ BetaBinomial(m[j, new], a_n[j], b_n[j])
 
     Evidence
       The log marginal likelihood is

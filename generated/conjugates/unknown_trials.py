@@ -99,7 +99,7 @@ class Natural(SummedKernel):
     @staticmethod
     def _support(lam: Value, p: Value, x: Value, x_new: Value) -> tuple[Value, ...]:
         """The lower and upper ends of the support."""
-        return (maximum(x_new, x), inf)
+        return (maximum(x, x_new), inf)
 
     @staticmethod
     def _log_terms(N: Value, lam: Value, p: Value, x: Value, x_new: Value) -> tuple[Value, ...]:
@@ -147,7 +147,7 @@ class XPredictive(Discrete):
         return (
             -log_factorial(x_new),
             xlogy(x_new, p),
-            -(x_new + x) * log1p(-p),
+            -(x + x_new) * log1p(-p),
             xlogy(-x, lam),
             -lam * (1 - p),
             Natural(lam, p, x, x_new).log_normaliser,
@@ -195,10 +195,6 @@ class UnknownTrials(ObservedOnce, ClosedFormModel):
       The model is
         N ~ Poisson(lam)
         x ~ Binomial(N, p)
-      The normalising constant is
-        Z(lam, p, x, x_new) = sum((lam (1 - p)^2)^N factorial(N)
-                                  / (factorial(N - x_new) factorial(N - x)), N,
-                                  max(x, x_new), inf)
       Latent: N >= 0 (whole).
       Observed: x >= 0 (whole).
       Constants: lam > 0, 0 < p < 1.
@@ -210,8 +206,12 @@ class UnknownTrials(ObservedOnce, ClosedFormModel):
     Predictive
       For one more observation,
         p(x_new | x) = p^x_new Z(lam, p, x, x_new) exp(-lam (1 - p))
-                       / (lam^x (1 - p)^(x_new + x) factorial(x_new)),
+                       / (lam^x (1 - p)^(x + x_new) factorial(x_new)),
                        x_new >= 0 (whole)
+      Here
+        Z(lam, p, x, x_new) = sum((lam (1 - p)^2)^N factorial(N)
+                                  / (factorial(N - x) factorial(N - x_new)),
+                                  N, max(x, x_new), inf)
 
     Evidence
       The log marginal likelihood is

@@ -74,7 +74,7 @@ class VariationalArdRegression(Variational):
       The update for tau is
           S = sum_i(x[i] x[i]')
         a_n = a + n / 2
-        b_n = b + tr(Cov[beta[:]] S) / 2 + norm(X E[beta[:]] - Y)^2 / 2
+        b_n = b + tr(Cov[beta[:]] S) / 2 + norm(Y - X E[beta[:]])^2 / 2
       The expectations are
               E[beta[:]] = beta_n
             Cov[beta[:]] = S_n
@@ -82,7 +82,6 @@ class VariationalArdRegression(Variational):
         E[log(alpha[k])] = digamma(c + 1 / 2) - log(e_n[k])
                   E[tau] = a_n / b_n
              E[log(tau)] = digamma(a_n) - log(b_n)
-      The function digamma(u) is the derivative of the log-gamma function.
 
     Evidence
       The log evidence is at least the bound (ELBO), which is the sum of
@@ -91,17 +90,17 @@ class VariationalArdRegression(Variational):
                                            + (y[i] - x[i] @ E[beta[:]])^2) E[tau]
                                         / 2)
          E[log p(beta | alpha)] = sum_k(E[log(alpha[k])] / 2 - log(2 pi) / 2
-                                        - (Var[beta[k]] + E[beta[k]]^2) E[alpha[k]]
-                                        / 2)
+                                        - (Var[beta[k]]
+                                           + E[beta[k]]^2) E[alpha[k]] / 2)
                 E[log p(alpha)] = sum_k((c - 1) E[log(alpha[k])] - e E[alpha[k]]
                                         + c log(e) - loggamma(c))
-                  E[log p(tau)] = (a - 1) E[log(tau)] - b E[tau] + a log(b)
-                                  - loggamma(a)
+                  E[log p(tau)] = (a - 1) E[log(tau)] - b E[tau]
+                                  + a log(b) - loggamma(a)
       less the sum of
          E[log q(beta)] = -log(det(S_n)) / 2 - K / 2 - (K / 2) log(2 pi)
         E[log q(alpha)] = sum_k((c - 1 / 2) E[log(alpha[k])]
-                                + (c + 1 / 2) log(e_n[k]) - loggamma(c + 1 / 2)
-                                - 1 / 2 - c)
+                                + (c + 1 / 2) log(e_n[k])
+                                - loggamma(c + 1 / 2) - 1 / 2 - c)
           E[log q(tau)] = (a_n - 1) E[log(tau)] + a_n log(b_n) - loggamma(a_n) - a_n
 
     Use
@@ -115,6 +114,7 @@ class VariationalArdRegression(Variational):
       E_log_p_of_alpha is the bound's term E[log p(alpha | ...)]
       E_log_p_of_beta is the bound's term E[log p(beta | ...)]
       E_log_p_of_y is the bound's term E[log p(y | ...)]
+      rest_of_y is the terms that E_log_p_of_y leaves out
       entropy_of_beta is -E[log q(beta)]
       entropy_of_alpha is -E[log q(alpha)]
       entropy_of_tau is -E[log q(tau)]
@@ -301,9 +301,11 @@ class VariationalArdRegression(Variational):
         all_k: Value,
         b_n: Value,
         e_n: Value,
+        n: Value,
         K: int,
-        x: Matrix,
-        y: Value,
+        S: Definite,
+        X: Matrix,
+        Y: Matrix,
     ) -> tuple[Value, ...]:
         """The terms of the bound: each statement's expected log density, then the entropies."""
         rows_k = Grid(K)
@@ -317,11 +319,10 @@ class VariationalArdRegression(Variational):
             - log(2 * pi) / 2
             + (-E_alpha * (at(Var_beta, part=(k,)) + at(E_beta, part=(k,)) ** 2) / 2)
         )
-        E_log_p_of_y = all_i.sum(
-            E_log_tau / 2
-            - log(2 * pi) / 2
-            + (-E_tau * (square(x, Cov_beta) + (y - dot(x, E_beta)) ** 2) / 2)
+        E_log_p_of_y = E_log_tau * n / 2 + (
+            -E_tau * trace(Cov_beta, S) / 2 - E_tau * square(Y - X @ E_beta) / 2
         )
+        rest_of_y = all_i.sum(-log(2 * pi) / 2)
         entropy_of_beta = log_det(S_n) / 2 + K / 2 + K * log(2 * pi) / 2
         entropy_of_alpha = all_k.sum(
             c
@@ -336,6 +337,7 @@ class VariationalArdRegression(Variational):
             E_log_p_of_alpha,
             E_log_p_of_beta,
             E_log_p_of_y,
+            rest_of_y,
             entropy_of_beta,
             entropy_of_alpha,
             entropy_of_tau,

@@ -60,9 +60,8 @@ class VariationalGaussianMixture(Variational):
       Latent: 0 < pi < 1 (length K, totals 1), Lambda[k] (d x d, positive definite),
       mu[k] (length d), 0 <= z[i] <= K - 1 (whole).
       Observed: x[i] (length d).
-      Constants: alpha0 > 0 (length K), nu0 > 0, W0 (d x d, positive definite),
+      Constants: alpha0 > 0 (length K), nu0 > d - 1, W0 (d x d, positive definite),
       m0 (length d), beta0 > 0.
-      Assumed: nu0 > d - 1.
 
     Posterior
       The approximation is the product of independent factors
@@ -78,48 +77,44 @@ class VariationalGaussianMixture(Variational):
               m_n[k] = (beta0 m0 + N_k x_mean[k]) / beta_n[k]
              nu_n[k] = nu0 + N_k
               W_n[k] = (W0^-1 + x_scatter[k]
-                        + beta0 N_k (x_mean[k] - m0) (x_mean[k] - m0)'
-                        / beta_n[k])^-1
+                        + beta0 N_k (x_mean[k] - m0) (x_mean[k]
+                                                      - m0)' / beta_n[k])^-1
       The update for pi is
          counts = sum_i(r[i, :])
         alpha_n = alpha0 + counts
       The update for z[i] is
-        log(r[i, k]) = E[log(pi[k])] - d / (2 beta_n[k]) - (d / 2) log(2 pi)
-                       + E[log(det(Lambda[k]))] / 2
-                       - (x[i] - E[mu[k]])'E[Lambda[k]] (x[i] - E[mu[k]])
-                       / 2 + const
+        log(r[i, k]) = E[log(pi[k])] - d / (2 beta_n[k])
+                       - (d / 2) log(2 pi) + E[log(det(Lambda[k]))] / 2
+                       - (x[i] - E[mu[k]])'E[Lambda[k]] (x[i]
+                                                         - E[mu[k]]) / 2 + const
       The expectations are
                   E[Lambda[k]] = nu_n[k] W_n[k]
-        E[log(det(Lambda[k]))] = log(det(W_n[k])) + multidigamma(nu_n[k] / 2, d)
-                                 + d log(2)
+        E[log(det(Lambda[k]))] = log(det(W_n[k]))
+                                 + multidigamma(nu_n[k] / 2, d) + d log(2)
                       E[mu[k]] = m_n[k]
-                 E[log(pi[k])] = digamma(alpha_n[k]) - digamma(sum_k(alpha_n[k]))
-      The function digamma(u) is the derivative of the log-gamma function. The
-      function multidigamma(u, D) is the derivative of the multivariate log-gamma
-      function. The constant makes r[i, k] total 1 over k.
+                 E[log(pi[k])] = digamma(alpha_n[k]) - digamma(sum_j(alpha_n[j]))
+      The constant makes r[i, k] total 1 over k.
 
     Predictive
       Averaged over the factors, a new row has
-                 z[i] ~ Categorical(alpha_n / sum_j(alpha_n[j]))
-        x[new] | z[i] ~ MvStudentT(df=nu_n[z[i]] - d + 1, loc=m_n[z[i]],
-                                   scale=(beta_n[z[i]] + 1) W_n[z[i]]^-1
-                                   / (beta_n[z[i]] (nu_n[z[i]] - d + 1)))
+                 z[new] ~ Categorical(alpha_n / sum_j(alpha_n[j]))
+        x[new] | z[new] ~ MvStudentT(df=nu_n[z[new]] - d + 1, loc=m_n[z[new]],
+                                     scale=(beta_n[z[new]] + 1) W_n[z[new]]^-1
+                                     / (beta_n[z[new]] (nu_n[z[new]] - d + 1)))
 
     Evidence
       The log evidence is at least the bound (ELBO), which is the sum of
         E[log p(x | Lambda, mu, z)]
-                              = sum_{i, k}(r[i, k]
-                                           * (E[log(det(Lambda[k]))] - d / beta_n[k]
-                                              - d log(2 pi)
-                                              - (x[i] - E[mu[k]])'E[Lambda[k]]
-                                              * (x[i] - E[mu[k]])) / 2)
+                              = sum_{i, k}(r[i, k] (E[log(det(Lambda[k]))]
+                                                    - d / beta_n[k] - d log(2 pi)
+                                                    - (x[i] - E[mu[k]])'E[Lambda[k]]
+                                                    * (x[i] - E[mu[k]])) / 2)
              E[log p(z | pi)] = sum_{i, k}(r[i, k] E[log(pi[k])])
         E[log p(mu | Lambda)] = sum_k((d / 2) log(beta0 / (2 pi))
                                       - beta0 d / (2 beta_n[k])
                                       + E[log(det(Lambda[k]))] / 2
-                                      - beta0
-                                      * (E[mu[k]] - m0)'E[Lambda[k]] (E[mu[k]] - m0)
-                                      / 2)
+                                      - beta0 (E[mu[k]] - m0)'E[Lambda[k]]
+                                      * (E[mu[k]] - m0) / 2)
              E[log p(Lambda)] = sum_k((nu0 - d - 1) E[log(det(Lambda[k]))] / 2
                                       - tr(W0^-1 E[Lambda[k]]) / 2
                                       - (nu0 / 2) log(det(W0))

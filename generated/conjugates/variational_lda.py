@@ -63,15 +63,15 @@ class VariationalLda(Variational):
       The update for z[i] is
         log(r[i, k]) = E[log(phi[k, w[i]])] + E[log(theta[doc[i], k])] + const
       The expectations are
-          E[log(phi[k, j])] = digamma(eta_n[k, j]) - digamma(sum_j(eta_n[k, j]))
-        E[log(theta[d, k])] = digamma(alpha_n[d, k]) - digamma(sum_k(alpha_n[d, k]))
-      The function digamma(u) is the derivative of the log-gamma function. The
-      constant makes r[i, k] total 1 over k.
+          E[log(phi[k, j])] = digamma(eta_n[k, j]) - digamma(sum_l(eta_n[k, l]))
+        E[log(theta[d, k])] = digamma(alpha_n[d, k]) - digamma(sum_j(alpha_n[d, j]))
+      The constant makes r[i, k] total 1 over k.
 
     Predictive
       Averaged over the factors, a new row has
-                 z[i] ~ Categorical(alpha_n[doc[new]] / sum_j(alpha_n[doc[new], j]))
-        w[new] | z[i] ~ Categorical(eta_n[z[i]] / sum_j(eta_n[z[i], j]))
+                 z[new] ~ Categorical(alpha_n[doc[new]]
+                                      / sum_j(alpha_n[doc[new], j]))
+        w[new] | z[new] ~ Categorical(eta_n[z[new]] / sum_j(eta_n[z[new], j]))
 
     Evidence
       The log evidence is at least the bound (ELBO), which is the sum of

@@ -81,11 +81,12 @@ class VariationalMatrixFactorisation(Variational):
       The update for alpha[k] is
         e_n[k] = e + sum_s(Var[u[s, k]] + E[u[s, k]]^2) / 2
       The update for tau is
+         T2 = sum_i(E[u[user[i], :]]'Cov[v[item[i], :]] E[u[user[i], :]]
+                    + E[v[item[i], :]]'Cov[u[user[i], :]] E[v[item[i], :]]
+                    + tr(Cov[v[item[i], :]] Cov[u[user[i], :]])
+                    + (y[i] - E[v[item[i], :]] @ E[u[user[i], :]])^2)
         a_n = a + n / 2
-        b_n = b + sum_i(E[u[user[i], :]]'Cov[v[item[i], :]] E[u[user[i], :]]
-                        + E[v[item[i], :]]'Cov[u[user[i], :]] E[v[item[i], :]]
-                        + tr(Cov[v[item[i], :]] Cov[u[user[i], :]])
-                        + (y[i] - E[v[item[i], :]] @ E[u[user[i], :]])^2) / 2
+        b_n = b + T2 / 2
       The expectations are
               E[v[j, :]] = v_n[j]
             Cov[v[j, :]] = S2_n[j]
@@ -95,7 +96,6 @@ class VariationalMatrixFactorisation(Variational):
         E[log(alpha[k])] = digamma(c + S / 2) - log(e_n[k])
                   E[tau] = a_n / b_n
              E[log(tau)] = digamma(a_n) - log(b_n)
-      The function digamma(u[s, k]) is the derivative of the log-gamma function.
 
     Evidence
       The log evidence is at least the bound (ELBO), which is the sum of
@@ -112,18 +112,18 @@ class VariationalMatrixFactorisation(Variational):
                     E[log p(v)] = -sum_{j, k}(log(2 pi) / 2 + Var[v[j, k]] / 2
                                               + E[v[j, k]]^2 / 2)
             E[log p(u | alpha)] = sum_{s, k}(E[log(alpha[k])] / 2 - log(2 pi) / 2
-                                             - (Var[u[s, k]] + E[u[s, k]]^2)
-                                             * E[alpha[k]] / 2)
+                                             - (Var[u[s, k]]
+                                                + E[u[s, k]]^2) E[alpha[k]] / 2)
                 E[log p(alpha)] = sum_k((c - 1) E[log(alpha[k])] - e E[alpha[k]]
                                         + c log(e) - loggamma(c))
-                  E[log p(tau)] = (a - 1) E[log(tau)] - b E[tau] + a log(b)
-                                  - loggamma(a)
+                  E[log p(tau)] = (a - 1) E[log(tau)] - b E[tau]
+                                  + a log(b) - loggamma(a)
       less the sum of
             E[log q(v)] = -sum_j(log(det(S2_n[j])) / 2 + K / 2 + (K / 2) log(2 pi))
             E[log q(u)] = -sum_s(log(det(S3_n[s])) / 2 + K / 2 + (K / 2) log(2 pi))
         E[log q(alpha)] = sum_k((c + S / 2 - 1) E[log(alpha[k])]
-                                + (c + S / 2) log(e_n[k]) - loggamma(c + S / 2) - c
-                                - S / 2)
+                                + (c + S / 2) log(e_n[k])
+                                - loggamma(c + S / 2) - c - S / 2)
           E[log q(tau)] = (a_n - 1) E[log(tau)] + a_n log(b_n) - loggamma(a_n) - a_n
 
     Use
@@ -155,9 +155,6 @@ class VariationalMatrixFactorisation(Variational):
       [X2 Y2] is not the stacked rows, but the triangular factor R of their QR factorisation. It
           has the same products of columns, and the formulas use nothing else of it
       T = sum_s(Var[u[s, k]] + E[u[s, k]]^2)
-      T2 = sum_i(E[u[user[i], :]]' @ Cov[v[item[i], :]] @ E[u[user[i], :]] + E[v[item[i], :]]' @
-          Cov[u[user[i], :]] @ E[v[item[i], :]] + tr(Cov[v[item[i], :]] @ Cov[u[user[i], :]]) +
-          (y[i] - E[v[item[i], :]] @ E[u[user[i], :]])^2)
       E_v is E[v[j, :]]
       Cov_v is Cov[v[j, :]]
       Var_v is each_l(Var[v[j, l]])

@@ -10,7 +10,7 @@ from ._families.half_cauchy import HalfCauchy
 from ._families.inverse_gamma import InverseGamma
 from ._families.mv_normal import MvNormal
 from ._families.normal import Normal
-from ._runtime.compiled import factors, joint, scalars, slicing, variates
+from ._runtime.compiled import scalars, slicing, stacking, variates
 from ._runtime.compiled.joint import Workspace
 from ._runtime.core.domains import Domain
 from ._runtime.core.matrix_domains import MatrixDomain
@@ -21,7 +21,7 @@ from ._runtime.gaussian.joint import JointGaussian
 from ._runtime.gaussian.system import Square
 from ._runtime.linalg.linear import Definite, Matrix, dot, inverse, square
 from ._runtime.sampling.draws import Draws
-from ._runtime.sampling.loops import Layout, Loops
+from ._runtime.sampling.loops import Layout, Loops, Move
 from ._runtime.sampling.manifest import JointFactor, SamplerManifest, Sweep
 from ._runtime.sampling.options import (
     Array,
@@ -107,10 +107,14 @@ class VaryingIntercepts(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       c, cc: a counter along one axis
       row: the present row of a joint draw's design
       entry: the present entry of a joint draw's sparse design
+      draw_jointly: the function that makes a joint draw, given its workspace
       root: a triangular root U of the matrix U'U
+      stack: rows, held as columns, that wait to be taken into a root
+      stacked: how many rows a stack holds
       block: some matrices side by side
       product: a product of two matrices
       inner: one entry of a product of two matrices
@@ -303,8 +307,10 @@ class VaryingIntercepts(Sampler):
         u_draws: Array,
         sigma2_draws: Array,
         s_u_draws: Array,
+        held: Array,
         s_u_widths: Array,
         beta_jointly: Workspace,
+        draw_jointly: Move,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -312,6 +318,7 @@ class VaryingIntercepts(Sampler):
         conditional was improper. A definite matrix is held as a triangular root U, and is U'U.
         """
         root = scalars.zeros((d + 1, d + 1))
+        stack = scalars.zeros((d + 1, d + 129))
         block = scalars.zeros((1, d + 1))
         X = scalars.zeros((d + 1, d))
         Y = scalars.zeros((d + 1,))
@@ -325,7 +332,7 @@ class VaryingIntercepts(Sampler):
                 beta_jointly.state[beta_jointly.offsets[1] + j] = u[j]
             beta_jointly.scales[1] = 1 / s_u**2
             beta_jointly.scales[2] = 1 / sigma2
-            joint.draw(rng, beta_jointly)
+            draw_jointly(rng, beta_jointly)
             for c in range(d):
                 beta[c] = beta_jointly.state[beta_jointly.offsets[0] + c]
             for j in range(J):
@@ -335,11 +342,13 @@ class VaryingIntercepts(Sampler):
             for c in range(d + 1):
                 for cc in range(d + 1):
                     root[c, cc] = 0.0
+            stacked = 0
             for i in range(n):
                 for c in range(d):
                     block[0, c] = x[i, c]
                 block[0, d] = y[i] - u[g[i]]
-                factors.add_rows(root, block, 1.0)
+                stacked = stacking.push(root, stack, stacked, block, 1.0)
+            stacking.find_root(root, stack, stacked)
             for c in range(d + 1):
                 for cc in range(d):
                     X[c, cc] = root[c, cc]
@@ -354,24 +363,26 @@ class VaryingIntercepts(Sampler):
             for c in range(d + 1):
                 square_2 += (-product[c, 0] + Y[c]) ** 2
             b_n = b + square_2 / 2
-            sigma2 = variates.inverse_gamma(rng, a_n, b_n)
+            if not held[0]:
+                sigma2 = variates.inverse_gamma(rng, a_n, b_n)
 
             # s_u | rest
             T = 0.0
             for j in range(J):
                 T += u[j] ** 2
             # Rearranged to keep its digits: with log1p_square.
-            s_u = slicing.start(rng, search, s_u, 0.0, inf, False, s_u_widths)
-            while slicing.is_searching(search):
-                s_u = slicing.advance(
-                    rng,
-                    search,
-                    -J * scalars.log(s_u)
-                    - scalars.log1p_square(s_u / scale, 1.0)
-                    - T / (2 * s_u**2),
-                )
-            if warming_up:
-                slicing.adapt(search, s_u_widths)
+            if not held[1]:
+                s_u = slicing.start(rng, search, s_u, 0.0, inf, False, s_u_widths)
+                while slicing.is_searching(search):
+                    s_u = slicing.advance(
+                        rng,
+                        search,
+                        -J * scalars.log(s_u)
+                        - scalars.log1p_square(s_u / scale, 1.0)
+                        - T / (2 * s_u**2),
+                    )
+                if warming_up:
+                    slicing.adapt(search, s_u_widths)
 
             for c in range(d):
                 beta_draws[sweep, c] = beta[c]
@@ -423,6 +434,7 @@ class VaryingIntercepts(Sampler):
             },
             tuned={"s_u_widths": (2,)},
             workspaces=("beta_jointly",),
+            holdable=("sigma2", "s_u"),
         ),
         factors=(
             JointFactor("beta", _prior_beta),

@@ -10,7 +10,7 @@ from ._families.inverse_gamma import InverseGamma
 from ._families.inverse_wishart import InverseWishart
 from ._families.mv_normal import MvNormal
 from ._families.normal import Normal
-from ._runtime.compiled import factors, scalars, variates
+from ._runtime.compiled import factors, matrix_variates, scalars, variates
 from ._runtime.core.domains import Domain
 from ._runtime.core.matrix_domains import MatrixDomain
 from ._runtime.data.grid import Grid
@@ -51,9 +51,8 @@ class VaryingSlopes(Sampler):
       beta[j] (length d).
       Observed: y[i] (real).
       Covariates: x[i] (length d), 0 <= g[i] <= J - 1 (whole).
-      Constants: m0 (length d), S0 (d x d, positive definite), nu0 > 0,
+      Constants: m0 (length d), S0 (d x d, positive definite), nu0 > d - 1,
       Psi0 (d x d, positive definite), a > 0, b > 0.
-      Assumed: nu0 > d - 1.
 
     Posterior
       The full conditionals are
@@ -69,7 +68,7 @@ class VaryingSlopes(Sampler):
             Psi_n = Psi0 + beta_scatter + J (beta_mean - mu) (beta_mean - mu)'
              S0_n = (S0^-1 + J Sigma^-1)^-1
               m_n = S0_n (S0^-1 m0 + J Sigma^-1 beta_mean)
-      The statistics are
+      The other statistics are
                 X[j] = stack_{i : g[i] = j}(x[i]')
                 Y[j] = stack_{i : g[i] = j}(y[i])
            beta_mean = sum_j(beta[j]) / J
@@ -94,6 +93,7 @@ class VaryingSlopes(Sampler):
       sweep: the number of the present sweep
       warming_up: whether the moves are still being tuned
       sweeps: how many sweeps to make
+      held: for each latent that may be held, whether it keeps its value
       root, root_2: a triangular root U of the matrix U'U
       block, block_2, block_3, block_4, block_5, block_6, block_7, block_8, block_9, block_10:
           some matrices side by side
@@ -299,6 +299,7 @@ class VaryingSlopes(Sampler):
         sigma2_draws: Array,
         Sigma_draws: Array,
         mu_draws: Array,
+        held: Array,
     ) -> int:
         """The same sweep as plain loops over one chain, which numba compiles.
 
@@ -350,7 +351,8 @@ class VaryingSlopes(Sampler):
                 factors.colour(S_n, True, block_3)
                 for c in range(d):
                     beta_n[c] = block_3[c, 0]
-                variates.mv_normal(rng, beta_n, S_n, True, 1.0, beta[j])
+                if not held[0]:
+                    matrix_variates.mv_normal(rng, beta_n, S_n, True, 1.0, beta[j])
 
             # sigma2 | rest
             T = 0.0
@@ -360,7 +362,8 @@ class VaryingSlopes(Sampler):
                     dot_2 += x[i, c] * beta[g[i], c]
                 T += (y[i] - dot_2) ** 2
             b_n = b + T / 2
-            sigma2 = variates.inverse_gamma(rng, a_n, b_n)
+            if not held[1]:
+                sigma2 = variates.inverse_gamma(rng, a_n, b_n)
 
             # Sigma | rest
             beta_mean_weight = 0.0
@@ -386,15 +389,14 @@ class VaryingSlopes(Sampler):
             factors.add_rows(Psi_n, block_5, float(J))
             for c in range(d):
                 for cc in range(d):
-                    block_6[c, cc] = 1.0 if c == cc else 0.0
-            factors.whiten(Psi0, False, block_6)
+                    block_6[c, cc] = Psi0[c, cc] if c <= cc else 0.0
             factors.add_rows(Psi_n, block_6, 1.0)
             for c in range(d):
                 for cc in range(d):
-                    block_7[c, cc] = 1.0 if c == cc else 0.0
-            factors.whiten(beta_scatter, False, block_7)
+                    block_7[c, cc] = beta_scatter[c, cc] if c <= cc else 0.0
             factors.add_rows(Psi_n, block_7, 1.0)
-            variates.inverse_wishart(rng, nu0 + J, Psi_n, False, 1.0, Sigma)
+            if not held[2]:
+                matrix_variates.inverse_wishart(rng, nu0 + J, Psi_n, False, 1.0, Sigma)
 
             # mu | rest
             # S0_n and m_n, by a QR factorisation of the squares, which never forms the normal equations
@@ -421,7 +423,8 @@ class VaryingSlopes(Sampler):
             factors.colour(S0_n, True, block_10)
             for c in range(d):
                 m_n[c] = block_10[c, 0]
-            variates.mv_normal(rng, m_n, S0_n, True, 1.0, mu)
+            if not held[3]:
+                matrix_variates.mv_normal(rng, m_n, S0_n, True, 1.0, mu)
 
             for j in range(J):
                 for c in range(d):
@@ -481,6 +484,7 @@ class VaryingSlopes(Sampler):
                 "Sigma": Layout(rank=2),
                 "mu": Layout(rank=1),
             },
+            holdable=("beta", "sigma2", "Sigma", "mu"),
         ),
         factors=(
             JointFactor("mu", _prior_mu),

@@ -102,27 +102,28 @@ class VonMisesConcentration(ClosedFormModel):
         p(kappa) is proportional to exp(kappa_T kappa)
                    / besseli(0, kappa)^kappa_count,  kappa > 0
             y[i] ~ VonMises(mu, kappa)
-      The normalising constant is
-        Z(kappa_T, kappa_count) = integral(exp(kappa_T kappa)
-                                           / besseli(0, kappa)^kappa_count, kappa,
-                                           0, inf)
       Latent: kappa > 0.
       Observed: -pi <= y[i] <= pi.
       Constants: kappa_T (real), kappa_count (real), mu (real).
       Assumed: Z(kappa_T, kappa_count) < inf.
+      Here
+        Z(kappa_T, kappa_count) = integral(exp(kappa_T kappa)
+                                           / besseli(0, kappa)^kappa_count,
+                                           kappa, 0, inf)
 
     Posterior
       The posterior is
         p(kappa | y) is proportional to exp(kappa_T_n kappa)
                        / besseli(0, kappa)^kappa_count_n,  kappa > 0
       where
-            kappa_T_n = kappa_T + sum_i(cos(mu - y[i]))
+            kappa_T_n = kappa_T + sum_i(cos(y[i] - mu))
         kappa_count_n = kappa_count + n
 
     Predictive
       For one more observation,
-        p(y[new] | y) = Z(kappa_T_n + cos(mu - y[new]), kappa_count_n + 1)
-                        / (2 pi Z(kappa_T_n, kappa_count_n)),  -pi <= y[new] <= pi
+        p(y[new] | y) = Z(kappa_T_n + cos(y[new] - mu),
+                          kappa_count_n + 1) / (2 pi Z(kappa_T_n, kappa_count_n)),
+                        -pi <= y[new] <= pi
 
     Evidence
       The log marginal likelihood is
@@ -137,7 +138,7 @@ class VonMisesConcentration(ClosedFormModel):
 
     Names in the code
       n is the number of rows i, or their total weight
-      T = sum_i(cos(mu - y[i]))
+      T = sum_i(cos(y[i] - mu))
 
     Functions in the code
       converges(u) is whether the integral whose log is u is finite

@@ -90,9 +90,9 @@ class VonMisesDirection(ClosedFormModel):
 
     Predictive
       For one more observation,
-        p(y[new] | y) = besseli(0, sqrt((kappa_n cos(mu_n) + kappa cos(y[new]))^2
-                                        + (kappa_n sin(mu_n)
-                                           + kappa sin(y[new]))^2))
+        p(y[new] | y) = besseli(0,
+                                sqrt((kappa_n cos(mu_n) + kappa cos(y[new]))^2
+                                     + (kappa_n sin(mu_n) + kappa sin(y[new]))^2))
                         / (2 pi besseli(0, kappa) besseli(0, kappa_n)),
                         -pi <= y[new] <= pi
 

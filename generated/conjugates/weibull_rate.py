@@ -102,8 +102,8 @@ class WeibullRate(ClosedFormModel):
 
     Evidence
       The log marginal likelihood is
-        log p(y) = log(gamma(a_n) / gamma(a)) + log(b^a / b_n^a_n) + n log(k)
-                   + (k - 1) sum_i(log(y[i]))
+        log p(y) = log(gamma(a_n) / gamma(a)) + log(b^a / b_n^a_n)
+                   + n log(k) + (k - 1) sum_i(log(y[i]))
 
     Use
       prior = WeibullRate(a=..., b=..., k=...)

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from .._families.inverse_gamma import InverseGamma
 from .._runtime.families import inverse_wishart
 from .._runtime.linalg.linear import Definite, inverse, log_det, trace
 from .._runtime.special.compound import log_multigamma, multidigamma, xlogy
@@ -29,6 +30,7 @@ class InverseWishart(inverse_wishart.InverseWishart):
 
     family = "InverseWishart"
     _ranks = (0, 2)
+    _component = InverseGamma
 
     def __init__(self, df: Value, scale: Definite) -> None:
         """The distribution with these parameters."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from .._families.normal import Normal
 from .._runtime.families import mv_normal
-from .._runtime.linalg.linear import Definite, Matrix, inverse, log_det, square, trace
+from .._runtime.linalg.linear import Definite, Matrix, inverse, log_det, square, square_about, trace
 from .._runtime.special.functions import Value, log, pi
 
 
@@ -22,6 +22,7 @@ class MvNormal(mv_normal.MvNormal):
       inverse(S) = S^-1, held as the same triangular factor
       log_det(S) = log(det(S))
       square(R, L, C) = trace(R'L R C), with I for each of L and C that is left out
+      square_about(x, m, L) = (x - m)'L (x - m)
       trace(M, N) = trace(M N)
     """
 
@@ -41,10 +42,10 @@ class MvNormal(mv_normal.MvNormal):
     @staticmethod
     def _log_terms(x: Matrix, mean: Matrix, cov: Definite) -> tuple[Value, ...]:
         """The terms that add up to the formula above."""
-        # Rearranged to keep its digits: as separate terms.
+        # Rearranged to keep its digits: as separate terms and with square_about.
         return (
             -log_det(cov) / 2,
-            -square(x - mean, inverse(cov)) / 2,
+            -square_about(x, mean, inverse(cov)) / 2,
             -mean.rows * log(2 * pi) / 2,
         )
 

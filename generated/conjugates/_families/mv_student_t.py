@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from .._families.student_t import StudentT
 from .._runtime.families import mv_student_t
-from .._runtime.linalg.linear import Definite, Matrix, inverse, log_det, square
+from .._runtime.linalg.linear import Definite, Matrix, inverse, log_det, square_about
 from .._runtime.special.digammas import digamma
 from .._runtime.special.functions import Value, log, log1p, log_gamma, log_rising, pi
 
@@ -23,7 +23,7 @@ class MvStudentT(mv_student_t.MvStudentT):
       log_det(S) = log(det(S))
       log_gamma(x) = log(gamma(x))
       log_rising(a, k) = log(gamma(a + k) / gamma(a))
-      square(R, L, C) = trace(R'L R C), with I for each of L and C that is left out
+      square_about(x, m, L) = (x - m)'L (x - m)
     """
 
     family = "MvStudentT"
@@ -37,11 +37,11 @@ class MvStudentT(mv_student_t.MvStudentT):
     @staticmethod
     def _log_terms(x: Matrix, df: Value, loc: Matrix, scale: Definite) -> tuple[Value, ...]:
         """The terms that add up to the formula above."""
-        # Rearranged to keep its digits: as separate terms and with log1p, log_rising.
+        # Rearranged to keep its digits: as separate terms and with log1p, log_rising, square_about.
         return (
             log_rising(df / 2, loc.rows / 2),
             -log_det(scale) / 2,
-            -(loc.rows + df) * log1p(square(x - loc, inverse(scale)) / df) / 2,
+            -(loc.rows + df) * log1p(square_about(x, loc, inverse(scale)) / df) / 2,
             -loc.rows * log(pi * df) / 2,
         )
 

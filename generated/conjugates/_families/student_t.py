@@ -7,6 +7,7 @@ from .._runtime.families import student_t
 from .._runtime.special.compound import log1p_square
 from .._runtime.special.digammas import digamma
 from .._runtime.special.functions import Value, inf, log, log_rising, pi
+from .._runtime.special.half_steps import log_half_step
 
 
 class StudentT(student_t.StudentT):
@@ -19,6 +20,7 @@ class StudentT(student_t.StudentT):
 
     Functions in the code
       log1p_square(z, c) = log(1 + z^2 / c)
+      log_half_step(a) = log(gamma(a + 1 / 2) / (gamma(a) sqrt(a)))
       log_rising(a, k) = log(gamma(a + k) / gamma(a))
     """
 
@@ -38,12 +40,11 @@ class StudentT(student_t.StudentT):
     @staticmethod
     def _log_terms(x: Value, df: Value, loc: Value, scale: Value) -> tuple[Value, ...]:
         """The terms that add up to the formula above."""
-        # Rearranged to keep its digits: as separate terms and with log1p_square, log_rising.
+        # Rearranged to keep its digits: as separate terms and with log1p_square, log_half_step.
         return (
-            log_rising(df / 2, 1 / 2),
+            log_half_step(df / 2),
+            -log(2 * pi) / 2,
             -log(scale),
-            -log(pi) / 2,
-            -log(df) / 2,
             -(df + 1) * log1p_square((x - loc) / scale, df) / 2,
         )
 

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from .._families.gamma import Gamma
 from .._runtime.families import wishart
 from .._runtime.linalg.linear import Definite, inverse, log_det, trace
 from .._runtime.special.compound import log_multigamma, multidigamma, xlogy
@@ -29,6 +30,7 @@ class Wishart(wishart.Wishart):
 
     family = "Wishart"
     _ranks = (0, 2)
+    _component = Gamma
 
     def __init__(self, df: Value, scale: Definite) -> None:
         """The distribution with these parameters."""

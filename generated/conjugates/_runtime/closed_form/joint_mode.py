@@ -13,6 +13,7 @@ import numpy as np
 from ..core.calling import Namespace
 from ..distributions.modes import find_mode, mode_candidates
 from ..linalg.batches import Array, Shape
+from .mixture_mode import mode_of_mixture
 
 _FACTORS = 2.0 ** np.arange(-64, 65, 2)  # many components may pull a scale far from its marginal
 _SAME = 1e-9  # relative, of two log densities
@@ -20,13 +21,17 @@ REFUSAL = "the joint mode of this posterior can't be found here: maximise .poste
 
 
 class HasSeveralLatents:
-    """What a model with more than one latent does differently."""
+    """The joint mode of several latents, or of a vector's components under a mixture."""
 
     @np.errstate(all="ignore")
     def _mode(self: Any) -> dict[str, Any]:
         if self._manifest.components:
-            raise NotImplementedError(f"{REFUSAL}, from each component's mode")
-        return _summit(self, list(self._manifest.latents), {}, self._shape)[1]
+            return mode_of_mixture(self, _mode_of_chain)
+        return _mode_of_chain(self)
+
+
+def _mode_of_chain(fit: Any) -> dict[str, Any]:
+    return _summit(fit, list(fit._manifest.latents), {}, fit._shape)[1]
 
 
 def _summit(fit: Any, names: list[str], later: Namespace, shape: Shape) -> tuple[Any, Namespace]:

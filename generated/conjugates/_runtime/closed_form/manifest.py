@@ -2,12 +2,11 @@
 """What a generated closed form declares, and the reading of users' input against it."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.calling import Formula, Namespace, broadcast, check_keywords, require
+from ..core.calling import Formula, Namespace, broadcast, check_keywords, passed, require
 from ..core.domains import Domain, Sizes
 from ..core.labels import UNLABELLED, Axes, align, refuse_shuffled_codes, remember
 from ..data.columns import CheckedColumns, ColumnGroup, Reductions
@@ -26,8 +25,7 @@ def _formula(function: Function | None) -> Formula | None:
     return None if function is None else Formula(function)
 
 
-@dataclass(frozen=True, kw_only=True)
-class IndexedData:
+class IndexedData(NamedTuple):
     """The columns that share an index letter, and the statistics that their rows come down to.
 
     Attributes:
@@ -132,6 +130,8 @@ class Manifest:
         self, data: tuple[IndexedData, ...], covariates: Mapping[str, Domain]
     ) -> None:
         self.tables = [each.reader(self.observed) for each in data]
+        self._adders = {frozenset(table.columns): table.row_adder() for table in self.tables}
+        self.add_row = [*self._adders.values()][0] if len(data) == 1 else self._add_to_its_table
         kept = [kind for each in data for kind in each.statistics]
         others = [kind for each in data for kind in each.evidence_statistics]
         self._declared: tuple[Kind, ...] = (*kept, *others)
@@ -151,6 +151,10 @@ class Manifest:
         self._blanks: dict[tuple[int, ...], Namespace] = {}
         self.unruled: set[tuple[str, ...]] = set()  # covariates with no rule among themselves
 
+    def _add_to_its_table(self, state: Namespace, data: Namespace) -> Namespace | None:
+        add_row = self._adders.get(frozenset(passed(data)))
+        return add_row(state, data) if add_row else None
+
     def _arrange_distributions(self) -> None:
         self.needs: dict[Role, list[str]] = {}  # the covariates that each distribution asks for
         for part in (self, *(component._manifest for component in self.components)):
@@ -158,10 +162,11 @@ class Manifest:
                 asked = {*formula.names, *self.needs.get(role, ())} - {k.name for k in self.kinds}
                 self.needs[role] = [column for column in self.covariates if column in asked]
         self.derived = [name for role, name in self.needs if role == "derived"]
-        self.plain_predictive = None  # one that needs only scalars, and no check before it
+        self.plain_predictive: Callable[[Namespace], Any] | None = None  # on Python's floats
         if len(self.observed) == 1 and not self.sizes and not self.requirements:
             role = "predictive", self.observed[0]
-            self.plain_predictive = None if self.needs.get(role) else self.distributions.get(role)
+            if role in self.distributions and not self.needs[role]:
+                self.plain_predictive = self.distributions[role].after(self.update)
 
     def reads(self, evidence: bool) -> set[str]:
         """The names that the posterior's functions ask for and, if wanted, the evidence's."""
@@ -199,6 +204,11 @@ class Manifest:
                 name: x for kind in self._declared for name, x in kind.empty(sizes).items()
             }
         return self._blanks[key] | state
+
+    def constants_in(self, tables: Iterable[ColumnGroup]) -> list[str]:
+        """The constants that go into the statistics of these tables."""
+        inputs = {name for table in tables for name in table.inputs}
+        return [name for name in self.constants if name in inputs]
 
     def plain(self, constants: Iterable[str], state: Namespace) -> dict[str, Any]:
         """Some constants as floats and arrays, for statistics to remember."""
@@ -246,7 +256,7 @@ class Manifest:
         readings = {
             t.observed[0]: CheckedColumns(t, data, sizes, models, **options) for t in tables
         }
-        used = [name for name in self.constants if any(name in table.inputs for table in tables)]
+        used = self.constants_in(tables)
         inputs = {name: state[name] for name in used} | sizes
         values: Namespace = {}
         for reading in readings.values():
@@ -257,17 +267,8 @@ class Manifest:
         grouped = options["by"] is not None
         if grouped:
             refuse_shuffled_codes(labels, -len(shape))
-        return Statistics(
-            self.model,
-            self.fingerprint,
-            self.kinds,
-            values,
-            constants,
-            sizes,
-            shape,
-            grouped,
-            labels,
-        )
+        identity = self.model, self.fingerprint, self.kinds
+        return Statistics(*identity, values, constants, sizes, shape, grouped, labels)
 
     def _refuse_overflow(self, statistics: Namespace) -> None:
         exempt = {kind.name for kind in self.kinds if kind.is_extreme} | self.evidence_only

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..core.calling import Namespace, broadcast, passed
 from ..core.domains import Domain, Sizes
-from ..core.evaluation import FLOAT_ERRORS, try_floats
+from ..core.evaluation import FLOAT_ERRORS
 from ..core.labels import Axes, concatenated, indexed, remember
 from ..core.trust import require_defined
 from ..data.kinds import merge
@@ -77,16 +77,11 @@ class ClosedFormModel(State):
     def _call_update(
         self, statistics: Statistics | None, data: Namespace, weights: Any, by: Any, groups: Any
     ) -> Self:
-        if statistics is weights is by is groups is None and not self._shape:
-            tables = self._manifest.tables
-            row = data if len(tables) == 1 else passed(data)
-            for table in tables:
-                if state := try_floats(table.add_row, (self._state, row)):
-                    fit = object.__new__(type(self))
-                    fit._state = state
-                    if self._labels:
-                        fit._labels = self._labels
-                    return fit
+        is_plain = statistics is weights is by is groups is None and not self._shape
+        if is_plain and (state := self._manifest.add_row(self._state, data)):
+            fit = object.__new__(type(self))
+            fit._state, fit._labels = state, self._labels
+            return fit
         options = {"weights": weights, "by": by, "groups": groups}
         seen, new = self._receive(statistics, passed(data), options, evidence=False)
         unkept = self._manifest.evidence_only
@@ -126,12 +121,9 @@ class ClosedFormModel(State):
     def _call_predictive(self, covariates: Namespace) -> Any:
         if covariates:
             covariates = passed(covariates)
-        plain = None if covariates or self._shape else self._manifest.plain_predictive
-        if plain:  # a single model of scalars, on Python's floats
-            update, state = self._manifest.update, self._state
+        if (plain := self._manifest.plain_predictive) and not (covariates or self._shape):
             try:
-                known = state | update.function(*update.arguments(state))
-                return plain.function(*plain.arguments(known))
+                return plain(self._state)
             except FLOAT_ERRORS:
                 pass
         return self._at(("predictive", self._manifest.observed[0]), covariates)
@@ -141,8 +133,8 @@ class ClosedFormModel(State):
         if name not in spelled:
             raise KeyError(
                 f"{name!r} has no derived posterior; those that have are {list(spelled)}. It must "
-                "be an abbreviation that is linear in Gaussian latents, or monotone in one scalar "
-                "latent: `assume` can give the signs that show it to be monotone"
+                "be an abbreviation that is linear in Gaussian latents, or monotone in one or two "
+                "scalar latents: `assume` can give the signs that show it to be monotone"
             )
         return self._at(("derived", spelled[name]), passed(covariates))
 

@@ -100,19 +100,13 @@ class Posterior(ByName[Name, Found]):
         if not isinstance(point, Mapping) or set(point) != set(self._names):
             raise ValueError(f"give a mapping with a value for each of {list(self._names)}")
         fit = self._fit
-        events = {
-            spelled: fit._manifest.latents[name].shape for spelled, name in self._names.items()
-        }
-        point, _ = align(point, events, fit._labels)
+        domains = {spelled: fit._manifest.latents[name] for spelled, name in self._names.items()}
+        point, _ = align(point, {name: each.shape for name, each in domains.items()}, fit._labels)
         sizes = fit._manifest.sizes_in(fit._state)
         shapes, allowed = {"the models": fit._shape}, {}
-        shape, inside = fit._shape, np.True_
-        unknown = np.False_
+        shape, inside, unknown = fit._shape, np.True_, np.False_
         for spelled, name in self._names.items():
-            domain, array = (
-                fit._manifest.latents[name],
-                as_points(spelled, point[spelled]).astype(float),
-            )
+            domain, array = domains[spelled], as_points(spelled, point[spelled]).astype(float)
             shapes[spelled] = domain.bind(spelled, array, sizes)
             shape, event = broadcast(shapes), tuple(range(-domain.rank, 0))
             array = domain.unrounded(array)
@@ -130,11 +124,7 @@ def summarise(
     """A record for each scalar of each latent of each model."""
     records = []
     for name, marginal in posterior.items():
-        try:
-            interval = marginal.interval(confidence)
-        except NotImplementedError:  # a Wishart's entries have moments, but no known quantiles
-            interval = (np.nan, np.nan)
-        columns = (marginal.mean(), marginal.std(), *interval)
+        columns = (marginal.mean(), marginal.std(), *marginal.interval(confidence))
         table = np.stack(np.broadcast_arrays(*columns), axis=-1)
         for index in np.ndindex(table.shape[:-1]):
             model, component = index[: len(batch)], index[len(batch) :]

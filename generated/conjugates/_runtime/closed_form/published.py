@@ -41,7 +41,7 @@ def statistics_from(
         lacking = [name for name in kind.names if name not in values]
         values |= kind.from_table(values, sizes) | {LEFT_OUT + name: 1.0 for name in lacking}
     values[ROWS] = sum(rows) if rows else np.nan
-    used = [name for name in manifest.constants if any(name in each.inputs for each in groups)]
+    used = manifest.constants_in(groups)
     constants, sizes = manifest.plain(used, fit._state), manifest.sizes_in(sizes)
     identity = manifest.model, manifest.fingerprint, manifest.kinds
     return Statistics(*identity, values, constants, sizes, shape, grouped=False)

@@ -10,7 +10,9 @@ import math
 import numpy as np
 
 from ..linalg.batched import Array
+from .jit import ALLOCATES_NOTHING
 
+NUMBA_OPTIONS = ALLOCATES_NOTHING
 _SINGULAR = 1e-12  # a pivot's share of its column, below which it may be only rounding
 
 
@@ -75,13 +77,12 @@ def colour(root: Array, inverted: bool, block: Array) -> None:
                 block[j, column] = total
 
 
-def whitener(root: Array, inverted: bool) -> Array:
-    """A new W for which W'W is the matrix."""
-    rows = np.zeros(root.shape)
+def set_whitener(root: Array, inverted: bool, rows: Array) -> None:
+    """Make some rows a W for which W'W is the matrix."""
+    clear(rows)
     for j in range(len(root)):
         rows[j, j] = 1.0
     whiten(root, inverted, rows)
-    return rows
 
 
 def log_det(root: Array) -> float:

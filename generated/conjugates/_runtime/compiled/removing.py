@@ -28,14 +28,16 @@ def welford(mass: float, weight: float, slope: float) -> tuple[float, float, flo
     return after, weight * slope / after, abs(weight) * mass / after
 
 
-def remove_rows(root: Array, rows: Array, peaks: Array) -> bool:
-    """Take rows' rows from the matrix of a root, and say whether that has cancelled.
+def remove_rows(root: Array, rows: Array, weight: float, peaks: Array) -> bool:
+    """Take weight * rows' rows from the matrix of a root, and say whether that has cancelled.
 
     It uses hyperbolic rotations in the mixed form, which is stable (Bojanczyk, Brent, van Dooren
     and de Hoog, 1987). It spoils the rows. `peaks` holds the largest that each pivot has been.
     """
     size = len(root)
     for row in range(len(rows)):
+        for j in range(size):
+            rows[row, j] *= np.sqrt(weight)
         for j in range(size):
             old, gone = root[j, j], rows[row, j]
             if gone == 0:

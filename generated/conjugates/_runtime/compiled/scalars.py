@@ -81,6 +81,16 @@ def log_erfc(x: float) -> float:
     return -x * x - log(x * math.sqrt(math.pi)) + log1p(series)
 
 
+def log_normal_mass(mean: float, sd: float, lower: float, upper: float) -> float:
+    """The log of a Normal's probability between two bounds, however far into a tail they are."""
+    low, high = (lower - mean) / (sd * math.sqrt(2)), (upper - mean) / (sd * math.sqrt(2))
+    if low < -high:
+        low, high = -high, -low
+    if low < 1:
+        return log((erf(high) - erf(low)) / 2)
+    return log_erfc(low) + log1mexp(log_erfc(high) - log_erfc(low)) - math.log(2)
+
+
 def sum_of_terms(terms: tuple[float, ...]) -> float:
     """Raises FloatingPointError if they cancel so far that only double-double could add them."""
     total, size = 0.0, 0.0

@@ -17,7 +17,9 @@ import numpy as np
 from numpy.random import Generator
 
 from ..linalg.batched import Array
+from .jit import ALLOCATES_NOTHING
 
+NUMBA_OPTIONS = ALLOCATES_NOTHING
 MOST_STEPS = 16  # outwards, on both sides together
 MOST_SHRINKS = 150
 WIDTH = 3.0  # of the first bracket, in mean distances moved

@@ -42,6 +42,12 @@ class Formula:
     def evaluate(self, values: Namespace) -> Any:
         return call(self.function, self.arguments(values))
 
+    def after(self, first: "Formula") -> Callable[[Namespace], Any]:
+        """This formula of some values and of those that `first` names from them, with no checks."""
+        f, pick_for_f = self.function, self.arguments
+        g, pick_for_g = first.function, first.arguments
+        return lambda values: f(*pick_for_f(values | g(*pick_for_g(values))))
+
 
 def _getter(names: tuple[str, ...]) -> Callable[[Namespace], tuple[Value, ...]]:
     """`itemgetter`, which gives a tuple only for two or more names."""

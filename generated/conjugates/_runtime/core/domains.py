@@ -78,7 +78,8 @@ class Domain:
     ) -> None:
         """Raise at the first bad value of a block that begins at row `start`."""
         if not self._in_bounds(array) and not (holds := self._each_in_bounds(array)).all():
-            refuse(name, array, holds, self._rule, start, constant)
+            # Only a constant with no upper bound could be a variance or a precision.
+            refuse(name, array, holds, self._rule, start, constant and self.high >= _LARGEST)
 
     def contains(self, array: np.ndarray) -> Value:
         """Whether each scalar, vector or matrix of the array is allowed."""

@@ -7,17 +7,16 @@ rows at a time, so that a long column is never copied whole, and the blocks' sta
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import as_numbers
 from ..core.calling import Formula, Namespace, broadcast, require
 from ..core.domains import Domain, Sizes
-from ..core.evaluation import CANCELLATION, call, to_double_double
+from ..core.evaluation import CANCELLATION, FLOAT_ERRORS, call, to_double_double
 from ..linalg.batches import batch_of, take
 from .grouping import Rows, RowsByCode
 from .kinds import Count, Kind, merge
@@ -31,8 +30,7 @@ _WEIGHTS = Domain(at_least=0)
 _BROKEN = "the data must have {rule}, which fails{where}"
 
 
-@dataclass(frozen=True)
-class Reductions:
+class Reductions(NamedTuple):
     """Some statistics, and the generated function that gives each one's summands by its name."""
 
     kinds: tuple[Kind, ...]
@@ -49,8 +47,7 @@ class Reductions:
         return found, finite
 
 
-@dataclass(frozen=True)
-class ColumnGroup:
+class ColumnGroup(NamedTuple):
     """The columns that share an index letter, with the generated functions that read them."""
 
     columns: dict[str, Domain]
@@ -63,40 +60,44 @@ class ColumnGroup:
     def kinds(self) -> tuple[Kind, ...]:
         return self.for_posterior.kinds + (self.for_evidence.kinds if self.for_evidence else ())
 
-    @cached_property
+    @property
     def inputs(self) -> set[str]:
         """The names of all the values that the rows' statistics depend on."""
         evidence = self.for_evidence and self.for_evidence.summands
         formulas = (self.conditions, self.for_posterior.summands, evidence)
         return {name for formula in formulas if formula for name in formula.names}
 
-    def add_row(self, state: Namespace, data: dict[str, Any]) -> Namespace | None:
-        """A single model's state after one more row, computed on Python's floats.
+    def row_adder(self) -> Callable[[Namespace, Namespace], Namespace | None]:
+        """A function that gives a single model's state after one more row, on Python's floats.
 
-        It is None unless the data are exactly one valid row, and is meant for `try_floats`.
-        `CheckedColumns` takes all other data, and says what is wrong with them.
+        It gives None unless the data are exactly one valid row. `CheckedColumns` takes all other
+        data, and says what is wrong with them.
         """
-        columns, formula, adders = self._for_one_row
-        if len(data) != len(columns) or adders[0][0] not in state:
-            return None
-        values = state.copy()
-        for name, domain in columns:
-            values[name] = value = domain.single(data.get(name), state)
-            if value is None:
-                return None
-        rules = self.conditions
-        if rules and not all(rules.function(*rules.arguments(values)).values()):
-            return None
-        summands, after = formula.function(*formula.arguments(values)), state.copy()
-        for name, add_row in adders:
-            add_row(after, *summands[name])
-        return after
+        readers = [(name, domain.single) for name, domain in self.columns.items()]
+        adders = [(kind.name, kind.add_row) for kind in self.for_posterior.kinds]
+        rules, formula = self.conditions, self.for_posterior.summands
+        first = adders[0][0] if adders else None
+        summands_of, arguments = formula.function, formula.arguments
 
-    @cached_property
-    def _for_one_row(self) -> tuple[Any, Formula, Any]:
-        """What `add_row` would otherwise look up for each row."""
-        adders = tuple((kind.name, kind.add_row) for kind in self.for_posterior.kinds)
-        return tuple(self.columns.items()), self.for_posterior.summands, adders
+        def add_row(state: Namespace, data: Namespace) -> Namespace | None:
+            if first not in state:  # the sizes are not yet known
+                return None
+            values, after = state.copy(), state.copy()
+            for name, read in readers:
+                values[name] = value = read(data[name], state)
+                if value is None:
+                    return None
+            try:
+                if rules and not all(rules.function(*rules.arguments(values)).values()):
+                    return None
+                summands = summands_of(*arguments(values))
+                for name, add in adders:
+                    add(after, *summands[name])
+            except FLOAT_ERRORS:
+                return None
+            return after
+
+        return add_row
 
 
 class CheckedColumns:

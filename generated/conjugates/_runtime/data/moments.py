@@ -94,7 +94,7 @@ class Moments(Vouching):
 
     def known_finite(self, values: Namespace, summands: tuple[Value, ...]) -> list[np.ndarray]:
         mean, value = values[self.name], summands[0]
-        return [value] if type(value) is np.ndarray and everywhere(abs(mean) < math.inf) else []
+        return [value] if type(value) is np.ndarray and everywhere(np.isfinite(mean)) else []
 
     # The steps below are those that differ for vectors.
 

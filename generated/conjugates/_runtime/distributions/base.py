@@ -52,6 +52,8 @@ class Distribution(metaclass=Portable):
     _draws_shares: ClassVar[bool] = False  # whether draws lie in (0, 1), and may round to an end
     _support: Callable[..., Any]
     _log_terms: Callable[..., Any]
+    _log_probability: Callable[..., Value]
+    _draw: Callable[..., Any]  # of (rng, shape)
     _entropy_terms: Callable[..., Any] | None = None  # None where no formula could be derived
     _kl_terms: Callable[..., Any] | None = None  # takes `_args`, and then the other's
     _escapes: Callable[..., Any]  # where it has probability beyond the support of another
@@ -116,15 +118,13 @@ class Distribution(metaclass=Portable):
         batch = np.broadcast_shapes(self.batch_shape, other.batch_shape)
         return self._expectation(log_ratio, np.ones(batch))
 
-    def _draw(self, rng: np.random.Generator, shape: Shape) -> Any:
-        raise NotImplementedError
-
-    def _log_probability(self, x: Any) -> Value:
-        raise NotImplementedError
-
     def _checked_log_probability(self, x: Any) -> Value:
         """What users get. A distribution whose formula may fail raises here, where it is NaN."""
         return self._log_probability(x)
+
+    def _array_terms(self) -> Callable[..., Any]:
+        """The function that gives the terms of the log density at an array of points."""
+        return within_precision(self._log_terms)
 
     def _over_components(self, f: Callable[[Any], Value]) -> Value:
         """f of this distribution; for a mixture, the weighted mean of f over its components."""
@@ -186,6 +186,9 @@ class Univariate(Distribution):
     _mean: Callable[..., Value]
     _var: Callable[..., Value]
     _mode: Callable[..., Value]
+    _expectation = over_quantiles
+    _hdi = highest_density.of_density
+    _plot_against = plot_against
 
     def support(self) -> tuple[Value, Value]:
         """The ends of the support; for counts, the least and the greatest."""
@@ -266,23 +269,16 @@ class Univariate(Distribution):
         """Draw the density or mass, and return the axes. `style` goes to matplotlib's `plot`."""
         return plot_distribution(self, ax, style)
 
-    def _plot_against(self, prior: Any, ax: Any, name: str, label: str) -> None:
-        plot_against(prior, self, ax, name, label)
-
     def _escapes(self, other: Any) -> Any:
         if not hasattr(other, "cdf"):
             raise TypeError(f"kl needs another distribution over one number, not {other!r}")
         return (self._ends[0] < other._ends[0]) | (self._ends[1] > other._ends[1])
 
-    def _expectation(self, f: Callable[[Any], Value], least: Value = 0.0) -> Value:
-        return over_quantiles(self, f, least)
-
-    def _hdi(self, outside: np.ndarray) -> tuple[Value, Value]:
-        return highest_density.of_density(self, outside)
-
     def _log_area(self, x: np.ndarray, upper: bool) -> Value:
-        area, rest = (self.sf(x), self.cdf(x)) if upper else (self.cdf(x), self.sf(x))
-        logs = np.where(area > 0.5, np.log1p(-rest), np.log(area))
+        area, rest = (self.sf(x), self.cdf) if upper else (self.cdf(x), self.sf)
+        logs, large = np.asarray(np.log(area)), np.asarray(area > 0.9)
+        if large.any():  # the other tail has the digits
+            logs[large] = np.log1p(-(rest(x)[large] if self.batch_shape else rest(x[large])))
         first, last = self._ends
         far = (area < _LEAST_AREA) & (x < last) & (x >= first if self._whole else x > first)
         if np.any(far):
@@ -328,10 +324,6 @@ class Univariate(Distribution):
     def _between(self, x: Value, lower: Value, upper: Value) -> Any:
         left, right = self._closed
         return (x >= lower if left else x > lower) & (x <= upper if right else x < upper)
-
-    def _array_terms(self) -> Callable[..., Any]:
-        """The function that gives the terms of the log density at an array of points."""
-        return within_precision(self._log_terms)
 
     def _masked_terms(self, x: np.ndarray) -> Value:
         total = add_terms(self._array_terms(), (x, *self._args))

@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,8 +18,8 @@ from ..integrate.breakpoints import cut_at_breakpoints
 from ..integrate.cumulative import Cumulative
 from ..integrate.integrand import Array, Integrand
 from ..integrate.interpolation import interpolated
-from ..integrate.quadrature import integrate
-from ..linalg.batches import batch_of
+from ..integrate.quadrature import log_masses
+from ..linalg.batches import batch_of, take
 from ..special.double_double import DoubleDouble, rounded, where
 from ..special.functions import Value
 from . import angles
@@ -38,6 +38,7 @@ class Continuous(Numerical, ScalarDensity):
     """A distribution on an interval, whose hooks integrate its density."""
 
     _table_type = Cumulative
+    _log_masses = staticmethod(log_masses)
 
     def logpdf(self, x: ArrayLike) -> Value:
         """The log density at `x`."""
@@ -98,10 +99,6 @@ class Continuous(Numerical, ScalarDensity):
     def _offsets(self, centre: Value) -> Continuous:
         return _Offsets(self, centre)
 
-    @staticmethod
-    def _log_masses(f: Integrand, rows: Array, low: Array, high: Array) -> Array:
-        return integrate(f, rows, low, high).log_mass
-
 
 class _Offsets(Continuous):
     """The signed angle from `centre` to a draw from a density that spans at most one turn."""
@@ -145,12 +142,17 @@ class Kernel(Numerical):
         It doesn't raise, because a predictive asks for it at points far beyond any that matter.
         It is DoubleDouble if a parameter is, so that a ratio of two normalisers keeps its digits.
         """
-        first = self._rounded_log_normaliser()
+        is_single = all(isinstance(arg, float) for arg in self._args)
+        first = (kept_kernel(type(self), self._args) if is_single else self)._log_total_once
         if DoubleDouble not in map(type, self._unrounded):
             return first
         rest = self._remainder(first, self._unrounded)
         alone = np.isinf(first) | (np.isnan(rest) & (abs(first) < _HUGE))
         return DoubleDouble(first) + where(alone, 0.0, rest)
+
+    @cached_property
+    def _log_total_once(self) -> Value:
+        return self._rounded_log_normaliser()
 
     def _by_quadrature(self) -> Value:
         kernel = self._kernel
@@ -158,6 +160,13 @@ class Kernel(Numerical):
         for side, end in zip((-1, 1), self._ends, strict=True):
             total = np.where(diverges_far_out(kernel, end, side, 0, total), np.inf, total)
         return self._shaped(total, ())
+
+    def _part(self, rows: Any) -> Self:
+        """The kernels at these places of the flattened batch."""
+        part = object.__new__(type(self))
+        index = np.unravel_index(rows, self.batch_shape)
+        part._start({}, tuple(take(x, self.batch_shape, index) for x in self._args))
+        return part
 
     def _remainder(self, log_normaliser: Value, args: tuple[Value, ...]) -> Value:
         """What a rounded log normaliser leaves out."""
@@ -250,6 +259,14 @@ class NormalisedKernel(Kernel, Continuous):
     def _pieces(self) -> tuple[Array, Array]:
         """No known total would show that a peak was missed, so cut wherever one may hide."""
         return cut_at_breakpoints(self._kernel, *super()._pieces)
+
+
+@lru_cache(maxsize=32)
+def kept_kernel(kind: Any, args: tuple[float, ...]) -> Any:
+    """One object for these parameters, since a density may need its normaliser at every call."""
+    kernel = object.__new__(kind)
+    kernel._start({}, args)
+    return kernel
 
 
 def _divide(x: Value, log_constant: Value) -> Value:

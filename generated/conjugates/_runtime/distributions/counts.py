@@ -34,8 +34,12 @@ class Counts(ScalarMass):
     def _expectation(self, f: Callable[[Any], Value], least: Value = 0.0) -> Value:
         """The bulk is added term by term, and what lies beyond is integrated over quantiles."""
         shape, centre = np.broadcast_shapes(self.batch_shape, np.shape(least)), self.median()
-        low = np.maximum(self.ppf(_NEGLIGIBLE), centre - _MOST_ADDED)
-        high = np.minimum(self.isf(_NEGLIGIBLE), centre + _MOST_ADDED)
+        low, high = self.ppf(_NEGLIGIBLE), self.isf(_NEGLIGIBLE)
+        if np.max(self._ends[1] - self._ends[0]) * np.prod(shape) > _MOST_LISTED:
+            low, high = (
+                np.maximum(low, centre - _MOST_ADDED),
+                np.minimum(high, centre + _MOST_ADDED),
+            )
         steps = np.arange(np.max(high - low) + 1).reshape(-1, *[1] * len(shape))
         total = size = np.zeros(shape)
         for block in np.array_split(

@@ -23,19 +23,21 @@ _TO_CHEBYSHEV = np.linalg.inv(np.cos(np.outer(_ANGLES, np.arange(25))))
 _WEIGHTS = 1 / (1 - np.arange(0, 25, 2) ** 2) @ _TO_CHEBYSHEV[::2]
 
 
-def over_quantiles(dist: Any, f: Callable[[Array], Value], least: Value) -> Value:
+def over_quantiles(dist: Any, f: Callable[[Array], Value], least: Value = 0.0) -> Value:
     """E f(X). Errors are measured against E |f(X)|, or against `least` if that is more."""
     batch = np.broadcast_shapes(dist.batch_shape, np.shape(least))
     down = (slice(None), *[None] * len(batch))
 
     def halves(t: Array) -> Array:
         tail = 1 / (1 + np.exp(np.pi * np.sinh(t)))
-        values = [f(dist.ppf(tail)) + np.zeros(batch), f(dist.isf(tail)) + np.zeros(batch)]
-        return np.pi * np.cosh(t) * tail * (1 - tail) * np.array(np.broadcast_arrays(*values))
+        values = f(np.stack([dist.ppf(tail), dist.isf(tail)])) + np.zeros((2, 1, *batch))
+        return np.pi * np.cosh(t) * tail * (1 - tail) * values
 
-    def panel(low: Value, high: Value) -> Array:
-        """Its ends, its integral and the error of that."""
-        values = halves(low + (high - low) * (np.cos(_ANGLES)[down] + 1) / 2)
+    def measured(cuts: Array) -> Array:
+        """Of the panels between some cuts: their ends, their integrals and the errors of those."""
+        low, high = cuts[:-1], cuts[1:]
+        nodes = low + (high - low) * (np.cos(_ANGLES)[(*down, None)] + 1) / 2
+        values = halves(nodes.reshape(-1, *nodes.shape[2:])).reshape(2, -1, len(low), *batch)
         values = np.nan_to_num(values, posinf=0, neginf=0).sum(0) * (high - low)
         error = abs(np.tensordot(_TO_CHEBYSHEV[-2:], values, 1)).sum(0)
         return np.array(np.broadcast_arrays(low, high, np.tensordot(_WEIGHTS, values, 1), error))
@@ -45,12 +47,13 @@ def over_quantiles(dist: Any, f: Callable[[Array], Value], least: Value) -> Valu
     scale = np.maximum(sizes.sum((0, 1), where=known) * _GRID[1], least)
     last = np.take_along_axis(sizes, known.sum(1, keepdims=True) - 1, axis=1)
     if known[:, 0].all() and np.all(last <= _LAST_SHARE * scale):
-        panels = np.stack([*map(panel, _CUTS[:-1], _CUTS[1:])], axis=1)
+        panels = measured(_CUTS[down])
         while np.any(panels[3].sum(0) > _TOLERANCE * scale) and len(panels[0]) < _MOST_SPLITS:
             worst = panels[3].argmax(0)[None, None]
             low, high, *_ = np.take_along_axis(panels, worst, 1)[:, 0]
-            np.put_along_axis(panels, worst, panel(low, (low + high) / 2)[:, None], 1)
-            panels = np.concatenate([panels, panel((low + high) / 2, high)[:, None]], axis=1)
+            left, right = np.split(measured(np.linspace(low, high, 3)), 2, axis=1)
+            np.put_along_axis(panels, worst, left, 1)
+            panels = np.concatenate([panels, right], axis=1)
         if np.all(panels[3].sum(0) <= 100 * _TOLERANCE * scale):
             return panels[2].sum(0)
     raise ValueError(

@@ -28,3 +28,11 @@ class Marginal(Univariate):
             "an end of this interval lies between components of the mixture, where their tails are "
             "too small for float64 to place it: choose a slightly different confidence"
         )
+
+
+class PositiveMarginal(Marginal):
+    """Components that are above 0."""
+
+    @staticmethod
+    def _support(*args: Any) -> tuple[Value, Value]:
+        return 0.0, np.inf

@@ -187,6 +187,10 @@ class _JointMixture(Mixture, Joint):
     def _event_shape(self) -> Shape:
         return self._parts[0]._event_shape
 
+    @property
+    def _has_marginal(self) -> Any:
+        return self._parts[0]._has_marginal
+
     def _cov(self) -> Value:
         mean = self._mean()
         pairs = ((part.cov(), part.mean() - mean) for part in self._parts)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.evaluation import add_terms, within_precision
+from ..core.evaluation import add_terms
 from ..linalg.batched import Array
 from ..linalg.batches import IN_CACHE, has_finite_squares
 from ..linalg.linear import Matrix, vector
@@ -44,12 +44,14 @@ class Joint(Distribution):
         return self._by_batch(self._cov, self._event_shape)
 
     def interval(self, confidence: ArrayLike) -> tuple[Array, Array]:
-        """For each component, the central interval that holds this much of its probability."""
+        """Each component's central interval with this probability; NaN if it has no marginal."""
         tail = tail_of(confidence)
         shape = np.broadcast_shapes(tail.shape, self.batch_shape) + self._event_shape
         with np.errstate(all="ignore"):
             marginals, tail = self._marginals(), self._each(tail)
-        return np.full(shape, marginals.ppf(tail)), np.full(shape, marginals.isf(tail))
+        ends = marginals.ppf(tail), marginals.isf(tail)
+        low, high = (np.where(self._has_marginal, np.full(shape, end), np.nan) for end in ends)
+        return low, high
 
     def __getitem__(self, index: Any) -> Any:
         """The marginal of a component, or a batch of them. It indexes the axes of `mean()`."""
@@ -57,6 +59,11 @@ class Joint(Distribution):
 
     def _components(self, pick: Callable[[Value], Value]) -> Any:
         """The marginals whose parameters `pick` chooses."""
+        if not np.all(pick(self._has_marginal)):
+            raise NotImplementedError(
+                f"only the diagonal entries of this {self.family} have a marginal in a known "
+                "family; estimate the others from rvs()"
+            )
         with np.errstate(all="ignore"):
             marginals = self._marginals()
         return self._component(*map(pick, marginals._args))
@@ -68,8 +75,9 @@ class Joint(Distribution):
 
     def _expectation(self, f: Callable[[Any], Value], least: Value = 0.0) -> Value:
         raise NotImplementedError(
-            f"no formula was found for this entropy or divergence of {self.family or 'a kernel'}, "
-            "and quadrature serves only one number: average the log densities over rvs()"
+            f"this entropy or divergence of a {self.family or 'kernel'} is a sum or integral over "
+            "all its components at once, for which no formula was found. Estimate it by averaging "
+            "the log densities over rvs()"
         )
 
     def _plot_against(self, prior: Any, ax: Any, name: str, label: str) -> None:
@@ -107,6 +115,11 @@ class Joint(Distribution):
         """The shape of one value; () if the family doesn't tell."""
         return ()
 
+    @property
+    def _has_marginal(self) -> Any:
+        """The components for which `_marginals` holds. At the others it only has stand-ins."""
+        return True
+
     def _contains(self, x: Array) -> Any:
         """Whether each value is in the support."""
         return has_finite_squares(x) or np.isfinite(x).all(self._axes)
@@ -133,7 +146,7 @@ class Joint(Distribution):
         if x.ndim < self._rank or (event and x.shape[-self._rank :] != event):
             wanted = event or ("a vector", "a matrix")[self._rank - 1]
             raise ValueError(f"x has shape {x.shape}, but its last axes must be {wanted}")
-        step = max(1, 2 * IN_CACHE * len(x) // max(x.size, 1))
+        step = max(1, 8 * IN_CACHE * len(x) // max(x.size, 1))
         if len(x) <= step or x.ndim - self._rank <= len(self.batch_shape):
             return self._masked_terms(x)
         return np.concatenate([self._masked_terms(x[i : i + step]) for i in range(0, len(x), step)])
@@ -141,7 +154,7 @@ class Joint(Distribution):
     def _masked_terms(self, x: Array) -> Value:
         with np.errstate(all="ignore"):
             inside = self._contains(x)
-            total = add_terms(within_precision(self._log_terms), (self._wrap(x), *self._args))
+            total = add_terms(self._array_terms(), (self._wrap(x), *self._args))
         if inside is True:
             return total
         total = np.where(inside, total, np.where(np.isnan(x).any(self._axes), np.nan, -np.inf))

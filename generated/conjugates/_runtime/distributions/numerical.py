@@ -70,6 +70,10 @@ class Numerical(Univariate):
         return self._ppf(np.maximum(rng.random(shape), 2.0**-54))
 
     def _mean(self) -> Value:
+        return self._integrated_mean
+
+    @cached_property
+    def _integrated_mean(self) -> Value:
         """Quadrature in logs needs positive integrands, and is fastest on smooth ones.
 
         So d = x - centre is written as half the difference of hypot(d, scale) + d and

@@ -99,7 +99,7 @@ def _draw(dist: Any, ax: Axes, low: Array, high: Array, style: dict[str, Any]) -
     ax.set_ylabel("probability" if dist._whole else "density")
 
 
-def plot_against(prior: Any, posterior: Any, ax: Axes, name: str, label: str) -> None:
+def plot_against(posterior: Any, prior: Any, ax: Axes, name: str, label: str) -> None:
     """A posterior over its prior, if it has one."""
     window = _window(posterior)
     if prior is not None:

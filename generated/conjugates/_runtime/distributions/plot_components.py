@@ -30,8 +30,7 @@ def plot_components(prior: Any, posterior: Any, ax: Axes, name: str, label: str)
 
 @np.errstate(all="ignore")
 def _spread(dist: Any) -> tuple[Array, Array, str]:
-    try:
-        low, high = dist.interval(0.95)
-    except NotImplementedError:  # a Wishart's entries have moments, but no known quantiles
+    if not np.all(dist._has_marginal):
         return dist.mean() - 2 * dist.std(), dist.mean() + 2 * dist.std(), "mean ± 2 sd"
+    low, high = dist.interval(0.95)
     return low, high, "mean and 95% interval"

@@ -3,20 +3,24 @@
 
 from __future__ import annotations
 
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
+from ..integrate import trapezoid
+from ..linalg.batches import BatchOfMatrices
 from ..special.functions import Value
-from .continuous import Kernel
+from .continuous import Kernel, kept_kernel
 from .discrete import Discrete
 
 _LENGTHS = 48, 256, 2048  # of the lists of first terms that are tried in turn
 _DOUBLINGS = 32
 _LAST_WHOLE = 2.0**52  # past this, floats skip whole numbers
+_NEAR = 1e-3  # a relative step, which is over 1e12 terms from there on
 _UNDERFLOW = 650.0  # minus the log of a tail area that is about to lose its digits
 _AT_ONCE = 2**18  # terms
+_REMEMBERED = 2**14  # sums of one kernel
 _NEGLIGIBLE = 37.0  # a log ratio that float64 can't see
 _NOISY = 1e-10  # rounding error in a log term, beyond which it is computed again with more digits
 
@@ -32,7 +36,32 @@ class SummedKernel(Kernel, Discrete):
                 terms = self._log_terms(float(lower.flat[0]), *self._args)
             if not any(map(np.ndim, terms)):
                 return self._tail_sums(np.broadcast_to(lower, self.batch_shape))
-        return self._by_short_sums() if lower.size > 1 else self._by_quadrature()
+        return self._remembered_sums() if lower.size > 1 else self._by_quadrature()
+
+    def _remembered_sums(self) -> Value:
+        """A predictive's table and each of its moments ask for the sums at the same counts."""
+        varying = [arg for arg in self._args if np.ndim(arg)]
+        has_matrix = any(isinstance(arg, BatchOfMatrices) for arg in self._args)
+        if has_matrix or len(varying) != 1 or varying[0].size > _REMEMBERED:
+            return self._by_short_sums()
+        known, keys = self._kept._sums, varying[0].ravel().tolist()
+        totals = np.array([known.get(key, np.nan) for key in keys])
+        if (rows := np.flatnonzero(np.isnan(totals))).size:
+            totals[rows] = self._part(rows)._by_short_sums()
+            if len(known) < _REMEMBERED:
+                known.update((keys[row], totals[row]) for row in rows)
+        return totals.reshape(self.batch_shape)
+
+    @cached_property
+    def _sums(self) -> dict[float, float]:
+        """Log sums that have been found, by the value of the parameter that varies."""
+        return {}
+
+    @property
+    def _kept(self) -> SummedKernel:
+        """The same object for all batches with these scalar parameters. The others are -inf."""
+        args = tuple(-np.inf if np.ndim(arg) else float(arg) for arg in self._args)
+        return kept_kernel(type(self), args)
 
     @np.errstate(all="ignore")
     def _by_short_sums(self) -> Value:
@@ -42,7 +71,9 @@ class SummedKernel(Kernel, Discrete):
         Cauchy's condensation test. The sums that it does not settle are found in full.
         """
         lower, upper = (np.broadcast_to(end, self.batch_shape).ravel() for end in self._ends)
-        totals = np.where(lower > upper, -np.inf, np.nan)
+        totals = np.where((lower > upper) | (lower == np.inf), -np.inf, np.nan)
+        if (rows := np.flatnonzero(np.isnan(totals) & (lower >= _LAST_WHOLE))).size:
+            totals[rows] = self._by_integrals(rows, lower[rows], upper[rows])
         for length in _LENGTHS:
             offsets = np.append(np.arange(length), length * 2.0 ** np.arange(_DOUBLINGS))[:, None]
             waiting = np.flatnonzero(np.isnan(totals) & np.isfinite(lower))
@@ -62,21 +93,35 @@ class SummedKernel(Kernel, Discrete):
             totals[rows] = self._part(rows)._by_quadrature()
         return totals.reshape(self.batch_shape)
 
-    def _part(self, rows: Any) -> SummedKernel:
-        """The kernels at these places of the flattened batch."""
-        part = object.__new__(type(self))
-        part._start({}, tuple(np.broadcast_to(x, self.batch_shape).flat[rows] for x in self._args))
-        return part
+    def _by_integrals(self, rows: np.ndarray, lower: Value, upper: Value) -> np.ndarray:
+        """The log sums of terms that change so slowly that they are their integral; else NaN."""
+        logs, noise = self._kernel.rough_log(lower * np.array([[1], [1 + _NEAR]]), rows)
+        is_slow = (abs(logs[1] - logs[0]) + noise[0] < 1) & (upper > 2 * lower)
+        totals = np.full(len(rows), np.nan)
+        if is_slow.any():
+            ends = lower[is_slow, None], upper[is_slow, None]
+            totals[is_slow] = trapezoid.log_masses(self._kernel, rows[is_slow], *ends)[:, 0]
+        return np.where(np.isfinite(totals), totals, np.nan)
 
     @np.errstate(all="ignore")
     def _tail_sums(self, lower: np.ndarray) -> Value:
         """The log sums of one kernel from each lower end: the widest sum, times its tail areas."""
-        widest, totals = self._part(np.argmin(lower)), np.full(lower.size, np.nan)
-        if np.isfinite(widest.log_normaliser) and lower.min() < _LAST_WHOLE:
+        widest, totals = self._widest(lower), np.full(lower.size, np.nan)
+        if np.isfinite(widest.log_normaliser) and widest._ends[0] < _LAST_WHOLE:
             totals = widest.log_normaliser + np.log(widest.sf(lower.ravel() - 1))
         if (rows := np.flatnonzero(~(totals > widest.log_normaliser - _UNDERFLOW))).size:
             totals[rows] = self._part(rows)._by_short_sums()
         return totals.reshape(lower.shape)
+
+    def _widest(self, lower: np.ndarray) -> SummedKernel:
+        """One whose support holds all of the batch's; if it can be, the same one at every call."""
+        kept = self._kept
+        holds_all = -np.inf < kept._ends[0] <= lower.min() and np.all(
+            kept._ends[1] == self._ends[1]
+        )
+        return (
+            kept if holds_all and np.isfinite(kept.log_normaliser) else self._part(np.argmin(lower))
+        )
 
     def _by_quadrature(self) -> Value:
         """A sum that starts near the end of the floats lies mostly beyond them, and is unknown."""

@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from ..distributions.base import Shape, Univariate
@@ -11,6 +13,7 @@ from ..distributions.multivariate import Multivariate
 from ..linalg.batches import Array, unwrap
 from ..linalg.linear import Matrix
 from ..special.double_double import Value
+from ._elliptical_divergence import cross_entropy
 from .normal import Normal
 from .student_t import StudentT
 
@@ -28,6 +31,15 @@ class EllipticalNormal(Multivariate):
 
     def _centre(self) -> Array:
         return unwrap(self._location, self._rank)
+
+    @property
+    def _df(self) -> Array:
+        return self._each(np.inf)
+
+    def _kl_numerically(self, other: Any, escapes: Any) -> Value:
+        if self._rank > 1 or not hasattr(other, "_df"):
+            return super()._kl_numerically(other, escapes)
+        return cross_entropy(self, other) - self.entropy()
 
     def _spread(self) -> Array:
         """The squared scale of each component."""
@@ -57,18 +69,22 @@ class EllipticalNormal(Multivariate):
 class EllipticalStudent(EllipticalNormal):
     """`_args` begin with the degrees of freedom, and end as a Normal's do."""
 
+    @property
+    def _df(self) -> Array:
+        return self._each(self._args[0])
+
     def _mean(self) -> Array:
-        return np.where(self._each(self._args[0]) > 1, self._centre(), np.nan)
+        return np.where(self._df > 1, self._centre(), np.nan)
 
     def _var(self) -> Array:
         return self._inflation() * self._spread()
 
     def _inflation(self) -> Array:
-        df = self._each(self._args[0])
+        df = self._df
         return np.where(df > 2, df / (df - 2), np.where(df > 1, np.inf, np.nan))
 
     def _marginals(self) -> Univariate:
-        return Students(self._each(self._args[0]), self._centre(), np.sqrt(self._spread()))
+        return Students(self._df, self._centre(), np.sqrt(self._spread()))
 
     def _masked_terms(self, x: Array) -> Value:
         total = super()._masked_terms(x)

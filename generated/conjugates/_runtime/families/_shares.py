@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from ..core.evaluation import add_terms
 from ..core.matrix_domains import MatrixDomain
 from ..distributions.base import Shape
 from ..distributions.marginals import Marginal
 from ..distributions.multivariate import CountVector, Joint
-from ..linalg.batches import Array
-from ..linalg.linear import total
+from ..linalg.batches import Array, unwrap
+from ..linalg.linear import Matrix, total, vector
+from ..special.double_double import Value
 
 _COUNTS = MatrixDomain("d", at_least=0, whole=True)
 
@@ -64,9 +66,42 @@ class Trials(Shares, CountVector):
         return _COUNTS.contains(x) & (total(x) == self._args[0])
 
     def _escapes(self, other: Any) -> Any:
-        return super()._escapes(other) | (
-            self.family == other.family and self._args[0] != other._args[0]
-        )
+        escapes = super()._escapes(other)
+        if not hasattr(other, "_trials"):
+            return escapes
+        is_barred = (self._trials * self._weights > 0) & (other._weights == 0)
+        return (self._args[0] != other._args[0]) | is_barred.any(-1)
+
+    @np.errstate(all="ignore")
+    def entropy(self) -> Value:
+        """-E log p(X), in nats."""
+        return unwrap(0 - self._mean_log_mass(self, np.zeros(self.batch_shape, bool)), 0)
+
+    def _kl_numerically(self, other: Any, escapes: Any) -> Value:
+        if not hasattr(other, "_trials"):
+            return super()._kl_numerically(other, escapes)
+        skipped = np.broadcast_to(escapes, np.broadcast_shapes(self.batch_shape, other.batch_shape))
+        return -self.entropy() - self._mean_log_mass(other, skipped)
+
+    def _mean_log_mass(self, other: Any, skipped: Array) -> Value:
+        """E log q(X). That is a constant and a term for each count, so the marginals suffice."""
+        mode = self.mode()
+
+        def change(x: Array) -> Value:
+            return np.where(skipped[..., None], 0, other._log_ratios(x, mode))
+
+        changes = self[...]._expectation(change, np.ones(skipped.shape + self._event_shape))
+        return other.logpmf(mode) + changes.sum(-1)
+
+    def _log_ratios(self, x: Array, start: Array) -> Value:
+        """What each count adds to the log mass as it moves from `start` to `x`."""
+
+        def terms(x: Matrix, start: Matrix, *args: Value) -> tuple[Value, ...]:
+            return *self._log_terms(x, *args), *(-term for term in self._log_terms(start, *args))
+
+        # Each label stands alone, as a vector of one component.
+        *ends, weights = (vector(each[..., None]) for each in (x, start, self._weights))
+        return add_terms(terms, (*ends, self._trials, weights))
 
     def _mean(self) -> Array:
         return self._trials * self._shares

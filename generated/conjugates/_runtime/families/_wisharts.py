@@ -25,6 +25,10 @@ class WishartBase(OverDefinite):
     def _event_shape(self) -> Shape:
         return (self._args[1].rows,) * 2
 
+    @property
+    def _has_marginal(self) -> Array:
+        return np.eye(self._args[1].rows, dtype=bool)
+
     def _masked_terms(self, x: Array) -> Value:
         if np.any(self._args[0] > _MOST_DF):
             raise ValueError(
@@ -39,6 +43,10 @@ class WishartBase(OverDefinite):
     def _draw_value(self, rng: np.random.Generator, shape: Shape) -> Definite:
         """Draws as factors, which stay definite where the dense matrix would round to singular."""
         raise NotImplementedError
+
+    def _diagonal(self) -> Array:
+        """The scale's diagonal, as a column."""
+        return self._args[1].array.diagonal(0, -2, -1)[..., None]
 
     def _dense(self) -> tuple[Array, Array, int]:
         df, scale = self._args

@@ -9,19 +9,16 @@ from ..distributions.base import Shape
 from ..distributions.discrete import Discrete
 from ..special.double_double import Value
 from ..special.saddle_point import Estimate, log_beta_ratio
-from ._large_counts import LargeCounts
+from ._large_counts import LargeTrials
 from ._odds import draw_odds
 from .binomial import draw_binomial
 
 
-class BetaBinomial(LargeCounts, Discrete):
+class BetaBinomial(LargeTrials, Discrete):
     """BetaBinomial(trials, a, b)."""
 
     def _saddle_point(self, x: Value, trials: Value, a: Value, b: Value) -> Estimate:
         return log_beta_ratio(a, b, x, trials - x, trials / (x * (trials - x)))
-
-    def _is_large(self, x: Value, *parameters: Value) -> bool:
-        return super()._is_large(parameters[0])
 
     def _mean(self) -> Value:
         trials, a, b = self._arrays

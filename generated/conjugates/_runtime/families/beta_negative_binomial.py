@@ -6,7 +6,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..distributions.base import Shape
-from ..distributions.discrete import Discrete
+from ..distributions.discrete import LongTailedCounts
 from ..special.double_double import Value
 from ..special.saddle_point import Estimate, log_beta_ratio
 from ._large_counts import LargeCounts
@@ -14,7 +14,7 @@ from ._odds import draw_odds
 from .poisson import draw_poisson
 
 
-class BetaNegativeBinomial(LargeCounts, Discrete):
+class BetaNegativeBinomial(LargeCounts, LongTailedCounts):
     """BetaNegativeBinomial(r, a, b): a NegativeBinomial whose p is Beta(a, b)."""
 
     def _saddle_point(self, x: Value, r: Value, a: Value, b: Value) -> Estimate:

@@ -6,9 +6,24 @@ from __future__ import annotations
 import numpy as np
 
 from ..distributions.base import ScalarDensity, Shape
+from ..integrate.interpolation import interpolated_quantile
 from ..special.double_double import Value
 from ..tail_areas.beta import beta_below, beta_quantile, beta_upper_quantile
+from ..tail_areas.piecewise import piecewise
 from ._odds import draw_odds
+
+
+@interpolated_quantile
+def _odds_below(a: Value, b: Value, area: Value) -> Value:
+    """The odds of a quantile p. The lesser of p and 1 - p is solved for, to keep its digits."""
+    return piecewise(
+        (a, b, area),
+        lambda *args: (p := beta_quantile(*args)) / (1 - p),
+        (
+            area > beta_below(a, b, np.float64(0.5), np.float64(0.5)),
+            lambda a, b, area: (1 - (q := beta_upper_quantile(b, a, area))) / q,
+        ),
+    )
 
 
 class BetaPrime(ScalarDensity):
@@ -24,11 +39,11 @@ class BetaPrime(ScalarDensity):
 
     def _ppf(self, q: Value) -> Value:
         a, b, scale = self._arrays
-        return scale * beta_quantile(a, b, q) / beta_upper_quantile(b, a, q)
+        return scale * _odds_below(a, b, q)
 
     def _isf(self, q: Value) -> Value:
         a, b, scale = self._arrays
-        return scale * beta_upper_quantile(a, b, q) / beta_quantile(b, a, q)
+        return scale / _odds_below(b, a, q)
 
     def _mean(self) -> Value:
         a, b, scale = self._arrays

@@ -8,11 +8,16 @@ import numpy as np
 from ..distributions.base import Shape
 from ..distributions.searched import SearchedCounts
 from ..special.double_double import Value
+from ..special.saddle_point import Estimate, log_binomial
 from ..tail_areas.beta import beta_below
+from ._large_counts import LargeTrials
 
 
-class Binomial(SearchedCounts):
+class Binomial(LargeTrials, SearchedCounts):
     """Binomial(trials, p)."""
+
+    def _saddle_point(self, x: Value, trials: Value, p: Value, q: Value) -> Estimate:
+        return log_binomial(x, trials, p, q)
 
     def _cdf(self, x: Value) -> Value:
         trials, p, q = self._arrays

@@ -11,14 +11,26 @@ from ..core.evaluation import Terms
 from ..distributions.base import Shape, Univariate
 from ..linalg.batched import concatenate
 from ..linalg.batches import Array
-from ..linalg.linear import Matrix, vector
+from ..linalg.linear import Matrix, total, vector
 from ..special.double_double import Value
+from ..special.elementary import log_share
+from ..special.saddle_point import Estimate, log_beta_kernel
+from ._large_counts import LargeTrials
 from ._shares import CountMarginal, Trials, apportion, draw_shares
 from .beta_binomial import BetaBinomial
 
 
-class DirichletMultinomial(Trials):
+class DirichletMultinomial(LargeTrials, Trials):
     """`_args` are (trials, alpha)."""
+
+    def _saddle_point(self, x: Array, trials: Array, alpha: Array) -> Estimate:
+        """Independent negative binomial counts with one probability p, given their total."""
+        weight = total(alpha)
+        p, q = weight / (weight + trials), trials / (weight + trials)
+        logs, sizes = log_beta_kernel(alpha, x, p[..., None], q[..., None], 1 / x)
+        if not x.all():
+            logs = np.where(x == 0, alpha * log_share(p, q)[..., None], logs)
+        return total(logs) - log_beta_kernel(weight, trials, p, q, 1 / trials)[0], total(sizes)
 
     def _dispersion(self) -> Array:
         return self._trials * (self._trials + self._total) / (1 + self._total)

@@ -5,11 +5,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..distributions.base import Shape
+from ..distributions.base import Shape, Univariate
 from ..distributions.definite import diagonal_products
+from ..distributions.marginals import PositiveMarginal
 from ..linalg.batches import Array
 from ..linalg.linear import Definite, inverse
 from ._wisharts import WishartBase, draw_wishart
+from .inverse_gamma import InverseGamma
 
 
 class InverseWishart(WishartBase):
@@ -29,6 +31,14 @@ class InverseWishart(WishartBase):
         df, scale, d = self._dense()
         return scale / (df + d + 1)
 
+    def _marginals(self) -> Univariate:
+        df, _, d = self._dense()
+        return _InverseGammas((df - d + 1) / 2, self._diagonal() / 2)
+
     def _draw_value(self, rng: np.random.Generator, shape: Shape) -> Definite:
         df, scale = self._args
         return inverse(draw_wishart(rng, df, inverse(scale), shape))
+
+
+class _InverseGammas(PositiveMarginal, InverseGamma):
+    """`_args` are (shape, scale)."""

@@ -7,12 +7,23 @@ import numpy as np
 
 from ..distributions.base import Shape, Univariate
 from ..linalg.batches import Array
+from ..linalg.linear import total
+from ..special.double_double import DoubleDouble, rounded
+from ..special.saddle_point import Estimate, log_poisson
+from ._large_counts import LargeTrials
 from ._shares import CountMarginal, Trials, apportion
 from .binomial import Binomial
 
 
-class Multinomial(Trials):
+class Multinomial(LargeTrials, Trials):
     """`_args` are (trials, p)."""
+
+    def _saddle_point(self, x: Array, trials: Array, p: Array) -> Estimate:
+        """Independent Poisson counts, given their total."""
+        rates, surplus = trials[..., None] * p, rounded(total(DoubleDouble(p)) - 1.0)
+        logs, sizes = log_poisson(x, rates)
+        log = total(np.where(x == 0, -rates, logs)) - log_poisson(trials, trials)[0]
+        return log + trials * surplus, total(sizes)
 
     def _dispersion(self) -> Array:
         return self._trials

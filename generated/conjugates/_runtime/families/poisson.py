@@ -9,13 +9,18 @@ from ..distributions.base import Shape
 from ..distributions.counts import as_counts
 from ..distributions.searched import SearchedCounts
 from ..special.double_double import Value
+from ..special.saddle_point import Estimate, log_poisson
 from ..tail_areas.gamma import gamma_above, gamma_below
+from ._large_counts import LargeCounts
 
 _NEARLY_NORMAL = 1e10  # a Poisson rate past which NumPy's rejection test loses its digits
 
 
-class Poisson(SearchedCounts):
+class Poisson(LargeCounts, SearchedCounts):
     """Poisson(rate)."""
+
+    def _saddle_point(self, x: Value, rate: Value) -> Estimate:
+        return log_poisson(x, rate)
 
     def _cdf(self, x: Value) -> Value:
         return gamma_above(x + 1, self._mean())

@@ -32,6 +32,7 @@ class Bordered:
     Attributes:
         unknowns: the number of the unknown at each place, or of one of a shift's.
         positions: the place of every unknown, or -1 if it is left out.
+        shifts: how many there are.
         diagonal: the slot of each place's diagonal entry.
     """
 
@@ -41,6 +42,7 @@ class Bordered:
         """`total` counts all the unknowns, those that are left out too."""
         self.unknowns = np.concatenate([band, border, *(s[:1] for s in shifts)]).astype(np.intp)
         self.banded, self.width, self.border = len(band), width, len(border) + len(shifts)
+        self.shifts = len(shifts)
         self.positions = np.full(total, -1)
         self.positions[self.unknowns] = np.arange(len(self.unknowns))
         for shift in shifts:

@@ -147,8 +147,9 @@ class Rows:
     def gram(self) -> sparse.csr_array:
         """A' A, with the design's own weights, for the first chain."""
         matrix = self.matrix()
-        weights = sparse.diags_array(np.repeat(self.weights[:, 0], self.design.size).astype(float))
-        gram = sparse.csr_array(matrix.T @ (weights @ matrix))
+        weights = np.repeat(self.weights[:, 0], self.design.size * self.slopes.shape[-1])
+        weighted = matrix.data * weights.astype(float), matrix.indices, matrix.indptr
+        gram = matrix.T.tocsr() @ sparse.csr_array(weighted, matrix.shape)
         gram.eliminate_zeros()
         return gram
 

@@ -47,6 +47,8 @@ class JointGaussian:
         system.read(squares, state.shape[1])
         if draw.strict and self._improper:
             self._require_identified(system)
+        if draw.held.issuperset(self._names):
+            return list(values)
         try:
             if isinstance(draw[self._names[0]], CheckedDraw):
                 return self._checked(system, draw, values, state)
@@ -60,8 +62,12 @@ class JointGaussian:
             ) from None
         return _as_values(state, system, values)
 
+    @property
+    def is_laid_out(self) -> bool:
+        return self._system is not None
+
     def workspaces(self, chains: int) -> list[Workspace]:
-        """What each chain's compiled loops need to make this move, once it has been called."""
+        """What each chain's compiled loops need to make this move, once it is laid out."""
         assert self._system
         return workspaces(self._system, chains, DAMPING)
 

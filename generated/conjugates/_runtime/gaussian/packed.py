@@ -8,6 +8,7 @@ from scipy import sparse
 
 from ..compiled.joint import Workspace
 from ..linalg.batched import Array
+from .bordered import Bordered
 from .design import Rows
 from .kept import FARTHEST
 from .system import System
@@ -22,30 +23,27 @@ def workspaces(system: System, chains: int, damping: float) -> list[Workspace]:
     anchored = kept & [each.has_target for each in rows]
     heights = [each.length * each.design.size for each in rows]
     slots = _running_totals([turn.length for turn in turns])
-    sums, diagonals = np.zeros((len(rows), slots[-1])), np.zeros((len(rows), total))
-    grams = [sparse.csr_array((total, total))] * len(rows)
+    sums, grams = np.zeros((len(rows), slots[-1])), [sparse.csr_array((total, total))] * len(rows)
     if system.sums:
         sums[kept] = np.concatenate(system.sums.entries, 1)
         for statement, gram in zip(system.kept, system.sums.grams, strict=True):
-            diagonals[statement] = gram.diagonal()
-            grams[statement] = gram - sparse.diags_array(diagonals[statement])
-    side_by_side = sparse.hstack(grams, "csr")
-    gram = sparse.vstack([turn.gather(side_by_side) for turn in turns], "csr")
+            grams[statement] = gram
+    links, products = zip(*(_links(turn, grams) for turn in turns), strict=True)
     places = _running_totals([len(turn.unknowns) for turn in turns])
-    sizes = [(turn.banded, turn.width, turn.border) for turn in turns]
+    sizes = [(t.banded, t.width, t.border, len(t.unknowns) - t.shifts) for t in turns]
+    firsts = slots, places, _running_totals(list(map(len, links)))
     shared = {
-        "offsets": np.array([span.start for span in system.spans]),
+        "offsets": np.array([span.start for span in system.spans], _INDEX),
         "firsts": _running_totals(heights),
         "starts": _running_totals(np.repeat([sum(each.widths) for each in rows], heights)),
         "kept": kept,
         "sums": sums,
+        "reach": np.array([_reach(t, sums[:, k:]) for t, k in zip(turns, slots, strict=False)]),
         "anchored": anchored,
-        "diagonals": diagonals,
-        "links": gram.indptr.astype(np.uint64),
-        "neighbours": (gram.indices % total).astype(_INDEX),
-        "sources": (gram.indices // total).astype(_INDEX),
-        "products": gram.data.astype(float),
-        "turns": np.column_stack([sizes, slots[:-1], places[:-1]]),
+        "links": np.concatenate(links),
+        "products": np.concatenate(products),
+        "turns": np.column_stack([[*sizes, (0, 0, 0, 0)], *firsts]),
+        "places": np.concatenate([_table(turn.unknowns, turn.diagonal) for turn in turns]),
         "positions": np.array([turn.positions for turn in turns]),
     }
     first = _rows_of(rows, 0)
@@ -56,18 +54,44 @@ def workspaces(system: System, chains: int, damping: float) -> list[Workspace]:
             state=np.zeros(total),
             scales=np.ones(len(rows)),
             anchor=np.full(total, np.nan),
-            pulls=np.zeros((len(rows), total)),
+            pulls=np.zeros((len(rows), places[-1])),
             entries=np.zeros(max(turn.length for turn in turns)),
             sides=np.zeros(total),
             moved=np.zeros(total),
-            gradient=np.zeros(total),
-            gathered=np.zeros(total),
-            least=np.zeros(total),
+            diagonal=np.zeros(total),
+            inverses=np.zeros(total),
             damping=damping,
             farthest=FARTHEST,
         )
         for chain in range(chains)
     ]
+
+
+def _reach(turn: Bordered, sums: Array) -> list[tuple[int, ...]]:
+    """One turn's `reach`, given the `sums` from its first slot on."""
+
+    def ends(values: Array) -> tuple[int, int]:
+        found = np.flatnonzero(values)
+        return (found[0], found[-1] + 1) if len(found) else (0, 0)
+
+    return [(*ends(own[: turn.length - 1]), *ends(own[turn.diagonal])) for own in sums]
+
+
+def _links(turn: Bordered, grams: Sequence[sparse.csr_array]) -> tuple[Array, Array]:
+    """One turn's `links` and `products`."""
+    total = len(turn.positions)
+    is_outside = np.ones(total, bool)
+    is_outside[turn.unknowns[: len(turn.unknowns) - turn.shifts]] = False
+    if not is_outside.any():
+        return np.zeros((0, 3), _INDEX), np.zeros(0)
+    entries = turn.gather(sparse.hstack(grams, "csr")).tocoo()
+    statements, unknowns = np.divmod(entries.col, total)
+    chosen = is_outside[unknowns]
+    return _table(entries.row, unknowns, statements)[chosen], entries.data[chosen].astype(float)
+
+
+def _table(*columns: Array) -> Array:
+    return np.column_stack(columns).astype(_INDEX)
 
 
 def _rows_of(statements: Sequence[Rows], chain: int) -> dict[str, Array]:

@@ -11,6 +11,7 @@ one number, so that the same holds when effects are centred on a mean of their o
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +57,8 @@ def plan_turns(
     links = _links(rows, kept, large, total)
     entries = sum(each.length * sum(each.widths) for each in rows)
 
-    def cheapest(names: list[str]) -> _Plan:
+    @cache
+    def cheapest(*names: str) -> _Plan:
         parts = [numbers[name] for name in large if name in names]
         splits = range(min(1, len(parts)), len(parts) + 1)
         plans = (_plan(links, _joined(parts[:k]), _joined([*parts[k:], always])) for k in splits)
@@ -69,7 +71,7 @@ def plan_turns(
             for other in turn
         )
         allowed = _FREE + entries * (_IF_CROSSED if crossed else _OTHERWISE)
-        return cheapest([*turn, name]).cost <= cheapest(turn).cost + allowed
+        return cheapest(*turn, name).cost <= cheapest(*turn).cost + allowed
 
     turns: list[list[str]] = []
     for name in large:
@@ -79,7 +81,7 @@ def plan_turns(
         turns += [] if joined else [[name]]
     plans = []
     for turn in turns or [[]]:
-        plan = cheapest(turn)
+        plan = cheapest(*turn)
         if len(turn) == 1 and len(plan.band) * plan.width**2 > _FREE + 10 * _OTHERWISE * entries:
             plans += [_plan(links, part, always) for part in _unlinked_sets(links, plan.band)]
         else:
@@ -132,11 +134,14 @@ def _links(
 
 def _plan(links: sparse.csr_array, band: Array, border: Array) -> _Plan:
     """The band in its own order or in the reverse Cuthill-McKee order, whichever is narrower."""
-    within = links[band][:, band]
-    first, second = within.tocoo().coords
+    places = np.full(links.shape[0], -1)
+    places[band] = np.arange(len(band))
+    first, second = np.repeat(places, np.diff(links.indptr)), places[links.indices]
+    within = (first >= 0) & (second >= 0)
+    first, second = first[within], second[within]
     width = 1 + int(abs(first - second).max(initial=0))
     if width > 2:
-        order = reverse_cuthill_mckee(within, symmetric_mode=True)
+        order = reverse_cuthill_mckee(links[band][:, band], symmetric_mode=True)
         rank = np.argsort(order)
         if (narrower := 1 + int(abs(rank[first] - rank[second]).max())) < width:
             band, width = band[order], narrower

@@ -158,6 +158,7 @@ def has_regular_tail(f: Integrand, rows: Array, side: float) -> Array:
     x = np.broadcast_to(side * np.ceil(np.exp(_LOG_PROBES)), (len(_LOG_PROBES), len(rows)))
     value, noise = f.rough_log(x, rows)
     usable = np.isfinite(value) & (noise < 1e-4 * np.abs(value))
+    usable[3:] &= usable[2:-1] & usable[1:-2] & usable[:-3]  # an inner integral may fail at some
     last = np.max(np.arange(len(x))[:, None] * usable, axis=0)
     probes = np.maximum(last + np.arange(-3, 1)[:, None], 0), np.arange(len(rows))
     log_x = np.log(np.abs(x[probes]))

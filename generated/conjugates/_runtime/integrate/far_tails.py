@@ -4,6 +4,7 @@
 With x = pole + (start - pole) exp(u), the integrand of a tail is close to an exponential in u,
 whether the density falls as a power or faster. So one Gauss-Legendre rule serves, over the range
 in which it falls by 40 in the log. Heights are taken relative to the first, in double-double.
+The rest of the stretch is probed, and there is no answer if the density rises again.
 """
 
 from collections.abc import Sequence
@@ -16,6 +17,9 @@ from ..special.double_double import DoubleDouble, Value, rounded
 
 _FALL = 40.0
 _FIRST_STEP = 1e-9
+_LEAST_FALL = 27.0  # all the way from the rule's last node to the end, or the density rises again
+_BEYOND = np.append(np.arange(1, 12) / 12, [0.96, 0.99, 1])  # shares of that way, in log u
+_FURTHEST = 700.0  # in u
 _MAX_ERROR = 1e-9
 _SWAMPED = 1e17  # beside a log density this large, the log of any width is lost in rounding
 
@@ -50,5 +54,10 @@ def log_width(terms: Terms, args: Sequence[Value], start: Value, stop: Value, po
     heights = np.exp(-np.where(np.isfinite(falls), falls, rate * abs(u)))
     rough, fine = (part.sum(0) for part in np.split(weights * heights, [20]))
     found = (abs(rough / fine - 1) < _MAX_ERROR) & ((span == limit) | (heights[-1] < 1e-12))
+    if np.any(span != limit):
+        reach = np.sign(limit) * np.minimum(abs(limit), _FURTHEST)
+        u = span * (reach / span) ** _BEYOND.reshape(-1, *[1] * span.ndim)
+        falls = fall(u) - np.log(u / span)
+        found &= (span == limit) | ~(np.isfinite(falls) & (falls < _LEAST_FALL)).any(axis=0)
     width = np.log(fine / 2) + np.log(abs(span)) + np.log(abs(lever))
     return np.where(found, width, np.where(abs(first.hi) > _SWAMPED, 0.0, np.nan))

@@ -51,6 +51,22 @@ class Integral(NamedTuple):
     tails: LomaxTails
 
 
+def log_masses(f: Integrand, rows: Array, low: Array, high: Array) -> Array:
+    """`integrate(...).log_mass`, with double-double numbers for just the rows that need them.
+
+    A peak that is narrower than the floats' spacing looks like a pole. So a function that is finite
+    at both ends of a bounded interval is not said to diverge there: its mass is NaN.
+    """
+    masses = integrate(f, rows, low, high, retry=False).log_mass
+    if not f.double_double and (i := np.flatnonzero(np.isnan(masses).any(axis=1))).size:
+        masses[i] = integrate(replace(f, double_double=True), rows[i], low[i], high[i]).log_mass
+    row, piece = np.nonzero((masses == np.inf) & np.isfinite(high - low))
+    if row.size:
+        ends = f.rough_log(np.array([low[row, piece], high[row, piece]]), rows[row])[0]
+        masses[row, piece] = np.where(np.isfinite(ends).all(axis=0), np.nan, np.inf)
+    return masses
+
+
 def integrate(
     f: Integrand,
     rows: Array,
@@ -58,11 +74,13 @@ def integrate(
     high: Array,
     depth: float | None = None,
     beside: Any = -np.inf,
+    retry: bool = True,
 ) -> Integral:
     """Integrate row rows[i] of `f` over each interval from low[i, j] to high[i, j].
 
     No interval may be the whole line. Errors are small beside each row's total plus exp(beside)
-    or, with `depth`, beside the integrand itself wherever that is above exp(-depth).
+    or, with `depth`, beside the integrand itself wherever that is above exp(-depth). If one
+    is too large, `retry` allows a second pass in double-double numbers.
     """
     place = np.flatnonzero(has_room(low, high))
     owner = place // low.shape[1]
@@ -84,7 +102,7 @@ def integrate(
     allowed = np.log(_MAX_ERROR + 1e-12 * np.abs(log_total))
     scale = np.logaddexp(log_total, beside) if depth is None else 0
     failed = np.isfinite(log_total) & (log_error - scale > allowed)
-    if failed.any() and not f.double_double:
+    if retry and failed.any() and not f.double_double:
         return integrate(replace(f, double_double=True), rows, low, high, depth, beside)
     log_mass[failed] = np.nan
     return Integral(log_mass, place, peaks.coords, panels, tails)

@@ -14,6 +14,7 @@ from .batched import Array, concatenate, eye, inner, scaled, solve, triangulate
 from .batches import IN_CACHE, batch_of, join, take, unwrap
 from .growing import whole_factor
 from .matrices import Definite, Matrix, Root, across, vector, weighted
+from .tall import squared_distances
 
 __all__ = [
     "Definite",
@@ -34,6 +35,7 @@ __all__ = [
     "one_hot",
     "ones",
     "square",
+    "square_about",
     "take",
     "total",
     "trace",
@@ -115,6 +117,20 @@ def square(R: Matrix, L: Value = 1, C: Value = 1) -> Value:
     if isinstance(C, Definite):
         array, C = C.whiten(array.mT), C.scale
     return L * C * inner(array, array)
+
+
+def square_about(x: Matrix, centre: Matrix, L: Definite) -> Value:
+    """`square(x - centre, L)` for vectors, which spares a long batch of x any copy."""
+    points, root = x.array, L.root
+    is_plain = points.ndim == 3 and type(centre.array) is type(root.rows) is np.ndarray
+    if (
+        is_plain
+        and _is_long(points, centre, L)
+        and (not L.inverted or root.prefers_inverse(points))
+    ):
+        rows = root.inverse_rows if L.inverted else root.rows
+        return L.scale * squared_distances(x.parts, centre.parts, rows)
+    return square(x - centre, L)
 
 
 def _is_long(array: Value, *weights: Value) -> bool:

@@ -80,7 +80,10 @@ class Matrix(BatchOfMatrices):
     @staticmethod
     def join(values: Sequence[Matrix], batch_shapes: Sequence[Shape]) -> Matrix:
         pairs = zip(values, batch_shapes, strict=True)
-        return Matrix(np.concatenate([value._spread(shape) for value, shape in pairs]))
+        arrays, rows = [value._spread(shape) for value, shape in pairs], max(v.rows for v in values)
+        # Only tallies differ in length, and rows of zeros add nothing to those.
+        widths = ([(0, 0)] * (a.ndim - 2) + [(0, rows - a.shape[-2]), (0, 0)] for a in arrays)
+        return Matrix(np.concatenate(list(map(np.pad, arrays, widths))))
 
     def _spread(self, batch_shape: Shape) -> Array:
         return np.broadcast_to(self.array, batch_shape + self.array.shape[-2:])

@@ -6,6 +6,8 @@ process, or the other copy of OpenBLAS that SciPy loads, that wait is a hundred 
 Rows so long that the threads pay are left whole.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from .batches import IN_CACHE, LONGEST_DOT, Array
@@ -50,16 +52,37 @@ def less_row(rows: Array, row: Array) -> Array:
 
 
 def shifted_sums(rows: Array, shift: Array) -> tuple[Array, Array]:
-    """The sum and the Gram matrix of rows - shift, through one buffer that stays in cache."""
+    """The sum and the Gram matrix of rows - shift."""
     width = rows.shape[1]
-    step = min(UNTHREADED // width**2, IN_CACHE // 2 // width, LONGEST_DOT)
-    step = min(step if step >= _FEWEST_ROWS else 16 * width, len(rows))
-    shifts, buffer, ones = np.tile(shift, (step, 1)), np.empty((step, width)), np.ones(step)
-    total, gram, shifted = np.zeros(width), np.zeros((width, width)), shift.any()
-    for start in range(0, len(rows), step):
-        part = rows[start : start + step]
-        if shifted:
-            part = np.subtract(part, shifts[: len(part)], out=buffer[: len(part)])
-        total += ones[: len(part)] @ part
-        gram += part.T @ part
+    total, gram, ones = np.zeros(width), np.zeros((width, width)), np.ones(_piece_length(rows))
+    for _, piece in _shifted_pieces(rows, shift):
+        total += ones[: len(piece)].dot(piece)
+        gram += piece.T.dot(piece)
     return total, gram
+
+
+def squared_distances(rows: Array, centre: Array, whitener: Array) -> Array:
+    """The squared length of whitener @ (row - centre), for each row."""
+    squares, ones = np.empty(len(rows)), np.ones(len(whitener))
+    for span, piece in _shifted_pieces(rows, centre):
+        white = whitener.dot(piece.T)
+        white *= white
+        ones.dot(white, out=squares[span])
+    return squares
+
+
+def _piece_length(rows: Array) -> int:
+    width = rows.shape[1]
+    length = min(UNTHREADED // width**2, IN_CACHE // 5 // width, LONGEST_DOT)
+    return min(length if length >= _FEWEST_ROWS else 16 * width, len(rows))
+
+
+def _shifted_pieces(rows: Array, shift: Array) -> Iterator[tuple[slice, Array]]:
+    """rows - shift a piece at a time, in one buffer that stays in cache, each with its place."""
+    step, is_shifted = _piece_length(rows), shift.any()
+    shifts, buffer = shift[None].repeat(step, 0), np.empty((step, len(shift)))
+    for start in range(0, len(rows), step):
+        piece = rows[start : start + step]
+        if is_shifted:
+            piece = np.subtract(piece, shifts[: len(piece)], out=buffer[: len(piece)])
+        yield slice(start, start + step), piece

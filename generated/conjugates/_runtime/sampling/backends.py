@@ -7,15 +7,17 @@ call with the same seed gives the same draws every time.
 
 from importlib.util import find_spec
 
+from .alternating_chains import AlternatingChains
 from .chains import Chains
 from .compiled_chains import CompiledChains
+from .compiled_pilots import CompiledTarget
 from .gibbs_target import GibbsTarget
 from .options import Backend
 
 # Roughly what NumPy takes, in seconds: to move a scalar latent and any other, to take a slice step,
 # and for a number.
 _MOVE, _ARRAY_MOVE, _SLICE, _NUMBER = 3e-5, 2e-4, 1e-3, 1e-7
-_WEIGHT = 5e-6  # and what plain Python takes for one value of one row of a collapsed label
+_WEIGHT = 5e-6  # and what plain Python takes for one value of one row of a label of scalars
 _WORTH_COMPILING = 2.0  # seconds: more than loading from the cache takes, and less than compiling
 _WORTH_A_MOVE = 5.0  # seconds: about what compiling a collapsed label's move takes
 _LARGEST_MATRIX = 64  # beyond this many columns, LAPACK is quicker than plain loops
@@ -39,18 +41,34 @@ def runner_for(
     target.compiles_moves = backend == "numba" or (is_slow and bool(find_spec("numba")))
     if not (loops := target.manifest.loops) or backend == "numpy":
         return Chains
+    with_loops = AlternatingChains if loops.on_numpy else CompiledChains
     if backend == "numba":
-        return CompiledChains
+        return with_loops
     moves = (_ARRAY_MOVE if z.event or z.domain.whole else _MOVE for z in target.latents)
     calls = sum(moves) + _SLICE * len(loops.tuned)
     seconds = sweeps * (calls + _NUMBER * chains * target.sweep_size)
-    dense = (z for z in target.latents if z.domain.structure != "simplex")
-    is_small = all(length <= _LARGEST_MATRIX for z in dense for length in z.event)
+    is_small = all(length <= _LARGEST_MATRIX for length in _dense_lengths(target))
     is_worth_it = seconds > _WORTH_COMPILING and is_small
-    return CompiledChains if is_worth_it and find_spec("numba") else Chains
+    if not (is_worth_it and find_spec("numba")):
+        return Chains
+    target.compiles_moves = True  # the loops need them compiled, so the pilots may as well
+    return with_loops
+
+
+def target_for_pilots(target: GibbsTarget, runner: type) -> GibbsTarget:
+    """The search for starts uses the run's back end. Collapsed labels compile their own moves."""
+    is_compiled = runner is CompiledChains and not target.manifest.one_by_one
+    return CompiledTarget(target) if is_compiled else target
 
 
 def _seconds_in_python(target: GibbsTarget) -> float:
     """What one chain's sweep spends on the labels that move one by one, if it is not compiled."""
     domains = (z.domain for z in target.latents if z.name in target.manifest.one_by_one)
-    return _WEIGHT * target.rows * sum(min(d.high - d.low + 1, target.rows) for d in domains)
+    values = sum(min(d.high - d.low + 1, target.rows) for d in domains)
+    size = max([0, *_dense_lengths(target)])
+    return _WEIGHT * (1 + 3 * size + size**2) * target.rows * values
+
+
+def _dense_lengths(target: GibbsTarget) -> list[int]:
+    """The lengths of the vectors and matrices that take linear algebra."""
+    return [n for z in target.latents if z.domain.structure != "simplex" for n in z.event]

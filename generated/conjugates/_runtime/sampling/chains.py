@@ -11,6 +11,7 @@ from ..linalg.batches import IN_CACHE
 from ..special.functions import Value
 from .draws import unchecked_draws
 from .gibbs_target import GibbsTarget
+from .latents import Latent
 from .target import State, batches, chains_in
 
 _SWEEPS = 250  # at most, in a block, and between checks that the conditionals are proper
@@ -25,11 +26,15 @@ class Chains:
 
     def __init__(self, target: GibbsTarget, start: State, rng: np.random.Generator) -> None:
         self._target, self._latents, self._rng = target, target.latents, rng
+        self._sweep = target.generated_sweep
         self._chains, self._done = chains_in(start), 0
         self._draws = unchecked_draws(self._latents, self._chains, rng)
         self._draws.compiled = target.compiles_moves
         self._values = tuple(z.to_formulas(start[z.label]) for z in self._latents)
-        self.longest = min(1 + IN_CACHE // (1 + self._chains * target.state_size), _SWEEPS)
+        self._last = [z for z in self._latents if z.name in target.manifest.drawn_last]
+        self._draws.stops_early = bool(self._last)
+        size = target.sweep_size if self._last else target.state_size
+        self.longest = min(1 + IN_CACHE // (1 + self._chains * size), _SWEEPS)
 
     @staticmethod
     def batches(target: GibbsTarget, chains: int) -> Iterator[slice]:
@@ -40,12 +45,14 @@ class Chains:
         """Each latent's value after each further sweep, with the axes (chains, sweeps, ...)."""
         self._draws.warm_up(warming_up)
         drawn = zip(self._latents, self._run(sweeps), strict=True)
-        return {z.label: np.moveaxis(block, 1 + len(z.indices), 0) for z, block in drawn}
+        block = {z.label: np.moveaxis(draws, 1 + len(z.indices), 0) for z, draws in drawn}
+        draw_afterwards(self._target, self._last, block, wanted, self._rng)
+        return block
 
     @np.errstate(all="ignore")
     def _run(self, count: int) -> list[Array]:
         """Each latent's draws in `count` sweeps, along a first axis."""
-        sweep, draws, values = self._target.generated_sweep, self._draws, self._values
+        sweep, draws, values = self._sweep, self._draws, self._values
         trail: list[tuple[Value, ...]] = []
         try:
             for _ in range(count):
@@ -71,6 +78,35 @@ class Chains:
 
     def _as_state(self, values: tuple[Value, ...]) -> State:
         return {z.label: z.from_formulas(x) for z, x in zip(self._latents, values, strict=True)}
+
+
+def draw_afterwards(
+    target: GibbsTarget,
+    latents: list[Latent],
+    block: State,
+    wanted: slice,
+    rng: np.random.Generator,
+) -> None:
+    """Fill in the `wanted` draws of latents that no other draw needs, whatever they are now.
+
+    That takes one NumPy sweep, with the others held, in which each draw stands for a chain.
+    """
+    chains, sweeps = next(iter(block.values()))[:, wanted].shape[:2]
+    if not (latents and sweeps):
+        return
+    held = {z.label: True for z in target.latents if z not in latents}
+    state = {
+        z.label: block[z.label][:, wanted].reshape(z.shape(chains * sweeps)).astype(float)
+        if z.label in held
+        else np.broadcast_to(z.domain.example(target.given.sizes), z.shape(chains * sweeps))
+        for z in target.latents
+    }
+    draws = target.checked_sweep(state, rng, held, strict=True)
+    for z in latents:
+        if draws[z.label].failed.any():
+            explain_failure(target, state, rng)
+        room = block[z.label][:, wanted]
+        room[...] = draws[z.label].values.reshape(room.shape)
 
 
 def explain_failure(target: GibbsTarget, state: State, rng: np.random.Generator) -> NoReturn:

@@ -14,11 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from ..compiled.jit import compiled
+from ..compiled import joint
+from ..compiled.jit import by_address, compiled, entry_point
 from ..core.calling import Formula
 from ..linalg.batched import Array
 from ..special.functions import Value
-from .chains import Chains, explain_failure
+from .chains import Chains, draw_afterwards, explain_failure
 from .gibbs_target import GibbsTarget
 from .latents import Latent
 from .loops import Axes, Layout
@@ -37,25 +38,35 @@ class CompiledChains:
         self._arrays: list[Array] = []
         self._in_numpy: Chains | None = None
         self._state, count = start, chains_in(start)
+        # No draw reads an optional latent, so it keeps its start in the state.
+        self._optional = [z for z in target.latents if z.name in self._loops.optional]
+        self._needed = [z for z in target.latents if z.name not in self._loops.optional]
         self.longest = 1 + _NUMBERS // (1 + target.sweep_size * max(count // 4, 1))
         # The NumPy sweep holds what its set-up has computed, under the names that the loops use.
         known = target.known | dict(inspect.getclosurevars(target.generated_sweep).nonlocals)
         inputs = [self._by_chain(known[name], each) for name, each in self._loops.inputs.items()]
-        values = [
-            self._by_chain(z.to_formulas(start[z.label]), self._loops.latents[z.name])
-            for z in target.latents
-        ]
-        if self._loops.workspaces:  # a joint draw lays out its unknowns in its first sweep
+        values = self._values_at(start)
+        if not all(known[name].is_laid_out for name in self._loops.workspaces):
             target.checked_sweep(start, np.random.default_rng(0), strict=True)
+        self._held = np.zeros(len(self._loops.holdable), bool)
         workspaces = [known[name].workspaces(count) for name in self._loops.workspaces]
+        # The joint draw is slow to compile, and apart from the loops it serves every model.
+        moves: list[Any] = [by_address(compiled(joint.draw, (rng, x[0]))) for x in workspaces[:1]]
+        moves += [
+            compiled(move, (rng, np.zeros(0), *(layout.example() for layout in layouts)))
+            for move, layouts in self._loops.moves.items()
+        ]
         seeds = np.random.SeedSequence(rng.integers(2**63, size=4).tolist()).spawn(count)
         self._chains = [
             _Chain(
                 np.random.Generator(np.random.SFC64(seed)),
                 [each[k if len(each) > 1 else 0] for each in inputs],
                 [each[k] for each in values],
-                [np.zeros(self._lengths(axes)) for axes in self._loops.tuned.values()]
-                + [each[k] for each in workspaces],
+                [self._held] * bool(self._loops.holdable)
+                + [np.zeros(self._lengths(axes)) for axes in self._loops.tuned.values()]
+                + [each[k] for each in workspaces]
+                + moves,
+                [place for place, z in enumerate(target.latents) if z in self._needed],
             )
             for k, seed in enumerate(seeds)
         ]
@@ -63,9 +74,11 @@ class CompiledChains:
             self._chains[0],
             [each[0] for each in self._room(0) + self._flags(0, slice(0))],
         )
-        self._function = compiled(
-            Formula(self._loops.function).function, first.arguments(no_draws, False)
+        function, arguments = (
+            Formula(self._loops.function).function,
+            first.arguments(no_draws, False),
         )
+        self._function = entry_point(compiled(function, arguments)) if all(moves) else None
 
     @staticmethod
     def batches(target: GibbsTarget, chains: int) -> Iterator[slice]:
@@ -76,19 +89,28 @@ class CompiledChains:
         if not self._function:
             self._in_numpy = self._in_numpy or Chains(self._target, self._state, self._rng)
             return self._in_numpy.advance(sweeps, warming_up)
-        target, room = self._target, self._room(sweeps)
+        target, room, needed = self._target, self._room(sweeps), self._needed
         try:
             made = self._run(self._function, room + self._flags(sweeps, wanted), warming_up)
         except FloatingPointError:  # a sum needs more digits, which only NumPy's sweep has
             self._function = None
             return self.advance(sweeps, warming_up)
-        block = {z.label: _as_users_hold(z, x) for z, x in zip(target.latents, room, strict=True)}
-        if min(made) < sweeps or not all(_holds(z, block[z.label]) for z in target.latents):
+        block = {z.label: as_users_hold(z, x) for z, x in zip(target.latents, room, strict=True)}
+        is_valid = min(made) == sweeps and all(_holds(z, block[z.label]) for z in needed)
+        if is_valid and self._loops.afterwards:
+            draw_afterwards(target, self._optional, block, wanted, self._rng)
+        if not (is_valid and all(_holds(z, block[z.label][:, wanted]) for z in self._optional)):
             explain_failure(target, self._last_valid(block, made), self._rng)
-        self._state = {name: values[:, -1].astype(float) for name, values in block.items()}
-        if not self._loops.checks_all:
+        self._state = self._state | {z.label: block[z.label][:, -1].astype(float) for z in needed}
+        if not (self._loops.checks_all or self._loops.on_numpy):
             target.checked_sweep(self._state, np.random.default_rng(0), strict=True)
         return block
+
+    def move_to(self, state: State) -> None:
+        """Put the chains at other values, which must be valid. They keep their tuning."""
+        self._state, self._in_numpy, values = state, None, self._values_at(state)
+        for k, chain in enumerate(self._chains):
+            chain.values = [each[k] for each in values]
 
     def _run(self, function: Callable[..., int], room: list[Array], warming_up: bool) -> list[int]:
         """Fill the room for the draws, and say how many sweeps each chain made."""
@@ -107,7 +129,7 @@ class CompiledChains:
 
     def _flags(self, sweeps: int, wanted: slice) -> list[Array]:
         """For loops that have optional latents, the array that says when to draw them."""
-        if not self._loops.optional:
+        if not self._loops.optional or self._loops.afterwards:
             return []
         flags = np.zeros((len(self._chains), sweeps))
         flags[:, wanted] = 1
@@ -125,12 +147,17 @@ class CompiledChains:
         """Each chain's state before its first failure."""
         state = {name: np.array(values, float) for name, values in self._state.items()}
         for chain, end in enumerate(made):
-            for z in self._target.latents:
+            for z in self._needed:
                 valid = z.holds(block[z.label][chain, :end])
                 end = int(np.cumprod(valid.all(tuple(range(1, valid.ndim)))).sum())
-            for name, values in block.items() if end else ():
-                state[name][chain] = values[chain, end - 1]
+            for z in self._needed if end else ():
+                state[z.label][chain] = block[z.label][chain, end - 1]
         return state
+
+    def _values_at(self, state: State) -> list[Array]:
+        """Each latent's values as the loops take them, by chain."""
+        latents, layouts = self._target.latents, self._loops.latents
+        return [self._by_chain(z.to_formulas(state[z.label]), layouts[z.name]) for z in latents]
 
     def _by_chain(self, value: Value, layout: Layout) -> Array:
         return layout.by_chain(value, self._target.given.sizes)
@@ -140,13 +167,21 @@ class CompiledChains:
 
 
 class _Chain:
-    """One chain's arguments for the loops, as they are now."""
+    """One chain's arguments for the loops, as they are now.
+
+    `carried` are the places of the values that the next sweep reads.
+    """
 
     def __init__(
-        self, rng: np.random.Generator, inputs: list[Any], values: list[Any], tuned: list[Array]
+        self,
+        rng: np.random.Generator,
+        inputs: list[Any],
+        values: list[Any],
+        tuned: list[Array],
+        carried: list[int],
     ) -> None:
         self._rng, self._inputs, self.values, self._tuned = rng, inputs, values, tuned
-        self._stride = 1
+        self._carried, self._stride = carried, 1
 
     def arguments(self, room: list[Array], warming_up: bool) -> tuple[Any, ...]:
         given = *self._inputs, *self.values, *room, *self._tuned
@@ -164,13 +199,14 @@ class _Chain:
             done += made
             if made < len(part[0]):
                 break
-            self.values = [draws[-1].copy() for draws in part[: len(self.values)]]
+            for place in self._carried:
+                self.values[place] = part[place][-1].copy()
             self._stride = 1 + int(made * _SECONDS / max(time.perf_counter() - began, 1e-6))
         return done
 
 
 @np.errstate(all="ignore")
-def _as_users_hold(latent: Latent, draws: Array) -> Array:
+def as_users_hold(latent: Latent, draws: Array) -> Array:
     return draws.mT @ draws if latent.domain.structure == "definite" else draws
 
 

@@ -7,7 +7,7 @@ them later in bulk. Pilot chains, and the search for the cause of a failure, use
 
 import math
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from .transitions import Transition, Tuning
 
 Draw = Callable[[Any], Value]
 
+_STOCK = 2**13  # standard variates of one latent that are drawn at once
 _IMPROPER = " is improper: it needs {rule}. Give it more data, or a proper prior"
 
 
@@ -33,14 +34,18 @@ class Draws(dict[str, Draw]):
     Attributes:
         strict: whether this sweep is to check that its conditionals are proper, which may be slow.
         compiled: whether numba is to compile the moves that are functions of loops.
+        stops_early: whether to leave out the latents that the manifest says are `drawn_last`.
+        held: the latents that are to keep their values.
         rng: for a move that draws several latents at once.
         latents: by name, in running chains.
     """
 
     rng: np.random.Generator
     latents: dict[str, Latent]
+    held: frozenset[str] = frozenset()
     strict = False
     compiled = False
+    stops_early = False
 
     @cached_property
     def tunings(self) -> dict[str, Tuning]:
@@ -79,10 +84,35 @@ def unchecked_draws(latents: list[Latent], chains: int, rng: np.random.Generator
     draws.rng, draws.latents = rng, {latent.name: latent for latent in latents}
     for latent in latents:
         tuning = draws.tunings[latent.name] = Tuning()
-        draws[latent.name] = partial(
-            draw_from, latent=latent, chains=chains, rng=rng, tuning=tuning
-        )
+        draws[latent.name] = _running_draw(latent, chains, rng, tuning)
     return draws
+
+
+def _running_draw(latent: Latent, chains: int, rng: np.random.Generator, tuning: Tuning) -> Draw:
+    """`draw_from`, but a few numbers take their standard variates from a stock.
+
+    A call of NumPy's generator costs as much as hundreds of variates, and most conditionals have
+    the same shapes in every sweep. The stock is dropped when they change.
+    """
+    batch = latent.batch(chains)
+    most = _STOCK // (1 + math.prod(batch))
+    stock: list[Array] = []
+    stocked_for: object = None
+    count = 0
+
+    def draw(conditional: Any) -> Value:
+        nonlocal stock, stocked_for, count
+        if most < 2 or not isinstance(conditional, Standardised):
+            return draw_from(conditional, latent, chains, rng, tuning)
+        shapes = [np.asarray(shape).tobytes() for shape in conditional._shapes()]
+        if shapes != stocked_for:
+            stock, stocked_for, count = [], shapes, 0
+        if not stock:
+            count = min(2 * count + 1, most)
+            stock = list(_standard_variates(conditional, rng, (count, *batch)))
+        return conditional._from_standard(stock.pop())
+
+    return draw
 
 
 def _standard_variates(conditional: Standardised, rng: np.random.Generator, size: Shape) -> Array:

@@ -2,6 +2,7 @@
 """A generated sampler's formulas, with its data, as a `Target`."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class GibbsTarget(Formulas):
     def __init__(self, manifest: SamplerManifest, given: Given) -> None:
         super().__init__(manifest, given)
         self.recorded = set(map(manifest.spell, manifest.recorded))
+        self._refuse_absent_rows()
         for name in set(manifest.missing) & set(manifest.recorded):
             self._refuse_undrawn_gaps(name)
         self.generated_sweep = Formula(manifest.set_up).evaluate(self.known)
@@ -43,6 +45,18 @@ class GibbsTarget(Formulas):
         self.improper = [z.label for z in self.latents if z.label in kernels and not z.domain.codes]
         top_down = sorted(self._priors, key=lambda name: name not in self.improper)
         self.unknowns = {name: z for name in top_down for z in self.latents if z.label == name}
+
+    def _refuse_absent_rows(self) -> None:
+        """A statement about one row, such as the first of a sequence, needs that row to exist."""
+        manifest = self.manifest
+        for factor in (factor for factor in manifest.factors if factor.rows):
+            lengths = self.lengths({**manifest.latents, **manifest.columns}[factor.name].plates)
+            for row, length in zip(factor.rows, lengths, strict=False):
+                if isinstance(row, int) and row >= length:
+                    raise ValueError(
+                        f"the model draws {manifest.spell(factor.name)} at index {row}, but the "
+                        f"data give that index only {length} values: it needs at least {row + 1}"
+                    )
 
     def _refuse_undrawn_gaps(self, name: str) -> None:
         gaps = self.gaps(name)
@@ -131,6 +145,13 @@ class GibbsTarget(Formulas):
             ends.append(self.sweep(select(state, part), rng, kept, scored))
         states, failed, log_transitions = zip(*ends, strict=True)
         return Swept(joined(states), np.concatenate(failed), np.concatenate(log_transitions))
+
+    def trail(
+        self, state: State, rng: np.random.Generator, held: Held, sweeps: int
+    ) -> Iterator[Swept]:
+        for _ in range(sweeps):
+            yield (end := self.sweep(state, rng, held))
+            state = end.state
 
     def log_factors(self, state: State) -> dict[str, Array]:
         blocks = batches(chains_in(state), self.rows + self.state_size)

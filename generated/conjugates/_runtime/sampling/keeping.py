@@ -87,7 +87,9 @@ def run_chains(
 ) -> None:
     """Fill `kept`."""
     chains, done = chains_in(start), 0
-    optional = target.manifest.loops.optional if target.manifest.loops else ()
+    optional = (
+        target.manifest.loops.optional if target.manifest.loops else target.manifest.drawn_last
+    )
     keeps_optional = not kept.keys() <= {z.label for z in target.latents if z.name not in optional}
     for batch in kind.batches(target, chains):
         runner, width = kind(target, select(start, batch), rng), batch.stop - batch.start

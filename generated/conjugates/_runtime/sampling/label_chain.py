@@ -33,6 +33,7 @@ class ForwardBackward(Transition):
     ) -> None:
         self._log_alone, self._log_pair, self._axis = log_alone, log_pair, axis
         self._values = np.arange(int(lower), int(upper) + 1)
+        self._terms: Value = 0.0
 
     def __repr__(self) -> str:
         return "a chain whose paths all have weight 0, or whose weights are not all finite"

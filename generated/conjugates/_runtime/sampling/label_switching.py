@@ -73,13 +73,22 @@ def _symmetry(
     trials = [[*certain, *subset] for subset in islice(subsets, _MOST_TRIALS)]
     runs: Runs = [[0]]
     exchanged: list[State] = []
+
+    def if_symmetric(trial: list[_Change], order: Array) -> State | None:
+        moved = state
+        for change in trial:
+            moved = moved | change.apply(moved, order)
+        return moved if abs(sum(target.log_factors(moved).values()) - log_joint) < slack else None
+
     for label in range(1, count):
+        if label == 3 and len(runs) == 1:
+            # Two reflections make a rotation, and with one exchange that makes every order.
+            reflections = np.arange(count)[::-1], -np.arange(count) % count
+            if all(if_symmetric(trials[0], order) for order in reflections):
+                return trials[0], [list(range(count))], exchanged
         order = np.r_[: label - 1, label, label - 1, label + 1 : count]
         for trial in trials:
-            moved = state
-            for change in trial:
-                moved = moved | change.apply(moved, order)
-            if abs(sum(target.log_factors(moved).values()) - log_joint) < slack:
+            if moved := if_symmetric(trial, order):
                 trials, exchanged = [trial], [*exchanged[:1], moved]
                 runs[-1].append(label)
                 break

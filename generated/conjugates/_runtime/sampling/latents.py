@@ -57,10 +57,13 @@ class Latent(NamedTuple):
         return (*self.indices, chains)
 
     def to_formulas(self, values: Array) -> Value:
-        return self.domain.wrap(np.ascontiguousarray(np.moveaxis(values, 0, len(self.indices))))
+        depth = len(self.indices)  # `moveaxis` would take longer than a small sweep's arithmetic
+        moved = values.transpose(*range(1, depth + 1), 0, *range(depth + 1, values.ndim))
+        return self.domain.wrap(np.ascontiguousarray(moved))
 
     def from_formulas(self, value: Value) -> Array:
-        return np.moveaxis(self.plain(value), len(self.indices), 0)
+        values, depth = np.asarray(self.plain(value)), len(self.indices)
+        return values.transpose(depth, *range(depth), *range(depth + 1, values.ndim))
 
     def plain(self, value: Value) -> Array:
         """A value of the formulas as an array, with its axes where they were."""

@@ -12,6 +12,7 @@ from ..linalg.matrices import Definite
 from ..special.functions import Value
 
 Axes = tuple[str | int, ...]  # each a length, or the name of a size
+Move = Callable[..., Any]  # `joint.draw`, or a collapsed label's, as `OneByOne` describes it
 
 
 class Layout(NamedTuple):
@@ -26,6 +27,12 @@ class Layout(NamedTuple):
     indices: Axes = ()
     rank: int = 0
     whole: bool = False
+
+    def example(self) -> Any:
+        """A value of the type that the loops have for it."""
+        return np.zeros((1,) * (len(self.indices) + self.rank), np.int64 if self.whole else float)[
+            ()
+        ]
 
     def by_chain(self, value: Value, sizes: Mapping[str, int]) -> Array:
         """A value of the formulas, with a first axis for the chains: of length 1 if shared."""
@@ -48,14 +55,20 @@ class Loops:
     """A function that makes many sweeps of one chain.
 
     It takes a generator, the number of sweeps and whether they are warm-up; then the `inputs`,
-    the `latents`, an array for the draws of each, the `tuned` arrays, and the `workspaces`.
+    the `latents`, an array for the draws of each, the `tuned` arrays, the `workspaces`, and
+    the `moves`.
 
     Attributes:
         inputs: constants, data, sizes, and what the NumPy sweep's set-up makes of them.
         tuned: arrays that start as zeros, and that a chain keeps from one call to the next.
         workspaces: the names of the set-up's joint draws, which give each chain its own.
+        moves: the functions that move collapsed labels, each with how it takes its values.
         optional: collapsed latents that no other draw needs. If there are any, the arrays for the
-            draws are followed by one that says in which sweeps they are wanted.
+            draws are followed by one that says in which sweeps to draw and store them.
+        afterwards: whether the loops leave those latents to NumPy instead, and take no such array.
+        holdable: the latents that can keep their values. If there are any, an array that says
+            which do comes before the `tuned` ones.
+        on_numpy: the latents of the steps that it leaves out, which NumPy's sweep is to make.
         checks_all: whether it tests every condition for its full conditionals to be proper.
     """
 
@@ -64,5 +77,9 @@ class Loops:
     latents: Mapping[str, Layout]
     tuned: Mapping[str, Axes] = field(default_factory=dict)
     workspaces: tuple[str, ...] = ()
+    moves: Mapping[Move, tuple[Layout, ...]] = field(default_factory=dict)
     optional: tuple[str, ...] = ()
+    afterwards: bool = False
+    holdable: tuple[str, ...] = ()
+    on_numpy: tuple[str, ...] = ()
     checks_all: bool = True

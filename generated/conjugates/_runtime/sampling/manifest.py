@@ -82,6 +82,7 @@ class SamplerManifest(Inputs):
         loops: the same sweep for numba, if all its steps can be compiled.
         factors: each after those that it depends on.
         one_by_one: the labels that only a function of loops can move, on either back end.
+        drawn_last: collapsed latents that no other draw needs, and that a sweep can stop short of.
         swept_columns: those that every sweep reads, rather than sums that are made once.
         simulations: in the order of `factors`, the distributions that new rows are drawn from.
         recorded: the observed names that are latents too, since a sweep completes them. Each has
@@ -97,6 +98,7 @@ class SamplerManifest(Inputs):
     loops: Loops | None = None
     factors: tuple[JointFactor, ...]
     one_by_one: tuple[str, ...] = ()
+    drawn_last: tuple[str, ...] = ()
     swept_columns: tuple[str, ...] = ()
     simulations: tuple[JointFactor, ...] = ()
     recorded: Mapping[str, str] = field(default_factory=dict)

@@ -51,7 +51,7 @@ class Pilots:
         state = from_priors(target, len(moved), rng)
         if self.labels and not moved.all():
             held: Held = {name: True for name in self._free if name not in self.labels}
-            state = target.sweep(state, rng, held).state
+            state = swept(target, state, held, 1, rng)
         for name, unknown in self._free.items():
             value = self._moved_value(name, unknown, batch)
             state[name] = np.where(by_chain(moved, value), value, state[name])
@@ -74,8 +74,8 @@ class Pilots:
 
 
 def swept(target: Target, state: State, held: Held, sweeps: int, rng: np.random.Generator) -> State:
-    for _ in range(sweeps):
-        state = target.sweep(state, rng, held).state
+    for end in target.trail(state, rng, held, sweeps):
+        state = end.state
     return state
 
 

@@ -18,7 +18,9 @@ View = Callable[[Array], Array]
 
 _MIXED = 1.05
 _FEWEST_DRAWS = 4  # each half needs a variance
-_MOST_DRAWS = 2**15  # of a chain; a longer one is thinned, which is far quicker and as telling
+_MOST_DRAWS = 2**11  # of a chain; a longer one is thinned, which is far quicker and as telling
+_MOST_NUMBERS = 2**22  # in all the draws of a name; more are thinned too, as far as leaves enough
+_ENOUGH_DRAWS = 1000  # in all the chains, for chance alone to raise none of a million R-hats
 _ENOUGH_FOR_A_RANGE = 100
 
 
@@ -66,7 +68,10 @@ def warn_unless_mixed(
     Those are states, along a first axis, in regions with a fair share of the mass, the best first.
     `label_free` gives, for the names that exchanging labels changes, a view that it does not.
     """
-    failed = dict(_too_large(draws, angles, {}))
+    # Where there are very many numbers, the first few elements often settle it.
+    failed = dict(_too_large({name: _first_elements(x) for name, x in draws.items()}, angles, {}))
+    unsettled = {k: x for k, x in draws.items() if k not in failed and _first_elements(x) is not x}
+    failed |= _too_large(unsettled, angles, {})
     if failed and (views := label_free()):
         again = {name: draws[name] for name in failed}
         failed = dict(_too_large(again, angles, views))
@@ -77,6 +82,8 @@ def warn_unless_mixed(
             "the posterior may be improper or have several modes"
         )
         warnings.warn(message, MixingWarning, stacklevel=4)
+    elif not _unvisited({name: _thinned(x) for name, x in draws.items()}, rivals, angles):
+        return  # some of the draws are enough to show it
     elif _unvisited(draws, {name: states[:1] for name, states in rivals.items()}, angles):
         return  # a chain started at the best and left it, so the pilots had not yet found modes
     elif missed := _unvisited(draws, rivals, angles):
@@ -94,7 +101,7 @@ def _too_large(
     for name, values in draws.items():
         if values.shape[1] < _FEWEST_DRAWS or not values.size:
             continue
-        values = values[:, :: 1 + values.shape[1] // _MOST_DRAWS]
+        values = _thinned(values)
         # On their own scale, a few huge draws of a variance would hide any disagreement.
         is_positive = values.dtype.kind == "f" and values.min() > 0
         scales = (np.cos, np.sin) if name in angles else (np.log if is_positive else np.asarray,)
@@ -104,6 +111,19 @@ def _too_large(
             worst = subscript(tuple(map(int, np.unravel_index(r_hat.argmax(), r_hat.shape))))
             where = " however the labels are numbered" if name in views else worst
             yield name, f"{r_hat.max():.2f} for {name}{where}"
+
+
+def _first_elements(draws: Array) -> Array:
+    if draws.ndim == 2 or draws.size <= 8 * _MOST_NUMBERS:
+        return draws
+    return draws[:, :, : 1 + draws.shape[2] // 8]
+
+
+def _thinned(draws: Array) -> Array:
+    """Fewer draws if the chains are long, or if each draw is of very many numbers."""
+    chains, length = draws.shape[:2]
+    for_size = min(draws.size // _MOST_NUMBERS, chains * length // _ENOUGH_DRAWS, length // 100)
+    return draws[:, :: max(1 + length // _MOST_DRAWS, for_size)]
 
 
 def _composed(outer: View, inner: View) -> View:

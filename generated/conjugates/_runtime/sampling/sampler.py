@@ -15,7 +15,7 @@ from ..core.calling import Namespace, check_keywords, passed
 from ..data.keeping_rows import KeepsRows
 from ..distributions.base import Seed
 from ..linalg.batched import Array
-from .backends import check_backend, runner_for
+from .backends import check_backend, runner_for, target_for_pilots
 from .formulas import Formulas
 from .gibbs_target import GibbsTarget
 from .inference_data import inference_data
@@ -73,7 +73,7 @@ class Sampler(KeepsRows):
         runner = runner_for(target, backend, chains, schedule.sweeps)
         # Pilots cost little where NumPy sweeps them all at once, which it can't for these.
         budget = chains * schedule.sweeps / 16 if self._manifest.one_by_one else math.inf
-        starts = find_starts(target, chains, first, rng, budget)
+        starts = find_starts(target_for_pilots(target, runner), chains, first, rng, budget)
         for batch in batches(chains, target.sweep_size):
             target.checked_sweep(select(starts.state, batch), rng, strict=True)
         refuse_improper(target, starts.state)

@@ -32,6 +32,7 @@ _HELD_SWEEPS, _FREE_SWEEPS, _WATCHED_SWEEPS = 5, 20, 10
 _BRIEF_SWEEPS, _FINALISTS = 3, 4  # in a large model
 _SAME_REGION = 2.0  # standard deviations between the means of pilots that agree
 _COMPARABLE = 3.0  # the log of the largest ratio of masses that counts as comparable
+_FEWEST_SCORES, _PRECISE = 3, 0.6  # sweeps, and a standard error, that are enough to judge that by
 
 
 class Starts(NamedTuple):
@@ -80,10 +81,9 @@ def _search(target: Target, chains: int, count: int, rng: np.random.Generator) -
     else:
         state, free = pilots.started(slice(None), _HELD_SWEEPS), _FREE_SWEEPS
     failed, trail = np.zeros(chains_in(state), bool), []
-    for sweep in range(free + _WATCHED_SWEEPS):
-        state, failures, _ = target.sweep(state, rng, {})
+    for sweep, end in enumerate(target.trail(state, rng, {}, free + _WATCHED_SWEEPS)):
         if sweep >= free:
-            failed |= failures
+            state, failed = end.state, failed | end.failed
             trail.append(_summary(target, state, bool(pilots.labels)))
     if failed.all():  # the chains will fail as the pilots did, and will say why
         return Starts(from_priors(target, chains, rng), {})
@@ -144,16 +144,23 @@ def _standardised(trail: Array) -> Array:
 def _log_masses(
     target: Target, state: State, rng: np.random.Generator, sweeps: int
 ) -> tuple[State, Array, Array]:
-    """The pilots a few sweeps on, the log mass around each, and its standard error."""
+    """The pilots at most so many sweeps on, the log mass around each, and its standard error."""
     estimates = []
     for _ in range(sweeps):
         state, failed, log_transition = target.sweep(state, rng, {}, scored=True)
         log_joint = sum(target.log_factors(state).values())
         estimates.append(np.where(failed, np.nan, log_joint - log_transition))
-    # A draw that rounds to the end of its support has no finite density, and is left out.
+        if len(estimates) >= _FEWEST_SCORES:
+            log_mass, error = _mean_and_error(estimates)
+            if np.median(error[log_mass >= log_mass.max() - _COMPARABLE]) < _PRECISE:
+                break
+    return state, *_mean_and_error(estimates)
+
+
+def _mean_and_error(estimates: list[Array]) -> tuple[Array, Array]:
+    """A draw that rounds to the end of its support has no finite density, and is left out."""
     known = np.ma.masked_invalid(estimates)
-    error = known.std(0) / np.sqrt(len(estimates))
-    return state, known.mean(0).filled(-np.inf), error.filled(0)
+    return known.mean(0).filled(-np.inf), (known.std(0) / np.sqrt(len(estimates))).filled(0)
 
 
 def _far_apart(places: Array, count: int) -> Array:

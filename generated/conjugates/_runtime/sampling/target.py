@@ -50,6 +50,11 @@ class Target(Protocol):
     ) -> Swept:
         """One Gibbs sweep. A chain that fails does not stop the others."""
 
+    def trail(
+        self, state: State, rng: np.random.Generator, held: Held, sweeps: int
+    ) -> Iterator[Swept]:
+        """The end of each of several sweeps, which are not scored."""
+
     def log_factors(self, state: State) -> dict[str, Array]:
         """The log joint density of each chain, as one term for each latent and observed name."""
 

@@ -20,7 +20,7 @@ _FAIR_RADIUS = 50.0  # from which it has every digit of a log too large for SciP
 _LIMIT = 1e-140  # a smaller x stands for a parameter of 0, whose limit is the leading term
 
 # Debye's u_k(t) / t^k for k = 4, 3, 2, 1, as polynomials in t^2, highest power first
-_DEBYE = (
+DEBYE = (
     np.array([185910725, -446185740, 349922430, -94121676, 4465125]) / 39813120,
     np.array([-425425, 765765, -369603, 30375]) / 414720,
     np.array([385, -462, 81]) / 1152,
@@ -71,7 +71,7 @@ def _debye(v: Value, x: Value, sign: int) -> Value:
     radius = hypot(v, x)
     r = rounded(radius)
     series = 0.0
-    for polynomial in _DEBYE:
+    for polynomial in DEBYE:
         series = (series + np.polyval(polynomial, (rounded(v) / r) ** 2)) * sign / r
     leading = radius + v * log(x / (v + radius))
     return sign * leading + log1p(series) - (log(2 * r) + sign * log(math.pi)) / 2

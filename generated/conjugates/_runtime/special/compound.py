@@ -14,6 +14,7 @@ from .elementary import (
     is_finite,
     log,
     log1p,
+    log1p_by_log,
     log_share,
     maximum,
     minimum,
@@ -89,17 +90,11 @@ def log1p_square(z: Value, c: Value = 1) -> Value:
         value *= 1 / c
         if np.log1p(value, out=value).max() < math.inf:
             return value
-    value = _log1p_by_log(z * z / c) if type(c) is type(z) is np.ndarray else log1p(z * z / c)
+    value = log1p_by_log(z * z / c) if type(c) is type(z) is np.ndarray else log1p(z * z / c)
     finite = value < math.inf
     if finite is True or everywhere(finite):
         return value
     return where(finite, value, 2 * log(abs(z)) - log(c))
-
-
-def _log1p_by_log(u: Value) -> Value:
-    """log(1 + u), corrected for the rounding of the sum. `np.log1p` is slow unless u is small."""
-    whole = 1.0 + u
-    return np.log(whole) + (u - (whole - 1.0)) / whole
 
 
 def softplus(u: Value) -> Value:

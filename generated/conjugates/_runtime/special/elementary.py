@@ -55,6 +55,12 @@ is_finite: Function = by_kind(math.isfinite, np.isfinite, lambda x: is_finite(x.
 absolute: Function = abs
 
 
+def log1p_by_log(u: Value) -> Value:
+    """log(1 + u), corrected for the rounding of the sum. `np.log1p` is slow unless u is small."""
+    whole = 1.0 + u
+    return np.log(whole) + (u - (whole - 1.0)) / whole
+
+
 def maximum(a: Value, b: Value) -> Value:
     if type(a) is DoubleDouble or type(b) is DoubleDouble:
         return where((a > b) | (a != a), a, b)

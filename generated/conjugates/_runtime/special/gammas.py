@@ -13,19 +13,25 @@ import math
 import numpy as np
 
 from .double_double import DoubleDouble, Value, as_double_double, everywhere, rounded, where
-from .elementary import NUMBERS, by_kind, from_scipy, is_finite, log, log1p, minimum
+from .elementary import (
+    NUMBERS,
+    Function,
+    by_kind,
+    from_scipy,
+    is_finite,
+    log,
+    log1p,
+    log1p_by_log,
+    minimum,
+)
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
-_SERIES_FROM = 8.0  # Stirling's series is good to 1e-14 from here on
+SERIES_FROM = 8.0  # Stirling's series is good to 1e-14 from here on
 _FLOAT_SERIES_FROM = 1e3  # and from here its float64 sum is good to 1e-20
-_LATER_TERMS = (  # B(2k) / (2k (2k - 1)) for k from 2 to 15 (DLMF 5.11.1)
+LATER_TERMS = (  # B(2k) / (2k (2k - 1)) for k from 2 to 15 (DLMF 5.11.1)
     *(-1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156, -3617 / 122400),
     *(43867 / 244188, -174611 / 125400, 77683 / 5796, -236364091 / 1506960, 657931 / 300),
     *(-3392780147 / 93960, 1723168255201 / 2492028),
-)
-_HALF_RISE_TERMS = (  # -E(2k) / (k 4^(2k + 1)), with Euler's numbers E, for k from 1 to 7
-    *(1 / 64, -5 / 2048, 61 / 49152, -1385 / 1048576, 50521 / 20971520),
-    *(-2702765 / 402653184, 199360981 / 7516192768),
 )
 _SUBTRACT_BELOW = 64.0  # log-gammas this small can be subtracted as they are
 
@@ -38,17 +44,17 @@ def _log_gamma_double_double(x: DoubleDouble) -> Value:
     if everywhere(x.hi >= _FLOAT_SERIES_FROM):
         stirling = _leading(x) + _series(x.hi)
     else:
-        small = x.hi < _SERIES_FROM
+        small = x.hi < SERIES_FROM
         stirling = _long_stirling(x + 8.0 * small)
-        if not everywhere(x.hi >= _SERIES_FROM):
-            stirling = stirling - log(where(small, _eight_factors(x), DoubleDouble(1.0)))
+        if not everywhere(x.hi >= SERIES_FROM):
+            stirling = stirling - log(where(small, eight_factors(x), DoubleDouble(1.0)))
     return stirling if everywhere(regular) else where(regular, stirling, _gammaln(x))
 
 
 def _long_stirling(x: DoubleDouble) -> Value:
     """Stirling's series to 1e-20 from 8 on. Only its first term needs to be DoubleDouble."""
     inverse, rest = 1.0 / x.hi, 0.0
-    for coefficient in reversed(_LATER_TERMS):
+    for coefficient in reversed(LATER_TERMS):
         rest = (rest + coefficient) * inverse * inverse
     return _leading(x) + 1.0 / (12.0 * x) + rest * inverse
 
@@ -64,30 +70,21 @@ def log_rising(a: Value, k: Value) -> Value:
         if k >= 0:
             return _large_rise(a, k)
     elif type(a) is not DoubleDouble and type(k) is not DoubleDouble:
-        if type(k) is float and k == 0.5 and np.size(a) and 1e-15 < np.min(a) <= np.max(a) < 1e15:
-            return _half_rise(a)
         end = a + k
         least, most = np.min(np.asarray(a, float), initial=math.inf), np.max(end, initial=0.0)
         if least > 1e-30 and most < 1e30 and np.min(k, initial=0) >= 0:
-            if least >= _SERIES_FROM:
+            if least >= SERIES_FROM:
                 return _leading_rise(a, k) + (_series(end) - _series(a))
             return _shifted_rise(a, k, end)
     return _any_rise(a, k)
 
 
-def _half_rise(a: Value) -> Value:
-    """The rise by 1/2, from its series in a - 1/4 (DLMF 5.11.8), eight steps up. It has one log."""
-    z = a + 7.75
-    ratio = _eight_factors(a) / _eight_factors(a + 0.5)
-    return 0.5 * log(z * ratio * ratio) + _polynomial(1.0 / (z * z), _HALF_RISE_TERMS)
-
-
 def _shifted_rise(a: Value, k: Value, end: Value) -> Value:
     """Step both arguments up by eight, into the series' range: thrice as quick as `gammaln`."""
     start = a + 8.0
-    rise = _leading_rise(start, k)
+    rise = _leading_rise(start, k, log1p_by_log)
     rise += _series(start + k) - _series(start)
-    rise -= log(_eight_factors(end) / _eight_factors(a))
+    rise -= log(eight_factors(end) / eight_factors(a))
     return rise
 
 
@@ -105,7 +102,7 @@ def _any_rise(a: Value, k: Value) -> Value:
     return where(regular, rise, where(k == 0, 0.0, _gammaln(a + k) - _gammaln(a)))
 
 
-def _eight_factors(x: Value) -> Value:
+def eight_factors(x: Value) -> Value:
     """x (x + 1) ... (x + 7), multiplied in pairs from the outside in."""
     pair = x * (x + 7.0)
     return pair * (pair + 6.0) * (pair + 10.0) * (pair + 12.0)
@@ -115,7 +112,7 @@ def _leading(x: Value) -> Value:
     return (x - 0.5) * log(x) - x + _LOG_ROOT_TWO_PI
 
 
-def _leading_rise(a: Value, k: Value) -> Value:
+def _leading_rise(a: Value, k: Value, log1p: Function = log1p) -> Value:
     """_leading(a + k) - _leading(a)."""
     return (a - 0.5) * log1p(k / a) + k * (log(a + k) - 1.0)
 
@@ -123,13 +120,13 @@ def _leading_rise(a: Value, k: Value) -> Value:
 def _series(x: Value) -> Value:
     """log Gamma(x) - _leading(x) for large x."""
     inverse = 1.0 / x
-    total = _polynomial(inverse * inverse, _LATER_TERMS[:5])
+    total = polynomial(inverse * inverse, LATER_TERMS[:5])
     total += 1 / 12
     total *= inverse
     return total
 
 
-def _polynomial(u: Value, coefficients: tuple[float, ...]) -> Value:
+def polynomial(u: Value, coefficients: tuple[float, ...]) -> Value:
     """c1 u + c2 u^2 + ... by Horner's rule. Arrays are worked on in place."""
     total = u * coefficients[-1]
     for coefficient in coefficients[-2::-1]:
@@ -151,7 +148,9 @@ def stirling_remainder(x: Value) -> Value:
     if everywhere(x >= _FLOAT_SERIES_FROM):
         inverse = 1.0 / x
         return inverse * (1 / 12 - inverse * inverse * (1 / 360))
-    large = x >= _SERIES_FROM
-    if everywhere(large):
-        return _series(x)
-    return where(large, _series(x), log_gamma(x) - _leading(x))
+    if not np.ndim(x):
+        return _series(x) if x >= SERIES_FROM else log_gamma(x) - _leading(x)
+    found, small = _series(x), x < SERIES_FROM
+    if small.any():
+        found[small] = log_gamma(x[small]) - _leading(x[small])
+    return found

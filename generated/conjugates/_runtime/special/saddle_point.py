@@ -18,6 +18,13 @@ Estimate = tuple[Value, Value]
 _TWO_PI = 2 * math.pi
 
 
+def log_poisson(x: Value, rate: Value) -> Estimate:
+    """log(rate^x exp(-rate) / x!) for positive x."""
+    excess = x - rate
+    log = excess - x * np.log1p(excess / rate) - 0.5 * np.log(_TWO_PI * x) - stirling_remainder(x)
+    return log, abs(excess)
+
+
 def log_beta_kernel(u: Value, v: Value, p: Value, q: Value, times: Value = 1.0) -> Estimate:
     """log(times p^u q^v / B(u, v)) for positive u and v, where q = 1 - p."""
     n, excess = u + v, u * q - v * p
@@ -25,6 +32,11 @@ def log_beta_kernel(u: Value, v: Value, p: Value, q: Value, times: Value = 1.0) 
     log -= u * np.log1p(excess / (n * p)) + v * np.log1p(-excess / (n * q))
     log += stirling_remainder(n) - stirling_remainder(u) - stirling_remainder(v)
     return log, abs(excess)
+
+
+def log_binomial(x: Value, trials: Value, p: Value, q: Value) -> Estimate:
+    """log(choose(trials, x) p^x q^(trials - x)), for x strictly between 0 and trials."""
+    return log_beta_kernel(x, trials - x, p, q, trials / (x * (trials - x)))
 
 
 def log_beta_ratio(a: Value, b: Value, u: Value, v: Value, times: Value) -> Estimate:

@@ -5,12 +5,10 @@ SciPy's inverse functions are quick, but are wrong at scattered shapes, and diff
 release. So they serve only as estimates.
 """
 
-from __future__ import annotations
-
 import math
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,11 +22,11 @@ _TOLERANCE = 1e-12  # on the area, relative
 _NEAR_ONE = 0.99  # a greater area hides errors that the other tail shows
 _ROUNDING = 1e-15  # an estimate this near the root stands, however steep the area is there
 _WIDTHS = (1e-10, 1e-5, 1e-1)  # of the brackets tried around a wrong estimate, relative
+_MANY, _STEP = 8000, 1 / 128  # points that repay a table of estimates; its step in the log odds
 _LEAST, _LARGEST = math.ulp(0.0), sys.float_info.max
 
 
-@dataclass(frozen=True)
-class Tails:
+class Tails(NamedTuple):
     """The two tail areas of a continuous distribution, each a function of (*shapes, x)."""
 
     below: Function
@@ -38,12 +36,16 @@ class Tails:
     def inverse(self, estimate: Function, upper: bool = False) -> Function:
         """The function of (*shapes, area) that finds the point with that area below (or above)."""
 
-        def quantile(*args: Value) -> Value:
+        def quantile(*args: Value, tabulate: bool = self.support == (0, 1)) -> Value:
             *shapes, area = args
-            x = estimate(*args)
+            tabulate = tabulate and np.size(area) > _MANY and not any(map(np.ndim, shapes))
+            x = _tabulated(estimate, shapes, area) if tabulate else estimate(*args)
             found = (self.above if upper else self.below)(*shapes, x)
-            right = (abs(found - area) <= _TOLERANCE * area) & (area < _NEAR_ONE)
-            if right.all():
+            tolerance = _TOLERANCE / 100 if tabulate else _TOLERANCE  # a table must lose no digit
+            right = (abs(found - area) <= tolerance * area) & (area < _NEAR_ONE)
+            if tabulate and not right.all():
+                x[~right] = quantile(*shapes, area[~right], tabulate=False)
+            if tabulate or right.all():
                 return x
             x = np.array(x)
             for flipped in (False, True):  # the smaller tail is the one that has its digits
@@ -86,3 +88,12 @@ class Tails:
         root = first_root(excess, low, high, whole=False, tolerance=_TOLERANCE / 10)
         # The search can only stop at the last float before a root that lies beyond them all.
         return np.select([root == _LEAST, root == -_LARGEST], [0.0, -np.inf], root)
+
+
+def _tabulated(estimate: Function, shapes: list[Value], area: np.ndarray) -> np.ndarray:
+    """Estimates of shares, whose logs are quintics in the log odds through six of a table's."""
+    cell, offset = np.divmod(np.log(area / (1 - area)) / _STEP, 1)
+    odds = np.exp(_STEP * np.arange(cell.min() - 2, cell.max() + 4))
+    logs = np.lib.stride_tricks.sliding_window_view(np.log(estimate(*shapes, odds / (1 + odds))), 6)
+    powers = np.linalg.solve(np.vander(np.arange(-2.0, 4)), logs.T)
+    return np.exp(np.polyval(powers[:, (cell - cell.min()).astype(int)], offset))

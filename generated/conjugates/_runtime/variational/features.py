@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..data.grid import Grid
-from ..linalg import linear
+from ..linalg import linear, tall
 from ..linalg.batched import Array, cholesky
 from ..linalg.batches import batch_of, long_dot, take
 from ..linalg.matrices import Definite, Matrix, Root, vector
@@ -23,7 +23,7 @@ from ..linalg.row_factor import absorb_groups
 from ..special.functions import Value
 
 _CANCELLATION = 1e5  # how much larger than a result its terms may be
-_MOST_FEATURES = 8  # for each component, so that they take memory in proportion to the weights
+_MOST_FEATURES = 8  # for each number in a row of the weights or of the data, to bound their memory
 _NEGLIGIBLE = 1e-30  # of the heaviest row's weight
 
 
@@ -50,7 +50,7 @@ def _count(size: int) -> int:
 
 def _features(y: Matrix, components: int) -> _Features | None:
     """They are kept for as long as the data are. None if they would not pay."""
-    if _count(y.rows) > _MOST_FEATURES * components or not y.array.size:
+    if _count(y.rows) > _MOST_FEATURES * max(components, y.rows) or not y.array.size:
         return None
     if y not in _KEPT:
         _KEPT[y] = _Features(y.array.reshape(-1, y.rows))
@@ -63,16 +63,18 @@ def square_between(y: Matrix, m: Matrix, L: Value = 1) -> Value:
     depth = len(outer) - len(rows)
     if not rows or depth <= 0 or math.prod(outer[depth:]) != 1:
         return linear.square(y - m, L)
-    L, size, count = L if isinstance(L, Definite) else L * linear.identity(y.rows), y.rows, outer
-    squares, exact = np.empty((math.prod(count), math.prod(rows))), np.ones(math.prod(count), bool)
-    if features := _features(y, len(squares)):
+    L = L if isinstance(L, Definite) else L * linear.identity(y.rows)
+    size, count = y.rows, math.prod(outer)
+    if features := _features(y, count):
         gaps = np.broadcast_to(m.parts, (*outer, size)).reshape(-1, size) - features.centre
         weights = np.broadcast_to(L.array, (*outer, size, size)).reshape(-1, size, size)
         pulls, (a, b) = (weights @ gaps[..., None])[..., 0], features.pairs
         parts = np.vecdot(gaps, pulls)[:, None], -2 * pulls, weights[:, a, b] * (2 - (a == b))
-        np.matmul(np.concatenate(parts, 1), features.table, out=squares)
+        squares = np.ascontiguousarray(tall.product(features.table.T, np.concatenate(parts, 1).T).T)
         largest = np.vecdot(weights.diagonal(0, 1, 2), gaps**2 + features.variances)
         exact = ~(largest < _CANCELLATION)
+    else:
+        squares, exact = np.empty((count, math.prod(rows))), np.ones(count, bool)
     flat = Matrix(y.array.reshape(-1, size, 1))
     for place in np.flatnonzero(exact):
         index = np.unravel_index(place, outer)
@@ -95,7 +97,7 @@ def moments_by_component(y: Value, weights: Array) -> Sequence[Value]:
     total, mean, roots = np.zeros(count), np.zeros((count, size)), np.zeros((count, size, size))
     exact = np.ones(count, bool)
     if features := _features(y, count):
-        sums, (a, b) = weights @ features.table.T, features.pairs
+        sums, (a, b) = tall.cross_product(features.table.T, weights.T).T, features.pairs
         total, raw = sums[:, 0].copy(), np.empty_like(roots)
         gaps = sums[:, 1 : 1 + size] / total[:, None]
         raw[:, a, b] = raw[:, b, a] = sums[:, 1 + size :]

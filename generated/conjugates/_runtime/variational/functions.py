@@ -26,13 +26,14 @@ def normalised(log_weights: Array) -> tuple[Array, Array]:
     """Probabilities in proportion to exp(log_weights) along the first axis, and their entropy."""
     logs = log_weights.reshape(len(log_weights), -1)
     (values, count), chances = logs.shape, np.empty(logs.shape)
-    step, entropy, ones = max(IN_CACHE // 2 // values, 1), np.empty(count), np.ones(values)
+    step, entropy = max(IN_CACHE // 2 // values, 1), np.empty(count)
     room = np.empty((2, values * min(step, count)))  # used again by each block
     for block in (slice(start, start + step) for start in range(0, count, step)):
         own = logs[:, block]
         shifted, weights = (each[: own.size].reshape(own.shape) for each in room)
-        np.exp(np.subtract(own, own.max(0), out=shifted), out=weights)
-        scale, weighted = 1 / (ones @ weights), np.einsum("ki,ki->i", weights, shifted)
+        # The largest log becomes 1 / 64, since `exp` branches slowly at exactly 0.
+        np.exp(np.subtract(own, own.max(0) - 1 / 64, out=shifted), out=weights)
+        scale, weighted = 1 / weights.sum(0), np.einsum("ki,ki->i", weights, shifted)
         if np.isnan(weighted).any():  # an impossible value adds nothing
             weighted = (weights * np.where(weights == 0, 0, shifted)).sum(0)
         np.multiply(weights, scale, out=chances[:, block])

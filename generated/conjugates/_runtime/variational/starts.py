@@ -151,8 +151,11 @@ class _Start:
         """Chances in proportion to how badly each element fits the best of the first values."""
         ascent = self.ascent
         self.settle(1 if values > 1 else _SETTLING)
-        ascent.update(factor)
-        [name] = ascent.parameters[factor]
-        best = ascent.state[name][:values].max(0).reshape(-1)
+        if factor.turns:
+            ascent.update(factor)
+            [logs] = (ascent.state[name] for name in ascent.parameters[factor])
+        else:  # the probabilities, which cost as much again, are not needed
+            [logs] = self.formulas.call(factor.update, ascent.state).values()
+        best = np.broadcast_to(logs, self.formulas.batch_of(factor))[:values].max(0).reshape(-1)
         misfit = np.nan_to_num(best.max() - best, nan=0.0, posinf=0.0)
         return misfit / misfit.sum() if 0 < misfit.sum() < math.inf else None
