@@ -90,6 +90,15 @@ def test_a_statistic_that_underflows_under_a_flat_prior_is_refused():
         build("mu ~ Flat(); y[i] ~ Gumbel(mu, 1)").update(y=[742, 743]).posterior["mu"]
 
 
+def test_an_indexed_statistic_that_underflows_under_a_flat_prior_is_refused():
+    prior = build("v[k] ~ InverseGamma(0, 0); y[i] ~ Normal(0, var=v[g[i]])")
+    y, g = np.array([1.1, 2.3, -1.7, 0.4]), [0, 0, 1, 1]
+    usual, small = (prior.log_evidence(y=y * s, g=g, improper=True) for s in (1, 1e-150))
+    assert small + 4 * np.log(1e-150) == pytest.approx(usual)
+    with pytest.raises(ValueError, match="underflows"):
+        prior.log_evidence(y=y * 1e-161, g=g, improper=True)
+
+
 def test_a_found_prior_keeps_the_squares_inside_its_functions_whole():
     model = "mu ~ ?; y[i] ~ Normal(1 / (1 + (mu - c)^2), sd=0.1); assume mu > {}, mu < {}"
     priors = (build(model.format(c, c + 3), mu_count=1, mu_eta=0.5, c=c) for c in (0, 10**6))

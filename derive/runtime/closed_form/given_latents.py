@@ -1,4 +1,4 @@
-"""What draws at several rows end with, once they have their shared draws of the latents."""
+"""The last step of a joint draw at several rows: each row's value, given the drawn latents."""
 
 from typing import Any
 

@@ -1,28 +1,28 @@
 """Models with vectors: sizes that the constants leave open, and the evidence of one long row."""
 
-from typing import Any
+from typing import Self
 
 import numpy as np
 
 from ..core.calling import Namespace
 from ..core.domains import Sizes
 from ..special.double_double import Value
+from .model import ClosedFormModel
 
 _LONG = 32  # components, beyond which double-double matrices take tens of milliseconds
 
 
-class HasVectors:
+class HasVectors(ClosedFormModel):
     """What a model with vectors or matrices does differently."""
 
-    def _sized(self: Any, sizes: Sizes) -> Any:
+    def _sized(self, sizes: Sizes) -> Self:
         """The same prior or fit, knowing sizes that its constants had left open."""
         if sizes.keys() <= self._state.keys():
             return self
-        return self._of(
-            self._manifest.settle(self._state | sizes), self._shape, self._informed, self._labels
-        )
+        state = self._manifest.settle(self._state | sizes)
+        return self._of(state, self._shape, self._informed, self._labels)
 
-    def _with_sizes(self: Any) -> Namespace:
+    def _with_sizes(self) -> Namespace:
         """The state. A size that only the rows have may be anything until there are rows."""
         if all(map(self._state.__contains__, self._manifest.sizes)):
             return self._state
@@ -32,7 +32,7 @@ class HasVectors:
                 raise ValueError(f"the size {size} is not known until the model has seen data")
         return self._manifest.settle(self._state | dict.fromkeys(missing, 1))
 
-    def _evidence_by_predictive(self: Any, data: Namespace, rows: Value) -> float | None:
+    def _evidence_by_predictive(self, data: Namespace, rows: Value) -> float | None:
         """The predictive's log density or mass, if the data are one row and the vectors are long.
 
         After other rows, the evidence is a difference that cancels, and is found again in

@@ -20,6 +20,7 @@ from ..integrate.roots import first_root
 from ..linalg.batches import Array, Shape
 from ..special.functions import Value
 from .manifest import Role
+from .model import ClosedFormModel
 
 _T = np.arange(-24, 25) / 8
 _TAILS = 1 / (1 + np.exp(np.pi * np.sinh(abs(_T))))  # each node's smaller area, down to 2e-14
@@ -29,14 +30,15 @@ _FAR = 1e6  # in spreads
 _EDGE = 1e-9  # the share of a mean that the outermost nodes may hold
 
 
-class HasNestedIntegrals:
+class HasNestedIntegrals(ClosedFormModel):
     """What a model has besides, if one latent's quadrature stands inside the other's."""
 
-    def _call_predictive(self: Any, covariates: Namespace) -> Any:
+    def _call_predictive(self, covariates: Namespace) -> Any:
+        """Always by way of `_at`, which the base class may skip for speed."""
         return self._at(("predictive", self._manifest.observed[0]), passed(covariates))
 
     def _at(self, role: Role, covariates: Namespace) -> Any:
-        found = super()._at(role, covariates)  # type: ignore[misc]
+        found = super()._at(role, covariates)
         is_single = role[0] == "predictive" and not (covariates or found.batch_shape)
         return AveragedPredictive(found, self, role[1]) if is_single else found
 
@@ -44,7 +46,7 @@ class HasNestedIntegrals:
 class AveragedPredictive(Continuous):
     """A predictive's own density, with its areas, moments and draws by way of the latents."""
 
-    def __init__(self, exact: Continuous, fit: Any, name: str) -> None:
+    def __init__(self, exact: Continuous, fit: ClosedFormModel, name: str) -> None:
         self._exact, self._fit, self._name = exact, fit, name
         self._start(exact._given, exact._args)
         for attribute in "family", "_ranks", "_support", "_breaks", "_closed", "_log_terms":

@@ -8,8 +8,8 @@ import numpy as np
 from ..core.arrays import as_points, subscript
 from ..core.calling import Namespace, broadcast
 from ..core.labels import align
+from ..linalg.batches import Shape
 from ..special.functions import Value
-from .manifest import Shape
 from .state import State
 
 Name = TypeVar("Name", bound=str)

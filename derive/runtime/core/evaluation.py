@@ -4,8 +4,6 @@ Python's floats are many times quicker than NumPy's for one number at a time, bu
 NumPy gives inf or NaN. So scalars are tried on floats first, catching `FLOAT_ERRORS`.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar

@@ -63,9 +63,8 @@ class Inputs:
 
     def read_constants(self, raw: Mapping[str, Any]) -> Given:
         raw, labels = align(raw, _axes_of(self.constants))
-        given = Given(
-            {}, {size: int(size) for size in self._sizes if size.isdigit()}, remember(labels)
-        )
+        stated = {size: int(size) for size in self._sizes if size.isdigit()}
+        given = Given({}, stated, remember(labels))
         for name in sorted(self.constants, key=lambda name: name not in self._sizes):
             array, domain = as_numbers(name, raw[name]), self.constants[name]
             if array.ndim > len(domain.plates) + domain.rank:
@@ -251,9 +250,8 @@ def _read(
         _bind_plates(name, domain.plates[:1], array.shape, sizes, sources)
         return None
     leading = domain.bind(name, array, sizes)
-    domain.validate(
-        name, _filled(name, domain, array, sizes) if gapped else array, constant=constant
-    )
+    seen = _filled(name, domain, array, sizes) if gapped else array
+    domain.validate(name, seen, constant=constant)
     if not leading:  # the same for every row
         return domain.wrap(np.array(array, float)) if domain.rank else np.float64(array)
     if len(leading) < depth:

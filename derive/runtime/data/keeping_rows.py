@@ -1,6 +1,5 @@
 """The base of generated classes whose formulas keep their rows: samplers and variational models."""
 
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from ..core.archive import Record
@@ -11,13 +10,7 @@ from ..core.plain import from_plain
 class KeepsRows(Identified):
     """A model with its constants. It never changes, and pickles as those constants."""
 
-    _manifest: ClassVar[Any]  # its `Inputs`
     _kind: ClassVar[str]  # what it is called in a record, and in a message
-    _spelling: ClassVar[Mapping[str, str]]
-
-    def __init_subclass__(cls) -> None:
-        if hasattr(cls, "_manifest"):
-            cls._spelling = cls._manifest.spelling or {}
 
     def _start(self, constants: dict[str, Any]) -> None:
         self._given = self._manifest.read_constants(constants)
@@ -29,10 +22,8 @@ class KeepsRows(Identified):
         if "format" not in record:
             raise ValueError(f"this {self._kind} was pickled by derive 0.1: call its class again")
         self._check_record(record, self._kind)
-        manifest = self._manifest
-        self._start(
-            {name: record["constants"][manifest.spell(name)] for name in manifest.constants}
-        )
+        constants = record["constants"]
+        self._start({name: constants[self._spell(name)] for name in self._manifest.constants})
         self._given = self._given._replace(labels=from_plain(record["labels"]))
 
     @property

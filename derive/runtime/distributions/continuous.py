@@ -39,11 +39,10 @@ class Continuous(Numerical, ScalarDensity):
     _table_type = Cumulative
     _log_masses = staticmethod(log_masses)
 
-    def logpdf(self, x: ArrayLike) -> Value:
-        """The log density at `x`."""
+    def _checked_log_probability(self, x: Any) -> Value:
         if self.circular:
             x = onto_circle(self._read("x", x), *self._ends)
-        return self._checked_log_probability(x)
+        return super()._checked_log_probability(x)
 
     def mean(self) -> Value:
         """The mean; for an angle, the mean direction."""

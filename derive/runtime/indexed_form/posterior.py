@@ -114,8 +114,8 @@ class IndexedPosterior(ByName[Name, Found]):
         if name not in manifest.marginals:
             raise ValueError(
                 f"no closed form was found for the marginal of {manifest.spell(name)}: "
-                ".posterior.rvs draws "
-                "from the joint distribution, and .posterior.logpdf evaluates it"
+                ".posterior.rvs draws from the joint distribution, and .posterior.logpdf "
+                "evaluates it"
             )
         return fit._distribution("marginals", name, {}, self._plates(name))
 

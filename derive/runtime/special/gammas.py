@@ -5,8 +5,6 @@ remainder is a float, so the absolute error of a difference is about 1e-14 howev
 That of `log_gamma` itself is 1e-20, because a discovered prior multiplies it by the number of rows.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
