@@ -166,3 +166,15 @@ def test_the_derivation_says_what_is_drawn_and_passes_its_check(model):
     result = gibbs(model)
     assert any(words in result.show() for words in ("Only the", "is truncated to"))
     assert result.latex(steps=True) and result.check().passed
+
+
+def test_a_missing_multinomial_row_is_drawn_with_its_total():
+    model = "p ~ Dirichlet(alpha); y[i] ~ Multinomial(n[i] - lost[i], p); missing y"
+    sampler, y = compiled(model)(alpha=[1, 1, 1]), [[1, 2, 3], [NAN] * 3]
+    draws = sampler.sample(y=y, n=[6, 5], lost=0, **QUICK)
+    assert (draws["y"].sum(-1) == [6, 5]).all()
+    assert draws["p"].mean((0, 1)) == pytest.approx(np.array([2, 3, 4]) / 9, abs=0.015)
+    with pytest.raises(ValueError, match=r"sum_k.*index \[0\]"):
+        sampler.sample(y=y, n=[7, 5], lost=0)
+    with pytest.raises(ValueError, match=r">= 0.*index \[1\]"):
+        sampler.sample(y=y, n=[6, 5], lost=[0, 6])

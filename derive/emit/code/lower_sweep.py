@@ -252,19 +252,24 @@ def _comparison_factor(comparison: Comparison, solution: Sweep, order: Order) ->
 
 
 def lower_conditions(order: Order) -> Iterator[Procedure]:
-    """The model's conditions by the rows that they hold for, so that each is applied early."""
+    """The model's conditions by the rows that they hold for, so that each is applied early.
+
+    Those on a vector with gaps are kept apart, since they don't apply to its missing rows.
+    """
     model = order.model
-    groups: dict[tuple[str, Plates], list[sp.Basic]] = {}
+    gapped = [v.symbol for v in model.variables.values() if v.missing and v.symbol.is_Matrix]
+    groups: dict[tuple[str, Plates, str], list[sp.Basic]] = {}
     columns = set(model.symbols("observed", "covariate"))
     for condition in model.conditions:
         letters = model.indexing.letters_in(condition)
         fitting = [plates for plates in ((), *model.frames) if letters <= set(letters_of(plates))]
         plates = min(fitting, key=lambda each: (len(each), -sum(plate.first for plate in each)))
-        source = "data" if bases_in([condition]) & columns else "constants"
-        groups.setdefault((source, plates), []).append(condition)
-    for (source, plates), chosen in groups.items():
+        names = bases_in([condition])
+        source = "data" if names & columns else "constants"
+        vectors = "".join(f"_{y.name}" for y in gapped if y in names)
+        groups.setdefault((source, plates, vectors), []).append(condition)
+    for (source, plates, vectors), chosen in groups.items():
         doc = f"Whether the {source} obey each of the model's conditions."
         subject = spelt(plates).replace(", ", "_") + "_after_first" * any(p.first for p in plates)
-        yield Procedure(
-            f"conditions_on_{source}", subject, doc, (), worded(chosen, order), plates=plates
-        )
+        role, rules = f"conditions_on_{source}", worded(chosen, order)
+        yield Procedure(role, subject + vectors, doc, (), rules, plates=plates)

@@ -213,7 +213,10 @@ class Inputs:
                 require(in_all_chains, _BROKEN.format(source=source))
 
     def _rules(self, formula: Formula, known: Namespace) -> dict[str, Any]:
-        """Whether each rule holds. In a gap it need only hold at one end of the name's range."""
+        """Whether each rule holds. In a gap it need only hold at one end of the name's range.
+
+        The rules on a vector with gaps have a formula to themselves, and don't apply in its gaps.
+        """
         gapped = {name: self.columns[name] for name in self.missing if name in formula.names}
         rules: dict[str, Any] = {}
         for ends in product(*((domain.low, domain.high) for domain in gapped.values())):
@@ -223,6 +226,9 @@ class Inputs:
             }
             found = formula.evaluate(known | filled)
             rules = {rule: holds | found[rule] for rule, holds in rules.items()} or found
+        for name in (name for name, domain in gapped.items() if domain.rank == 1):
+            gaps = np.isnan(linear.unwrap(known[name], 1)).any(-1)
+            rules = {rule: holds | gaps for rule, holds in rules.items()}
         return rules
 
 
