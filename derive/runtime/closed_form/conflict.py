@@ -21,8 +21,8 @@ from ..core.arrays import as_numbers
 from ..core.calling import Namespace
 from ..core.domains import Domain
 from ..data.columns import ColumnGroup
-from ..linalg.batches import IN_CACHE, Array
-from ..special.functions import Value
+from ..linalg.batches import IN_CACHE, Array, spans
+from ..special.double_double import Value
 
 Fit = Any  # a ClosedFormModel, whose module imports this one
 
@@ -113,9 +113,8 @@ def _tail_probability(
 def _blocks(columns: Namespace, replicates: int) -> Iterator[Namespace]:
     length = min(map(len, columns.values()))
     width = sum(math.prod(x.shape[1:]) for x in columns.values())
-    step = max(IN_CACHE // (replicates * width), _FEWEST_ROWS)
-    for start in range(0, length, step):
-        yield {name: x[start : start + step, None].astype(float) for name, x in columns.items()}
+    for span in spans(length, max(IN_CACHE // (replicates * width), _FEWEST_ROWS)):
+        yield {name: x[span, None].astype(float) for name, x in columns.items()}
 
 
 def _with_replicates(

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..core.calling import Namespace
-from ..distributions.base import Univariate
 from ..distributions.plot import Axes, panels_of, require_few
+from ..distributions.univariate import Univariate
 from ..linalg.batches import Array
 from .model import ClosedFormModel
 

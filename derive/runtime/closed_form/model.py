@@ -17,7 +17,7 @@ from ..distributions.base import brief
 from ..distributions.plot import plot_latents
 from ..linalg import batches
 from ..linalg.batches import batch_of
-from ..special.functions import Value
+from ..special.double_double import Value
 from .conflict import conflict
 from .manifest import Role
 from .posterior import Posterior, summarise

@@ -2,8 +2,8 @@
 
 Its density is a double integral, so an area or a moment is a triple one, which takes minutes. But
 each is also the posterior mean of the likelihood's own area or moment. That mean is taken by one
-product rule: tanh-sinh nodes (Takahasi and Mori 1974) in the quantiles of the posterior's two
-factors. Where the rule at twice the step disagrees, the triple integral is taken after all.
+product rule: tanh-sinh nodes in the quantiles of the posterior's two factors. Where the rule at
+twice the step disagrees, the triple integral is taken after all.
 """
 
 from __future__ import annotations
@@ -17,14 +17,15 @@ import numpy as np
 from ..core.calling import Namespace, passed
 from ..distributions.continuous import Continuous
 from ..integrate.roots import first_root
+from ..integrate.tanh_sinh import tanh_sinh
 from ..linalg.batches import Array, Shape
-from ..special.functions import Value
+from ..special.double_double import Value
 from .manifest import Role
 from .model import ClosedFormModel
 
 _T = np.arange(-24, 25) / 8
-_TAILS = 1 / (1 + np.exp(np.pi * np.sinh(abs(_T))))  # each node's smaller area, down to 2e-14
-_WEIGHTS = np.pi * np.cosh(_T) * _TAILS * (1 - _TAILS) / 8
+_TAILS, _SLOPES = tanh_sinh(_T)  # each node's smaller area goes down to 2e-14
+_WEIGHTS = _SLOPES / 8
 _TOLERANCE = 1e-6  # between the two rules: the finer has about twice as many digits
 _FAR = 1e6  # in spreads
 _EDGE = 1e-9  # the share of a mean that the outermost nodes may hold

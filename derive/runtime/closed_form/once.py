@@ -10,7 +10,7 @@ from ..core.trust import checked_evidence
 from ..data.grouping import Rows, is_one
 from ..data.kinds import Kind, merge
 from ..linalg.batches import batch_of, take
-from ..special.functions import Value
+from ..special.double_double import Value
 from .manifest import Manifest
 from .model import ClosedFormModel
 from .state import NO_EVIDENCE

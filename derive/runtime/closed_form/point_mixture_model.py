@@ -9,7 +9,7 @@ from ..core.calling import Namespace
 from ..distributions.mixture import mix
 from ..distributions.point import MixtureWithPoints, PointMass, outweighed
 from ..linalg.batches import Shape
-from ..special.functions import Value
+from ..special.double_double import Value
 from .manifest import Role
 from .mixture_model import MixtureModel
 

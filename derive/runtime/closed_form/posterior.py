@@ -9,7 +9,7 @@ from ..core.arrays import as_points, subscript
 from ..core.calling import Namespace, broadcast
 from ..core.labels import align
 from ..linalg.batches import Shape
-from ..special.functions import Value
+from ..special.double_double import Value
 from .state import State
 
 Name = TypeVar("Name", bound=str)

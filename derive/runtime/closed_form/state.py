@@ -13,7 +13,7 @@ from ..core.labels import Axes
 from ..core.trust import checked_evidence, require_defined, require_no_underflow
 from ..data.kinds import Kind, merge
 from ..linalg.batches import Shape, unwrap
-from ..special.functions import Value
+from ..special.double_double import Value
 from .manifest import Manifest, Role
 from .saving import Saved
 

@@ -18,8 +18,8 @@ from ..core.calling import Formula, Namespace, check_keywords, require
 from ..core.domains import Domain, Sizes
 from ..core.labels import Axes, align, remember
 from ..linalg import linear
-from ..linalg.batched import Array
-from ..special.functions import Value
+from ..linalg.batches import Array
+from ..special.double_double import Value
 from .levels import as_codes, find_levels, levels_in
 
 _BROKEN = "the {source} must have {{rule}}, which fails{{where}}"

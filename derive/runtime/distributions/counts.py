@@ -1,4 +1,4 @@
-"""Distributions over more whole numbers than can be listed."""
+"""Expectations and shortest intervals of distributions over whole numbers, however many."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ..linalg.batches import IN_CACHE
+from ..linalg.batches import IN_CACHE, Shape, spans
 from ..special.count_tables import through_table
 from ..special.double_double import Value
-from .base import ScalarMass, Shape
 from .expectations import over_quantiles
 from .highest_density import refuse_gaps
+from .univariate import ScalarMass
 
 _MOST_LISTED = 2**24  # counts at a time, over all the distributions of a batch
 _MOST_ADDED = 2**18  # on each side of the median
 _NEGLIGIBLE = 1e-16  # a tail that a sum leaves out
-_EXACT = 50_000  # counts this near the centre are added singly; further out, in growing groups
+_EXACT = 50_000  # counts this near the centre are added singly
 
 
 class Counts(ScalarMass):
@@ -35,15 +35,12 @@ class Counts(ScalarMass):
         shape, centre = np.broadcast_shapes(self.batch_shape, np.shape(least)), self.median()
         low, high = self.ppf(_NEGLIGIBLE), self.isf(_NEGLIGIBLE)
         if np.max(self._ends[1] - self._ends[0]) * np.prod(shape) > _MOST_LISTED:
-            low, high = (
-                np.maximum(low, centre - _MOST_ADDED),
-                np.minimum(high, centre + _MOST_ADDED),
-            )
+            low = np.maximum(low, centre - _MOST_ADDED)
+            high = np.minimum(high, centre + _MOST_ADDED)
         steps = np.arange(np.max(high - low) + 1).reshape(-1, *[1] * len(shape))
         total = size = np.zeros(shape)
-        for block in np.array_split(
-            steps, min(1 + len(steps) * total.size // IN_CACHE, len(steps))
-        ):
+        for span in spans(len(steps), IN_CACHE // max(total.size, 1)):
+            block = steps[span]
             counts = np.minimum(low + block, high)
             masses = self.pmf(counts) * (low + block <= high)
             terms = np.where(masses > 0, masses * f(counts), 0)
@@ -68,6 +65,10 @@ class Counts(ScalarMass):
         return most_probable(self, outside, counts)
 
     def _mean_of_area(self, other: Any, area: Callable[[Value], Value], shape: Shape) -> Value:
+        """E area(X), where `area` is the cdf or the survival function of `other`.
+
+        Counts are added singly near the narrower one's centre, and in growing groups further out.
+        """
         pair = (self, other)
         low = np.floor(np.maximum(*(dist.ppf(_NEGLIGIBLE) for dist in pair))).clip(-1e300) - 1
         high = np.ceil(np.minimum(*(dist.isf(_NEGLIGIBLE) for dist in pair))).clip(low, 1e300)
@@ -76,10 +77,8 @@ class Counts(ScalarMass):
         centre = centre.clip(low, high)
         down, up = (_EXACT * np.arcsinh(np.max(abs(end - centre)) / _EXACT) for end in (low, high))
         total = self.cdf(low) * area(low) + self.sf(high) * area(high + 1)
-        steps, block = (
-            np.arange(-np.ceil(down), up + 1),
-            max(IN_CACHE // np.prod(shape, dtype=int), 8),
-        )
+        steps = np.arange(-np.ceil(down), up + 1)
+        block = max(IN_CACHE // np.prod(shape, dtype=int), 8)
         for start in range(0, len(steps) - 1, block):
             offsets = np.rint(_EXACT * np.sinh(steps[start : start + block + 1] / _EXACT))
             k = np.clip(centre + offsets.reshape(-1, *[1] * len(shape)), low, high)

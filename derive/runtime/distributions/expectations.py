@@ -1,7 +1,7 @@
 """The mean of any function of a scalar distribution, as an integral over its quantiles.
 
-The tanh-sinh substitution (Takahasi and Mori, 1974) gives the far quantiles their due, and adaptive
-Clenshaw-Curtis quadrature follows any steps in the function, since it has nodes at the ends.
+The tanh-sinh substitution reaches the far quantiles, and adaptive Clenshaw-Curtis quadrature
+follows any steps in the function, since it has nodes at the ends.
 """
 
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..integrate.tanh_sinh import tanh_sinh
 from ..linalg.batches import Array
 from ..special.double_double import Value
 
@@ -28,9 +29,9 @@ def over_quantiles(dist: Any, f: Callable[[Array], Value], least: Value = 0.0) -
     down = (slice(None), *[None] * len(batch))
 
     def halves(t: Array) -> Array:
-        tail = 1 / (1 + np.exp(np.pi * np.sinh(t)))
+        tail, slope = tanh_sinh(t)
         values = f(np.stack([dist.ppf(tail), dist.isf(tail)])) + np.zeros((2, 1, *batch))
-        return np.pi * np.cosh(t) * tail * (1 - tail) * values
+        return slope * values
 
     def measured(cuts: Array) -> Array:
         """Of the panels between some cuts: their ends, their integrals and the errors of those."""

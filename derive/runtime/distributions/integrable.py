@@ -1,9 +1,9 @@
 """Quadrature and summation for a closed-form family, which needs them only inside a mixture."""
 
-from .base import Univariate
 from .continuous import Continuous
 from .discrete import Discrete
 from .numerical import Numerical
+from .univariate import Univariate
 
 
 def integrable(dist: Univariate) -> Numerical:

@@ -1,14 +1,15 @@
 """Log-convex kernels on bounded intervals, which a fixed rule integrates.
 
-Such a kernel has its peaks at the ends, where the tanh-sinh rule (Takahasi and Mori, 1974) puts
-its nodes. So none can hide, and the search for them is saved. That matters where a predictive
-nests one integral in another.
+Such a kernel has its peaks at the ends, where the tanh-sinh rule puts its nodes. So none can hide,
+and the search for them is saved. That matters where a predictive nests one integral in another.
 """
 
 import numpy as np
 
 from ..core.evaluation import BLOCK
 from ..integrate.integrand import Array, Integrand
+from ..integrate.tanh_sinh import tanh_sinh
+from ..linalg.batches import spans
 from ..special.double_double import Value
 from .smooth import SmoothKernel
 
@@ -36,14 +37,13 @@ def _log_integrals(kernel: Integrand, low: Array, high: Array) -> Array:
     totals, width = np.full(len(low), np.nan), high - low
     for step in _STEPS:
         t = np.arange(-_REACH, _REACH + step / 2, step)[:, None]
-        gap = 1 / (1 + np.exp(np.pi * np.sinh(abs(t))))  # from the nearer end
-        weights = step * np.pi * np.cosh(t) * gap * (1 - gap)
+        gap, slope = tanh_sinh(t)
         waiting = np.flatnonzero(np.isnan(totals) & (width > 0) & (width < np.inf))
-        for start in range(0, len(waiting), count := BLOCK // len(t)):
-            rows = waiting[start : start + count]
+        for span in spans(len(waiting), BLOCK // len(t)):
+            rows = waiting[span]
             x = np.where(t < 0, low[rows] + gap * width[rows], high[rows] - gap * width[rows])
             logs = kernel.log(x, rows)
-            terms = weights * np.exp(logs - (top := logs.max(0)))
+            terms = step * slope * np.exp(logs - (top := logs.max(0)))
             total = terms.sum(0)
             settled = abs(total - 2 * terms[::2].sum(0)) <= _AGREEMENT * total
             settled &= terms[0] + terms[-1] <= _NEGLIGIBLE * total

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial, reduce
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,15 @@ from ..integrate.integrand import Array
 from ..integrate.interpolation import interpolated_quantile
 from ..integrate.roots import first_root
 from ..integrate.valleys import balance, in_valley
-from ..special.functions import Value
-from .base import Distribution, ScalarDensity, ScalarMass, Shape, Univariate
+from ..linalg.batches import Shape
+from ..special.double_double import Value
+from .base import Distribution
 from .continuous import Continuous
 from .discrete import Discrete
 from .integrable import integrable
 from .modes import find_mode, mode_candidates
 from .multivariate import CountVector, Joint, Multivariate
+from .univariate import ScalarDensity, ScalarMass, Univariate
 
 _TOLERANCE = 1e-13  # on the probability of a quantile, relative
 _BLOCK = 8192  # quantiles solved at a time
@@ -125,10 +128,8 @@ class _ScalarMixture(Mixture, Univariate):
 
     def _mode(self) -> Value:
         axes = len(self.batch_shape)
-        marks = [
-            mark for part in self._parts for mark in (*mode_candidates(part, axes), part.mode())
-        ]
-        return find_mode(self, marks)
+        marks = ((*mode_candidates(part, axes), part.mode()) for part in self._parts)
+        return find_mode(self, list(chain.from_iterable(marks)))
 
     def _expectation(self, f: Callable[[Any], Value], least: Value = 0.0) -> Value:
         least = least + np.zeros(self.batch_shape)
@@ -163,12 +164,13 @@ class _ScalarMixture(Mixture, Univariate):
             found.put(block, self._solve_between(q.take(block), upper, low, high))
         return found
 
-    def _solve_between(self, q: Array, upper: bool, low: Array, high: Array) -> Array:
-        def excess(x: Array) -> Array:
-            return np.log(q / self._sf(x) if upper else self._cdf(x) / q)
+    def _excess(self, q: Array, upper: bool, x: Array) -> Array:
+        """A rising function of x that is 0 at the quantile."""
+        return np.log(q / self._sf(x) if upper else self._cdf(x) / q)
 
+    def _solve_between(self, q: Array, upper: bool, low: Array, high: Array) -> Array:
         tolerance = 0 if self._whole else _TOLERANCE
-        x = first_root(excess, low, high, self._whole, tolerance)
+        x = first_root(partial(self._excess, q, upper), low, high, self._whole, tolerance)
         flat = in_valley(self._weights, self._parts, q, x)
         if not flat.any():
             return x

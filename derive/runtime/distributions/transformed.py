@@ -1,35 +1,27 @@
-"""Unnamed distributions that are a named one in a monotone function of the variable."""
+"""Unnamed densities that are a named one in a monotone function of the variable."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from ..integrate.coordinates import HUGE
 from ..integrate.integrand import Array
-from ..special.functions import Value
-from .base import Shape, Univariate
+from ..integrate.tanh_sinh import tanh_sinh
+from ..linalg.batches import Shape
+from ..special.double_double import Value
 from .continuous import Continuous
+from .mapped import Mapped
 
-_ORDINARY = 1e4
-_NEGLIGIBLE = 1e-12
-_NODES = (np.arange(1024) + 0.5) / 256
+_ORDINARY = 1e4  # an x this small may have mass beyond it, even where its image leaves the floats
+_NEGLIGIBLE = 1e-12  # an area
+_NODES = (np.arange(1024) + 0.5) / 256  # of a tanh-sinh rule over the probability in each tail
 
 
-class Transformed(Continuous):
+class Transformed(Mapped, Continuous):
     """Areas, quantiles and draws come from the named distribution; moments are integrated."""
-
-    _rising: ClassVar[bool]
-    _image: Callable[..., Value]
-    _preimage: Callable[..., Value]
-    _named: Callable[..., Any]
-
-    @cached_property
-    def _base(self) -> Univariate:
-        return self._named(*self._arrays)
 
     @cached_property
     def _limits(self) -> list[Value]:
@@ -80,12 +72,7 @@ class Transformed(Continuous):
         direct = super()._expect(factor, centre, scale, bounded)
         if not (np.isnan(direct).any() and np.isfinite(np.subtract(*self._ends)).all()):
             return direct
-        nodes = _NODES.reshape(-1, *[1] * len(self.batch_shape))
-        tail = 1 / (1 + np.exp(np.pi * np.sinh(nodes)))  # the tanh-sinh rule, over probability
-        weights = np.cosh(nodes) * tail * (1 - tail)
+        tail, weights = tanh_sinh(_NODES.reshape(-1, *[1] * len(self.batch_shape)))
         images = self._base.ppf(tail), self._base.isf(tail)
         heights = sum(np.exp(factor(self._back(image), centre, scale)) for image in images)
         return np.where(np.isnan(direct), (weights * heights).sum(0) / weights.sum(0) / 2, direct)
-
-    def _back(self, image: Value) -> Value:
-        return self._preimage(np.asarray(image, dtype=float), *self._arrays)

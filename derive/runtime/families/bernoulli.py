@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..distributions.base import ScalarMass, Shape
+from ..distributions.univariate import ScalarMass
+from ..linalg.batches import Shape
 from ..special.double_double import Value
 
 

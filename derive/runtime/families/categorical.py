@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..distributions.base import Shape
 from ..distributions.counts import Counts, most_probable
-from ..linalg.batches import Array
+from ..linalg.batches import Array, Shape
 from ..linalg.linear import Matrix, across, total
 from ..special.double_double import Value
 from ._shares import sums_before

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..distributions.base import Shape
 from ..distributions.continuous import Continuous
+from ..linalg.batches import Shape
 from ..special.double_double import Value
 from ..tail_areas.normal import erfcx, ndtr
 

@@ -14,7 +14,7 @@ from ..data.kinds import merge
 from ..data.statistics import ROWS, Statistics, is_statistics
 from ..distributions.base import brief
 from ..linalg.batches import unwrap
-from ..special.functions import Value
+from ..special.double_double import Value
 from .layout import picked
 from .manifest import Prediction
 from .posterior import IndexedPosterior

@@ -13,7 +13,7 @@ from ..closed_form.posterior import ByName, Found, Name
 from ..core.arrays import as_points
 from ..core.calling import Formula, Namespace, broadcast
 from ..linalg.batches import Array, Shape
-from ..special.functions import Value
+from ..special.double_double import Value
 from .finite import Finite
 from .joint_mode import joint_mode
 from .layout import over_elements, picked

@@ -17,8 +17,7 @@ from ..core.trust import require_defined, require_digits, require_no_underflow
 from ..data.kinds import merge
 from ..distributions.mixture import mix
 from ..linalg.batches import Array, Shape
-from ..special.double_double import rounded
-from ..special.functions import Value
+from ..special.double_double import Value, rounded
 from .joint_draws import JointDraws
 from .layout import for_users, over_elements
 from .manifest import Function, IndexedManifest
