@@ -241,11 +241,8 @@ def sample(
 
     if not output.parent.is_dir():
         raise click.BadParameter(f"there is no folder {output.parent}", param_hint="--output")
-    draws = run_sampler(
-        derive_one(model, from_flags(True, collapse=collapse), name=None),
-        keep=_listed(keep),
-        **settings,
-    )
+    derivation = derive_one(model, from_flags(True, collapse=collapse), name=None)
+    draws = run_sampler(derivation, keep=_listed(keep), **settings)
     with explained(f"{output} was not written: "):
         write_arrays(output, draws | {f"{k}.levels": x for k, x in draws.levels.items()})
     say(f"Wrote {', '.join(f'{name} {x.shape}' for name, x in draws.items())} to {output}.")

@@ -1,8 +1,9 @@
 """Check generated code by Monte Carlo on the raw densities. Nothing here knows the derivation.
 
-For any model, flat or indexed, `designs.find_design` invents constants and data,
-`forward.simulated` draws all the names in many replicates, and `states.State.log_joint` scores
-them. `keywords` passes such a state to generated code.
+Each kind of result has its own check. For a flat model, `examples` invents constants and data,
+`importance` samples the raw posterior, and `arguments` passes values to generated code. For any
+model, flat or indexed, `designs` invents them, `forward` draws all the names in many replicates,
+`states` scores those, and `keywords` passes them to generated code.
 """
 
 from .closed_form import check

@@ -14,7 +14,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +28,7 @@ from .states import State, Statement, expressions_of, statements_of
 _MOST_ELEMENTS = 4  # of a name, that also step one by one
 _LENGTHS = 4.0 ** -np.arange(8)  # of a step, in units of the draws' spread
 _PILOT = 8  # one chain in so many only chooses the steps
-_BOLDEST = 0.6  # the longest step is taken whose mean acceptance, both ways, is above half of this
+_LEAST_ACCEPTANCE = 0.3  # the longest step is taken that is accepted more often than this
 
 
 class _Step(NamedTuple):
@@ -48,7 +47,7 @@ def balance(state: State, chains: int, random: Random) -> Iterator[Comparison]:
         trial, acceptance = _Acceptance(pilot, variable), _Acceptance(rest, variable)
         for step in _steps(pilot, variable, random):
             lengths = [1.0] if variable.domain.whole else _LENGTHS
-            often = (h for h in lengths if trial.both_ways(step, h).sum(0).mean() > _BOLDEST)
+            often = (h for h in lengths if trial.both_ways(step, h).mean() > _LEAST_ACCEPTANCE)
             both = acceptance.both_ways(step, next(often, lengths[-1]))
             forth, back = both.reshape(2, chains - spare, -1).mean(-1)
             unseen = 1 / np.sqrt(len(back) * rest.replicates)  # for what is too rare to be drawn
@@ -92,9 +91,7 @@ def _is_inside(variable: Variable, values: np.ndarray) -> np.ndarray:
 
 
 def _some(state: State, chosen: slice) -> State:
-    return replace(
-        state, arrays={s: a[chosen] if len(a) > 1 else a for s, a in state.arrays.items()}
-    )
+    return state.updated({s: array[chosen] for s, array in state.arrays.items() if len(array) > 1})
 
 
 def _steps(pilot: State, variable: Variable, random: Random) -> Iterator[_Step]:
@@ -102,17 +99,15 @@ def _steps(pilot: State, variable: Variable, random: Random) -> Iterator[_Step]:
     values, domain = pilot.arrays[variable.symbol], variable.domain
     free = pilot.gaps.get(variable.symbol, np.ones(values.shape[1:], bool))
     # A simplex or a definite matrix moves as a whole.
-    units = (
-        free.reshape(*free.shape[: len(variable.plates)], -1)[..., 0] if domain.structure else free
-    )
+    units = free
+    if domain.structure:
+        units = free.reshape(*free.shape[: len(variable.plates)], -1)[..., 0]
     singles = random.permutation(np.flatnonzero(units))[:_MOST_ELEMENTS]
     masks = [np.arange(units.size).reshape(units.shape) == each for each in singles]
     masks += [units] * bool(units.sum() > 1 and not domain.whole)
     lower, centre, upper = np.quantile(values, [0.16, 0.5, 0.84], axis=0)
     for mask in masks:
-        moved = np.broadcast_to(
-            mask.reshape(mask.shape + (1,) * (free.ndim - mask.ndim)), free.shape
-        )
+        moved = np.broadcast_to(mask[..., *[None] * (free.ndim - mask.ndim)], free.shape)
         if domain.whole:
             yield _shift(variable, 1.0 * moved)
         elif domain.structure:

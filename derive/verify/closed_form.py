@@ -38,9 +38,8 @@ def check(
     model, random = solution.model, np.random.default_rng(random_state)
     report = Report("importance sampling from the raw densities")
     try:
-        known, trial = find_example(
-            model, constants, data, partial(Trial, model, model_class), random
-        )
+        build = partial(Trial, model, model_class)
+        known, trial = find_example(model, constants, data, build, random)
         report = with_values(report, model, known)
         if isinstance(solution, KernelOnly):
             report = replace(report, method="the posterior's kernel beside the raw densities")
@@ -57,9 +56,9 @@ def check(
 
 def _may_have_several_peaks(solution: Solution) -> bool:
     """A built-in family has one peak, and each component of a mixture gets its own proposal."""
-    parts = (
-        [part for _, part in solution.components] if isinstance(solution, MixtureOf) else [solution]
-    )
+    parts = [solution]
+    if isinstance(solution, MixtureOf):
+        parts = [part for _, part in solution.components]
     links = (link for part in parts for link in part.conditionals.values())
     return not all(isinstance(link, Distribution) and link.family.builtin for link in links)
 

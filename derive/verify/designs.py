@@ -22,15 +22,17 @@ from .arguments import plain
 from .evaluate import Values, holds
 from .examples import (
     Given,
-    balanced,
+    by_column,
     by_variable,
     has_room,
     invent,
     meets,
     nothing_accepted,
+    solve_totals,
     with_counts,
 )
 from .forward import simulated
+from .report import Undecided
 from .simulate import Random
 from .states import State, axes_of
 
@@ -86,7 +88,19 @@ def find_design(
     raise nothing_accepted(refusals, is_given=bool(constants or data))
 
 
-def may_have_self_loops(model: Model) -> bool:
+def find_accepted_design(
+    model: Model, constants: Given, data: Given, build: Callable[[State], Built], random: Random
+) -> tuple[State, Built, bool]:
+    """`find_design` with self-loops or, if those are refused, without; and whether it has them."""
+    try:
+        return *find_design(model, constants, data, build, random), True
+    except (Undecided, ValueError):
+        if data or not _may_have_self_loops(model):
+            raise
+        return *find_design(model, constants, data, build, random, self_loops=False), False
+
+
+def _may_have_self_loops(model: Model) -> bool:
     """Whether two of the model's indices can point at one element in one row."""
     columns = [v for v in model.having("constant", "covariate") if v.codes is not None]
     pairs = itertools.combinations(columns, 2)
@@ -97,9 +111,7 @@ def _read(
     model: Model, constants: Mapping[str, Any], data: Mapping[str, Any]
 ) -> dict[Variable, np.ndarray]:
     """The user's values as numbers. Columns of strings into one axis share their levels."""
-    columns = by_variable(model.columns, data)
-    if data and (absent := [v.name for v in model.columns if v not in columns]):
-        raise ValueError(f"give all of the data or none: {', '.join(absent)} is missing")
+    columns = by_column(model, data)
     raw = by_variable(model.having("constant"), constants) | columns
     arrays = {variable: np.asarray(value) for variable, value in raw.items()}
     words = {v: a for v, a in arrays.items() if v.codes is not None and a.dtype.kind in "OSUT"}
@@ -161,7 +173,7 @@ def _invented(known: State, decades: float, self_loops: bool, random: Random) ->
     state = known.updated(arrays | _codes(coded, known, self_loops, random))
     scalars = [v for v in model.having("constant") if not v.plates]
     values = state.values((v.symbol for v in scalars), {})
-    solved = balanced(model, [v for v in scalars if v in absent], values)
+    solved = solve_totals(model, [v for v in scalars if v in absent], values)
     state = state.updated({symbol: np.array([value]) for symbol, value in solved.items()})
     conditions = [c for c in model.conditions if bases_in([c]) & {v.symbol for v in absent}]
     values |= solved

@@ -1,4 +1,4 @@
-"""Invent whichever constants and data the user left out: lopsided, moderate and legal."""
+"""Invent the constants and data that the user left out of a flat model: unequal, mild and legal."""
 
 from __future__ import annotations
 
@@ -44,7 +44,8 @@ def find_example(
     `build` raises ValueError to refuse. If it refuses all, the user's own values are to blame.
     """
     model = with_counts(model)
-    given = _read(model.having("constant"), constants or {}) | _read_columns(model, data)
+    given = _read(by_variable(model.having("constant"), constants or {}))
+    given |= _read_columns(model, data)
     given |= _sizes(model, given)
     for variable in model.having("covariate"):
         if variable not in model.columns:
@@ -56,7 +57,7 @@ def find_example(
     refusals: list[ValueError] = []
     for decades in _ATTEMPTS:
         values = given | {v.symbol: invent(v, given, np.array(decades), random) for v in missing}
-        values |= balanced(model, missing, values)
+        values |= solve_totals(model, missing, values)
         legal = np.all(meets(open_conditions, values)) and has_room(model, open_conditions, values)
         if legal and (data or _add_rows(model, values, random)):
             try:
@@ -99,9 +100,17 @@ def by_variable(variables: Iterable[Variable], given: Mapping[str, Any]) -> dict
     return found
 
 
-def _read(variables: Iterable[Variable], given: Mapping[str, Any]) -> Values:
+def by_column(model: Model, data: Mapping[str, Any]) -> dict[Variable, Any]:
+    """The same for data, which must be all of the columns or none."""
+    columns = by_variable(model.columns, data)
+    if data and (absent := [v.name for v in model.columns if v not in columns]):
+        raise ValueError(f"give all of the data or none: {', '.join(absent)} is missing")
+    return columns
+
+
+def _read(given: Mapping[Variable, Any]) -> Values:
     values = {}
-    for variable, raw in by_variable(variables, given).items():
+    for variable, raw in given.items():
         values[variable.symbol] = value = boxed(variable.symbol, raw)
         if not 0 <= value.ndim - 2 * variable.symbol.is_Matrix <= bool(variable.index):
             raise ValueError(
@@ -114,9 +123,7 @@ def _read_columns(model: Model, data: Given) -> Values:
     """The user's data, with a row axis in every column."""
     if not data:
         return {}
-    values = _read(model.columns, data)
-    if absent := [v.name for v in model.columns if v.symbol not in values]:
-        raise ValueError(f"give all of the data or none: {', '.join(absent)} is missing")
+    values = _read(by_column(model, data))
     for index in {v.index for v in model.columns}:
         table = {v.symbol: 2 * v.symbol.is_Matrix for v in model.columns if v.index == index}
         counts = {len(values[s]) for s, rank in table.items() if values[s].ndim > rank} or {1}
@@ -153,7 +160,7 @@ def invent(
     return scatter(domain, np.add.outer(decades + wider, np.zeros(shape)), random)
 
 
-def balanced(model: Model, missing: list[Variable], values: Values) -> Values:
+def solve_totals(model: Model, missing: list[Variable], values: Values) -> Values:
     """Where scalars must total 1, as the weights of a mixture do, solve for one of them."""
     solved = {}
     for equation in model.conditions:
@@ -186,9 +193,8 @@ def _add_rows(model: Model, values: Values, random: np.random.Generator) -> bool
     pool |= prior.place(random.uniform(-1, 1, (1, prior.dimension)))[0]
     for k, index in enumerate(dict.fromkeys(v.index for v in model.columns)):
         table = {v.symbol for v in model.columns if v.index == index}
-        logs = (
-            log_density(d, pool) for d in model.draws_of("observed") if d.variable.index == index
-        )
+        draws = (draw for draw in model.draws_of("observed") if draw.variable.index == index)
+        logs = (log_density(draw, pool) for draw in draws)
         legal = meets((c for c in model.conditions if c.free_symbols & table), pool)
         scores = np.where(legal, np.fmax(sum(logs), -np.inf), -np.inf).ravel()
         order = np.argsort(-np.minimum(scores, scores.max() - _PLAUSIBLE), kind="stable")

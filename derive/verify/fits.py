@@ -16,7 +16,7 @@ import numpy as np
 from ..records.mean_field import new_row
 from ..records.model import Draw
 from ..records.solution import Solution
-from .designs import find_design, may_have_self_loops
+from .designs import find_accepted_design
 from .examples import Given
 from .forward import simulated
 from .keywords import constants_for, data_for, with_draws, with_state
@@ -53,12 +53,7 @@ def check_fit(
         return generated
 
     try:
-        try:
-            state, generated = find_design(model, constants, data, build, random)
-        except (Undecided, ValueError):
-            if data or not may_have_self_loops(model):
-                raise
-            state, generated = find_design(model, constants, data, build, random, False)
+        state, generated, _ = find_accepted_design(model, constants, data, build, random)
     except Undecided as doubt:
         return Report(_METHOD, doubt=str(doubt))
     return with_state(Report(_METHOD), state).completed(_findings(generated, state, random))
@@ -180,10 +175,9 @@ def _predictive(
     fresh = simulated(own, drawn.replicates, random)
     likelihoods = np.exp(fresh.row_logs(observed))[:, :_MOST_COMPARED]
     data = data_for(generated, drawn)
-    keywords = {generated._spelling.get(key, key): key for key in data}
-    found = fit.predictive(
-        **{key: data[key] for n, key in keywords.items() if model.variables[n].role == "covariate"}
-    )
+    keywords = {generated._spell(key): key for key in data}
+    covariates = (key for n, key in keywords.items() if model.variables[n].role == "covariate")
+    found = fit.predictive(**{key: data[key] for key in covariates})
     dist = found[name] if len(model.having("observed")) > 1 else found
     claimed = np.exp(np.reshape(dist._log_probability(data[keywords[name]]), -1))[:_MOST_COMPARED]
     draws = 1 / (1 / len(likelihoods) + 1 / getattr(dist, "draws", np.inf))
@@ -192,6 +186,5 @@ def _predictive(
     errors = np.hypot(likelihoods.std(0) / np.sqrt(draws), 1e-9 * means)
     if not chosen.any():
         yield Omission(f"predictive of {name}", "few draws make any row likely")
-    yield from compare(
-        f"predictive of {name}", claimed[chosen], Estimate(means[chosen], errors[chosen])
-    )
+    reference = Estimate(means[chosen], errors[chosen])
+    yield from compare(f"predictive of {name}", claimed[chosen], reference)

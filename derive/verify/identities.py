@@ -11,8 +11,9 @@ from ..families.point import points_of
 from .arguments import plain
 from .evaluate import Values
 from .joint import JointDensity
+from .raw_densities import uncensored
 from .report import TOLERANCE, Comparison, Undecided, compare
-from .trial import Trial, if_closed, log_probability, uncensored
+from .trial import Trial, if_closed, log_probability
 
 _POINTS = 8
 _ROWS = 4

@@ -160,7 +160,7 @@ def _adapt(
         if log_weights.max() == -np.inf:
             proposal = proposal._replace(factor=3 * proposal.factor)
             continue
-        power = _gentle_power(log_weights, count / 10)
+        power = _tempering_power(log_weights, count / 10)
         proposal = _refit(proposal, u, special.softmax(power * log_weights), arrived=power == 1)
         settled += power == 1
         if settled == 2:
@@ -168,7 +168,7 @@ def _adapt(
     return proposal
 
 
-def _gentle_power(log_weights: np.ndarray, wanted: float) -> float:
+def _tempering_power(log_weights: np.ndarray, wanted: float) -> float:
     """The largest power of the weights, up to 1, that leaves enough effective draws."""
     inside = log_weights[log_weights > -np.inf]
     power, wanted = 1.0, min(wanted, len(inside) / 2)

@@ -26,6 +26,7 @@ from .keywords import constants_for, data_for, with_draws, with_state
 from .report import Estimate, Finding, Omission, Report, Undecided, compare
 from .simulate import Random
 from .states import State
+from .trial import if_closed, log_probability
 
 _POINTS = 20
 _MOST_DRAWS = 20_000
@@ -70,7 +71,7 @@ def _findings(prior: Any, state: State, improper: bool, random: Random) -> Itera
     drawn = with_draws(state, fit.posterior.rvs(count, random))
     for latent in model.having("latent"):
         quantity = f"marginal of {latent.name}"
-        if (marginal := _offered(lambda: fit.posterior[latent.name])) is None:  # noqa: B023
+        if (marginal := if_closed(fit.posterior.get, latent.name)) is None:
             yield Omission(quantity, "it has no closed form")
         else:
             yield from _beside_draws(quantity, marginal, drawn.arrays[latent.symbol])
@@ -91,9 +92,8 @@ def _by_bayes_rule(
     for each in points:
         model, joint = each.model, each.log_joint()
         point = {v.name: each.arrays[v.symbol] for v in model.having("latent")}
-        first, second = (
-            fit.posterior.logpdf(point) + np.zeros_like(joint) for fit in (once, twice)
-        )
+        first = once.posterior.logpdf(point) + np.zeros_like(joint)
+        second = twice.posterior.logpdf(point) + np.zeros_like(joint)
         # A draw that rounds to the edge of its support has no density to compare.
         inside = np.isfinite(joint)
         yield from compare("log posterior + log evidence", first[inside] + evidence, joint[inside])
@@ -104,16 +104,6 @@ def _by_bayes_rule(
             raise Undecided("no draw from the posterior has a finite raw density")
 
 
-def _offered(ask: Callable[[], Any]) -> Any:
-    """A distribution, or None if the generated class says that it has no closed form for it."""
-    try:
-        return ask()
-    except (KeyError, ValueError) as error:
-        if "no closed form" in str(error) or "has no derived posterior" in str(error):
-            return None
-        raise
-
-
 def _beside_draws(quantity: str, distribution: Any, draws: np.ndarray) -> Iterator[Finding]:
     """Each element's share of draws below two quantiles; or its mean, if it has no quantiles."""
     try:
@@ -121,10 +111,10 @@ def _beside_draws(quantity: str, distribution: Any, draws: np.ndarray) -> Iterat
     except NotImplementedError:
         yield from compare(f"{quantity}: mean", distribution.mean(), _average(draws))
         return
+    is_whole = hasattr(distribution, "pmf")
+    if is_whole and not hasattr(distribution, "cdf"):  # a vector of counts
+        return
     for level, end in zip(_LEVELS, ends, strict=True):
-        is_whole = hasattr(distribution, "pmf")
-        if is_whole and not hasattr(distribution, "ppf"):
-            continue
         claimed = distribution.cdf(end) if is_whole else level + 0 * end
         error = np.sqrt((claimed * (1 - claimed) + 4 / len(draws)) / len(draws))
         yield from compare(quantity, claimed, Estimate((draws <= end).mean(0), error))
@@ -140,32 +130,29 @@ def _predictive(fit: Any, draw: Draw, drawn: State, random: Random) -> Iterator[
     variable, rows = draw.variable, drawn.rows(draw.plates)
     quantity, several = f"predictive of {variable.name}", len(drawn.model.having("observed")) > 1
     covariates = _covariates(fit, fit.predictive, draw.expressions, draw.plates, drawn)
-    found = _offered(
-        lambda: (
-            fit.predictive(**covariates)[variable.name] if several else fit.predictive(**covariates)
-        )
-    )
+    found = if_closed(fit.predictive, **covariates)
+    if several:
+        found = if_closed(found.get, variable.name)
     if found is None or draw.calls[0].event is not None:
         yield Omission(quantity, "it has no closed form" if found is None else "rows are censored")
         return
     shape = _shape_of(draw.plates, drawn)
     seen = plain(draw.symbol, drawn.values([draw.symbol], rows)[draw.symbol])[0]
-    density = found.pmf if hasattr(found, "pmf") else found.pdf
     # An axis that neither a latent nor a covariate has is not among the batch's, so it goes first.
     model = drawn.model
     names = (v for v in model.variables.values() if v.role == "latent" or v.symbol in draw.uses)
     spanned = {plate.size for name in names for plate in name.plates}
     lacking = [k for k, plate in enumerate(draw.plates) if plate.size not in spanned]
     front = list(range(len(lacking)))
-    claimed = density(np.moveaxis(seen.reshape(shape + seen.shape[1:]), lacking, front))
-    claimed = np.moveaxis(claimed, front, lacking)
+    points = np.moveaxis(seen.reshape(shape + seen.shape[1:]), lacking, front)
+    claimed = np.moveaxis(np.exp(log_probability(found, points)), front, lacking)
     yield from compare(quantity, np.ravel(claimed), _average(np.exp(drawn.row_logs(draw))))
     yield from _beside_draws(f"draws of the {quantity}", found, found.rvs(drawn.replicates, random))
 
 
 def _derived(fit: Any, name: str, quantity: Abbreviation, drawn: State) -> Iterator[Finding]:
     covariates = _covariates(fit, fit.derived, [quantity.value], quantity.plates, drawn)
-    if found := _offered(lambda: fit.derived(name, **covariates)):
+    if found := if_closed(fit.derived, name, **covariates):
         known = drawn.values([quantity.value], drawn.rows(quantity.plates))
         values = plain(quantity.symbol, evaluate(quantity.value, known))
         values = values.reshape(len(values), *_shape_of(quantity.plates, drawn), *values.shape[2:])

@@ -17,18 +17,18 @@ from .states import State
 
 def constants_for(generated: Any, state: State) -> dict[str, Any]:
     """The keywords with which a generated class is called."""
-    return spelt_for(generated, _shown(state, state.model.having("constant")))
+    return spelt_for(generated, by_name(state, state.model.having("constant")))
 
 
 def data_for(generated: Any, state: State) -> dict[str, Any]:
     """The columns, with NaN in the gaps. One that differs by replicate has an axis for them."""
-    return spelt_for(generated, _shown(state, state.model.columns))
+    return spelt_for(generated, by_name(state, state.model.columns))
 
 
 def with_state(report: Report, state: State) -> Report:
     """The report with the constants and data that would reproduce it."""
     constants, columns = state.model.having("constant"), state.model.columns
-    return replace(report, constants=_shown(state, constants), data=_shown(state, columns))
+    return replace(report, constants=by_name(state, constants), data=by_name(state, columns))
 
 
 def unknowns(model: Model) -> tuple[Variable, ...]:
@@ -38,9 +38,8 @@ def unknowns(model: Model) -> tuple[Variable, ...]:
 
 def with_draws(state: State, draws: Mapping[str, Any]) -> State:
     """The state with the unknowns' values, by name, each with a first axis for the replicates."""
-    return state.updated(
-        {v.symbol: np.asarray(draws[v.name], float) for v in unknowns(state.model)}
-    )
+    arrays = {v.symbol: np.asarray(draws[v.name], float) for v in unknowns(state.model)}
+    return state.updated(arrays)
 
 
 def flat_state(model: Model, values: Values, most_rows: int | None = None) -> State:
@@ -52,7 +51,8 @@ def flat_state(model: Model, values: Values, most_rows: int | None = None) -> St
     return State(model, sizes, {s: np.asarray(array, float)[None] for s, array in arrays.items()})
 
 
-def _shown(state: State, variables: Iterable[Variable]) -> dict[str, Any]:
+def by_name(state: State, variables: Iterable[Variable]) -> dict[str, Any]:
+    """Some values as users give them, with NaN in the gaps."""
     shown = {}
     for v in variables:
         array = state.arrays[v.symbol]

@@ -74,9 +74,8 @@ class RawDensity:
         picked = {}
         for symbol, value in self.values.items():
             if batch := batch_of(symbol, value):
-                picked[symbol] = np.broadcast_to(value, chosen.shape + value.shape[len(batch) :])[
-                    chosen
-                ]
+                own = value.shape[len(batch) :]
+                picked[symbol] = np.broadcast_to(value, chosen.shape + own)[chosen]
         return replace(self, values=self.values | picked)
 
 

@@ -14,24 +14,24 @@ from ..records.model import Model
 from ..records.solution import Solution
 from .arguments import boxed
 from .balance import balance
-from .designs import find_design, may_have_self_loops
+from .designs import find_accepted_design
 from .estimates import compare_draws
 from .evaluate import Values
 from .examples import Given, find_example
 from .forward import can_simulate_model
 from .geweke import chains_for, first_extreme, geweke
 from .importance import sample
+from .informative import informative_design
 from .joint import JointDensity
-from .keywords import constants_for, data_for, flat_state, with_draws, with_state
+from .keywords import by_name, constants_for, data_for, flat_state, with_draws, with_state
 from .report import Comparison, Finding, Omission, Report, Undecided
 from .simulate import Random
 from .states import State
-from .telling import telling_design
 
 _FLAT_ROWS = 4  # with few rows, an error in the prior's terms is not swamped
-_WEIGHED_CHAINS = 1000  # each runs through the sampler's default warm-up
-_BALANCED_CHAINS = 200
-_BALANCED_VALUES = 400_000  # chains times draws times the rows of all the statements
+_IMPORTANCE_CHAINS = 1000  # each runs through the sampler's default warm-up
+_BALANCE_CHAINS = 200
+_BALANCE_VALUES = 400_000  # chains times draws times the rows of all the statements
 _MOST_DRAWS = 40
 _WARMUPS = (100, 2000)
 
@@ -84,27 +84,14 @@ class _SamplerTrial:
                 model, constants, data, lambda v: self._build(flat_state(model, v)), random
             )
             return _Example(sampler, flat_state(model, values), values)
-        first = self._indexed_example(constants, data)
+        state, sampler, loops = find_accepted_design(model, constants, data, self._build, random)
         has_labels = any(latent.codes is not None for latent in model.having("latent"))
-        if data or not (has_labels and can_simulate_model(model)):
-            return first
-        self_loops = not first.omissions
-        with suppress(Undecided, ValueError):
-            state = telling_design(model, constants, random, self_loops)
-            return replace(first, sampler=self._build(state), state=state)
-        return first
-
-    def _indexed_example(self, constants: Given, data: Given) -> _Example:
-        model, random = self.model, self.random
-        try:
-            state, sampler = find_design(model, constants, data, self._build, random)
-        except (Undecided, ValueError):
-            if data or not may_have_self_loops(model):
-                raise
-            state, sampler = find_design(model, constants, data, self._build, random, False)
-            omitted = Omission("rows that use one element twice", "the sampler refuses them")
-            return _Example(sampler, state, omissions=(omitted,))
-        return _Example(sampler, state)
+        if has_labels and not data and can_simulate_model(model):
+            with suppress(Undecided, ValueError):
+                design = informative_design(model, constants, random, loops)
+                sampler, state = self._build(design), design
+        refused = Omission("rows that use one element twice", "the sampler refuses them")
+        return _Example(sampler, state, omissions=() if loops else (refused,))
 
     def findings(self, example: _Example, is_given: bool) -> Iterator[Finding]:
         small = self._small(example, is_given)
@@ -128,7 +115,7 @@ class _SamplerTrial:
             return replace(example, state=flat_state(self.model, example.values, _FLAT_ROWS))
         if not is_given:
             return example
-        constants = with_state(Report(""), example.state).constants
+        constants = by_name(example.state, self.model.having("constant"))
         try:
             return self.example(constants, None)
         except (Undecided, ValueError):
@@ -138,19 +125,19 @@ class _SamplerTrial:
         """Importance sampling sees distant peaks, but only balance serves in many dimensions."""
         if example.values:
             try:
-                yield from self._weighed(example.sampler, example.state, example.values)
+                yield from self._by_importance(example.sampler, example.state, example.values)
                 return
             except Undecided as doubt:
                 yield Omission("the weights of distant peaks", str(doubt))
         else:
             yield Omission("the weights of distant peaks", "the test of balance takes short steps")
-        yield from self._balanced(example.sampler, example.state)
+        yield from self._by_balance(example.sampler, example.state)
 
-    def _weighed(self, sampler: Any, state: State, values: Values) -> list[Finding]:
+    def _by_importance(self, sampler: Any, state: State, values: Values) -> list[Finding]:
         """The last states of many chains are independent draws from the posterior."""
         model, found = self.model, []
         posterior = sample(JointDensity(model, model.draws, values), self.random, search=True)
-        last = self._run(sampler, state, chains=_WEIGHED_CHAINS, draws=1)
+        last = self._run(sampler, state, chains=_IMPORTANCE_CHAINS, draws=1)
         for v in model.having("latent"):
             drawn = boxed(v.symbol, last[v.name] if v.index else last[v.name][:, None])
             found += [*compare_draws(v.name, drawn, posterior.latents[v.symbol], posterior)]
@@ -159,22 +146,22 @@ class _SamplerTrial:
                 "the draws differ from importance sampling, which can miss part of a hierarchy; "
                 "compare chains from different starts"
             )
-        self.methods += [f"draws beside importance sampling, {_WEIGHED_CHAINS:,} chains"]
+        self.methods += [f"draws beside importance sampling, {_IMPORTANCE_CHAINS:,} chains"]
         return found
 
-    def _balanced(self, sampler: Any, state: State) -> list[Comparison]:
+    def _by_balance(self, sampler: Any, state: State) -> list[Comparison]:
         """Chains that are still on their way are out of balance, so they get a second, long run."""
-        affordable = _BALANCED_VALUES // (_BALANCED_CHAINS * state.row_count)
+        affordable = _BALANCE_VALUES // (_BALANCE_CHAINS * state.row_count)
         draws = min(max(affordable, 1), _MOST_DRAWS)
         for warmup in _WARMUPS:
-            drawn = self._run(sampler, state, chains=_BALANCED_CHAINS, draws=draws, warmup=warmup)
+            drawn = self._run(sampler, state, chains=_BALANCE_CHAINS, draws=draws, warmup=warmup)
             states = with_draws(state, drawn)
-            found = list(balance(states, _BALANCED_CHAINS, self.random))
+            found = list(balance(states, _BALANCE_CHAINS, self.random))
             if _all_agree(found):
                 break
             if name := first_extreme(states):
                 raise Undecided(f"the posterior of {name} reaches beyond what floats can hold")
-        self.methods += [f"balance of the draws under the raw density, {_BALANCED_CHAINS} chains"]
+        self.methods += [f"balance of the draws under the raw density, {_BALANCE_CHAINS} chains"]
         return found
 
     def _build(self, state: State) -> Any:

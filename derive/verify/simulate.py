@@ -42,8 +42,8 @@ def simulate(draw: Draw, values: Values, batch: Batch, random: Random) -> np.nda
 
 def _scalar_recipe(call: Call) -> Callable[..., Any] | None:
     """NumPy's own generator for a common family, which is far quicker than a grid."""
-    is_whole = call.family.builtin and call.lower is None and call.upper is None
-    return _SCALAR_RECIPES.get(call.family.name) if is_whole else None
+    is_uncut = call.family.builtin and call.lower is None and call.upper is None
+    return _SCALAR_RECIPES.get(call.family.name) if is_uncut else None
 
 
 def _first_parameters(call: Call, values: Values) -> list[Any]:
@@ -94,9 +94,8 @@ def _dirichlet(random: Random, batch: Batch, alpha: Any) -> Any:
     """A share that would round to 0 or 1, where it has no density, is the nearest float inside."""
     gammas = random.gamma(alpha, size=batch + alpha.shape[-2:])
     shares = gammas / gammas.sum(-2, keepdims=True)
-    return (
-        np.clip(shares, np.finfo(float).tiny, np.nextafter(1, 0)) if alpha.shape[-2] > 1 else shares
-    )
+    inside = np.clip(shares, np.finfo(float).tiny, np.nextafter(1, 0))
+    return inside if alpha.shape[-2] > 1 else shares
 
 
 def _multinomial(random: Random, batch: Batch, trials: Any, p: Any) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,6 +24,7 @@ class Trial:
         for draw in model.draws_of("latent"):
             if any(not call.family.normalised for call in draw.calls):
                 _require_reach(draw.variable.name, self.prior.posterior[draw.variable.name])
+        self._predictives: dict[tuple[Any, ...], Any] = {}  # kept, since each may need a table
         self.data = self.arguments(model.columns, known)
         self.fit = self.prior.update(**self.data)
         asked = {v: if_closed(self.fit.posterior.get, v.name) for v in model.having("latent")}
@@ -53,13 +53,8 @@ class Trial:
 
     def _predictive(self, draw: Draw, given: dict[str, Any]) -> Any:
         if len(self.model.having("observed")) == 1:
-            return if_closed(lambda: self.fit.predictive(**given))
+            return if_closed(self.fit.predictive, **given)
         return if_closed(self.fit.predictive(**given).get, draw.variable.name)
-
-    @cached_property
-    def _predictives(self) -> dict[tuple[Any, ...], Any]:
-        """Those that have been built, since one in no family has a costly table."""
-        return {}
 
     def derived(self, name: str, row: Values) -> Any:
         """The posterior of an abbreviation, or None if the class doesn't offer it."""
@@ -89,12 +84,12 @@ def log_probability(distribution: Any, x: Any) -> Any:
     return distribution.logpmf(x) if hasattr(distribution, "logpmf") else distribution.logpdf(x)
 
 
-def if_closed(ask: Callable[..., Any], *args: Any) -> Any:
+def if_closed(ask: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
     """What the class answers, or None if it says that this has no closed form."""
     try:
-        return ask(*args)
-    except ValueError as error:
-        if "no closed form" not in str(error):
+        return ask(*args, **keywords)
+    except (KeyError, ValueError) as error:
+        if "no closed form" not in str(error) and "has no derived posterior" not in str(error):
             raise
         return None
 

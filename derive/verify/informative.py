@@ -19,7 +19,7 @@ _CANDIDATES, _REPLICATES = 24, 100
 _GAIN, _LARGEST_GAIN = 3.0, 10.0  # in a row's log density: what is aimed at, and the most counted
 
 
-def telling_design(model: Model, constants: Given, random: Random, self_loops: bool) -> State:
+def informative_design(model: Model, constants: Given, random: Random, self_loops: bool) -> State:
     """The best of some invented designs. Raises ValueError if the priors can't be simulated."""
     designs = (
         find_design(model, constants, None, lambda _: None, random, self_loops)[0]
