@@ -11,9 +11,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Family", "ModelError", "NotConjugate", "derive", "gibbs", "variational"]
 
-_HOMES = {"derive": ".driver", "gibbs": ".driver", "Family": ".families.from_sympy"}
-_HOMES["variational"] = ".driver"
-_HOMES["_recompile"] = ".driver"  # pickles of compiled classes name it
+# Pickles of compiled classes name `_recompile`.
+_HOMES = dict.fromkeys(["derive", "gibbs", "variational", "_recompile"], ".driver")
+_HOMES["Family"] = ".families.from_sympy"
 
 
 def __getattr__(name: str) -> Any:

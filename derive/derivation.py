@@ -1,4 +1,4 @@
-"""What `derive` and `gibbs` return: the formulas, and every way to use them.
+"""What `derive`, `gibbs` and `variational` return: the formulas, and every way to use them.
 
 Each printer is imported where it is used: together they take longer to load than a derivation.
 """
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class Derivation:
-    """A model's closed form, or its full conditionals. Every formula is a sympy expression.
+    """A model's closed form, sampler or variational fit. Every formula is a sympy expression.
 
     Attributes:
         name: of the generated class.

@@ -183,10 +183,9 @@ def _read(source: Source) -> tuple[str, Path | None]:
     except UnicodeDecodeError:
         raise ModelError(f"{path} is not UTF-8 text: save it again with that encoding") from None
     except OSError as error:
-        exact = *catalogue.names(), *catalogue.indexed_names()
-        close = difflib.get_close_matches(
-            path.name, [*exact, *catalogue.sampler_names(), *catalogue.fit_names()], 1
-        )
+        names = [*catalogue.names(), *catalogue.indexed_names()]
+        names += [*catalogue.sampler_names(), *catalogue.fit_names()]
+        close = difflib.get_close_matches(path.name, names, 1)
         hint = f"did you mean {close[0]}?" if close else "`derive list` shows the catalogue"
         problem = f"{source!s} is not a model's text, a readable file ({error.strerror})"
         raise ModelError(f"{problem} or a name in the catalogue; {hint}") from None

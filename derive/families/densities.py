@@ -15,7 +15,7 @@ from ..algebra.logs import log_of, shift_gammas, split_logs
 from ..algebra.substitute import substitute
 from ..algebra.symbols import Known, all_symbols, by_name, symbols_of
 from ..records.distribution import Distribution
-from ..records.expressions import Definite, LogNormaliser, Part, Scalar, Total
+from ..records.expressions import Definite, LogNormaliser, Part, Scalar, Total, renamed
 from ..records.family import Domain, Family
 from ..records.ranges import POSITIVE, Range, range_of
 from ..records.references import written_reference
@@ -98,13 +98,9 @@ def unnamed(
     for symbol in by_name(all_symbols([expr, domain.lower, domain.upper])):
         if written_reference(symbol):  # a parameter needs a plain name
             name = "_".join(re.findall(r"\w+", symbol.name)) + "_" * (len(values) + 1)
-            plain = (
-                type(symbol)(name, *symbol.shape)
-                if symbol.is_Matrix
-                else sp.Symbol(name, **symbol.assumptions0)
-            )
+            plain = renamed(symbol, name)
             values[plain], expr = symbol, expr.xreplace({symbol: plain})
-            lower, upper = (end.xreplace({symbol: plain}) for end in (domain.lower, domain.upper))
+            lower, upper = (end.xreplace({symbol: plain}) for end in domain.ends)
             domain = replace(domain, lower=lower, upper=upper)
     held = symbols_of(expr) | symbols_of(domain.lower) | symbols_of(domain.upper)
     sizes = {size for symbol in held if symbol.is_Matrix for size in symbol.shape}

@@ -62,7 +62,7 @@ def _parameter_values(family: Family) -> list[dict[Expr, float]]:
     random = np.random.default_rng(1)
     decades = np.geomspace(0.45, 4, 2000)
     values = {param: scatter(domain, decades, random) for param, domain in family.params.items()}
-    lower, upper = (evaluate(end, values) for end in (family.support.lower, family.support.upper))
+    lower, upper = (evaluate(end, values) for end in family.support.ends)
     legal = np.broadcast_to(lower <= upper, decades.shape)
     for condition in family.conditions:
         legal = legal & holds(condition, values)
@@ -76,7 +76,7 @@ def _total(family: Family, point: dict[Expr, float]) -> _Total:
     def density(x: np.ndarray) -> np.ndarray:
         return evaluate_in_logs(family.density, point | {family.variable: x}) + np.zeros_like(x)
 
-    lower, upper = (evaluate(end, point) for end in (family.support.lower, family.support.upper))
+    lower, upper = (evaluate(end, point) for end in family.support.ends)
     if family.support.whole:
         return _sum(density, np.ceil(lower), np.floor(upper))
     return _integral(functools.partial(_on_real_line, density, lower, upper))

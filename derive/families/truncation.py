@@ -15,8 +15,9 @@ from ..algebra.symbols import Known, sign
 from ..algebra.terms import split
 from ..records.distribution import Distribution
 from ..records.family import Domain, Family
-from ..records.model import Call, Model
+from ..records.model import Call, Draw, Model
 from ..records.ranges import range_of
+from ..records.references import bases_in
 from .densities import own_log_density, ranges_in, support
 
 
@@ -75,3 +76,13 @@ def distribution_of(variable: Expr, call: Call, model: Model) -> Distribution:
         return dist
     known = {v.symbol: range_of(v.domain) for v in model.having("constant")}
     return truncated(dist, narrowed(support(dist), bounds, known))
+
+
+def support_of(draw: Draw, model: Model) -> Domain:
+    """The support of a draw from one family, at its arguments and after any truncation."""
+    return support(distribution_of(draw.symbol, draw.calls[0], model))
+
+
+def names_bounding(draw: Draw, model: Model) -> frozenset[Expr]:
+    """The names on which a draw's support depends. An improper prior has none."""
+    return bases_in(support_of(draw, model).ends if draw.calls else ())

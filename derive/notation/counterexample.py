@@ -34,21 +34,13 @@ def find_escape(
     `supports` are those of the latents' priors, whose bounds may hold other names.
     """
     held = {z: supports.get(base_of(z), Domain()) for z in _unknowns(expr) if z.is_Symbol}
-    ends = {
-        z: (d.lower, d.upper) for z, d in held.items() if sp.Tuple(d.lower, d.upper).free_symbols
-    }
+    ends = {z: d.ends for z, d in held.items() if sp.Tuple(d.lower, d.upper).free_symbols}
     equations = [r for r in given if isinstance(r, sp.Eq)]
     given = [relation for relation in given if not isinstance(relation, sp.Eq)]
-    unknowns = dict.fromkeys(
-        itertools.chain(
-            *map(_unknowns, (expr, *given, *equations, *itertools.chain(*ends.values())))
-        )
-    )
+    unknowns = _unknowns(sp.Tuple(expr, *given, *equations, *itertools.chain(*ends.values())))
     random = np.random.default_rng(0)
     decades = np.geomspace(0.5, 12, _TRIALS)
-    values = {}
-    for unknown in unknowns:
-        values[unknown] = scatter(_domain(unknown, domains), decades, random)
+    values = {each: scatter(_domain(each, domains), decades, random) for each in unknowns}
     for equation in equations:
         given += _satisfy(equation, values, domains)
     for latent, bounds in ends.items():

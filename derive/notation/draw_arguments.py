@@ -51,7 +51,7 @@ class Filled:
     def support(self) -> Domain:
         """The family's support at these arguments, before any truncation."""
         support = self.call.family.support
-        ends = (support.lower, support.upper)
+        ends = support.ends
         lower, upper = (substitute(self.call.node, end, self.values) for end in ends)
         return replace(support, lower=lower, upper=upper)
 

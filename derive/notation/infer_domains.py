@@ -135,9 +135,8 @@ class Domains:
         """Require a scalar to be in a domain, and pass that on to what it is made of."""
         symbol = expr.args[0] if isinstance(expr, Part) else expr
         if inner and written_reference(symbol) and base_of(symbol) in self.slots.observed:
-            slot = replace(
-                slot, closed=(slot.lower.is_finite, slot.upper.is_finite)
-            )  # a count may be 0
+            closed = slot.lower.is_finite, slot.upper.is_finite  # a count may be 0
+            slot = replace(slot, closed=closed)
         if not (inner and (self.slots.holds_latent(expr) or expr.has(Indicator))):
             self._demands.append((node, expr, slot))
         if base_of(symbol) in self.slots.priors:
@@ -160,7 +159,7 @@ class Domains:
                 if prior.lower.is_number and not all(r.doit() for r in slot.relations(prior.lower)):
                     raise node.error(f"{latent} must be {slot} here; move its Point inside that")
                 self._demand(node, prior.lower, slot)
-            for bound in (prior.lower, prior.upper):
+            for bound in prior.ends:
                 if not bound.is_number and not self.slots.holds_latent(bound):
                     self._demand(node, bound, Domain(slot.lower, slot.upper, (True, True)))
 
@@ -190,7 +189,7 @@ class Domains:
     def hull(self, support: Domain) -> Domain:
         """The narrowest domain with numeric bounds that is known to hold a support."""
         ends = []
-        for side, bound in enumerate((support.lower, support.upper)):
+        for side, bound in enumerate(support.ends):
             closed = support.closed[side]
             if not bound.is_number:
                 reach = value_range(bound, self._ranges())[side]

@@ -125,9 +125,8 @@ def _draws_of(use: Node, lines: Sequence[DrawStatement]) -> list[DrawStatement]:
     draws = [line for line in lines if line.target.text == use.text]
     for line in draws:
         axis = start_axis(line.target)
-        if axis is not None and start_row(line.target) in map(
-            whole_number, use.indices[axis : axis + 1]
-        ):
+        positions = () if axis is None else map(whole_number, use.indices[axis : axis + 1])
+        if start_row(line.target) in positions:
             return [line]
     return draws
 

@@ -54,10 +54,9 @@ def assign_roles(lines: list[DrawStatement], script: Script) -> dict[str, Name]:
     _index_rows([use for name in once for use in uses[name]], taken)
     for target, right in sides:
         check_letters(target, right)
-    rows = {letter for name in observed for letter in letters_on(drawn[name])}
-    rows |= letters - {letter for target in drawn.values() for letter in letters_on(target)}
-    in_draws = {use.text for line in lines for use in line.uses()}
     drawn_rows = {letter for name in observed for letter in letters_on(drawn[name])}
+    rows = drawn_rows | letters.difference(*map(letters_on, drawn.values()))
+    in_draws = {use.text for line in lines for use in line.uses()}
     names = {}
     for text, found in uses.items():
         if text in drawn:

@@ -198,12 +198,8 @@ class Sizes:
     def _blamed_for_codes(self, text: str) -> Node:
         """The vector whose length a label's codes have, or else the name itself."""
         root = self._shapes.root
-        vectors = (
-            t
-            for t in self._names
-            for a in self._shapes.own_axes(t)
-            if root(a) == root(codes_axis(text))
-        )
+        axis = root(codes_axis(text))
+        vectors = (name for name in self._names if axis in map(root, self._shapes.own_axes(name)))
         return self._names[next(vectors, text)].node
 
     def _new_size(self, axis: Hashable, is_length: bool) -> Expr:

@@ -138,11 +138,10 @@ def _with_noise(statement: ParsedStatement, script: Script, own: Collection[str]
 
 def _improper(draw: ParsedStatement) -> tuple[Node, list[Chain]] | None:
     """The kernel and the bounds of a family whose numbers make it improper."""
-    call, target = draw.value, draw.target
+    call, target = draw.value, drawn_name(draw.target)
     if len(call.args) != 2:
         return None
-    if target.kind != "name":
-        target = drawn_name(target)
+
     if all(arg.kind == "number" and not arg.text.strip("0.") for arg in call.args):
         text = _AT_ZERO.get(known_as(family_key(call.text)) or "")
         return _written(text, call, target) if text else None

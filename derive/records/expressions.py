@@ -6,6 +6,7 @@ The heads here are inert: they never evaluate, so a formula keeps the shape it w
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import sympy as sp
@@ -194,3 +195,10 @@ class Whitener(Array):
     @property
     def shape(self) -> tuple[Expr, Expr]:
         return self.args[0].shape
+
+
+def renamed(symbol: Expr, name: str, sizes: Mapping[Expr, Expr] | None = None) -> Expr:
+    """A plain symbol with the same sign or shape. `sizes` are put in place of those in a shape."""
+    if symbol.is_Matrix:
+        return type(symbol)(name, *(size.xreplace(sizes or {}) for size in symbol.shape))
+    return sp.Symbol(name, **symbol.assumptions0)

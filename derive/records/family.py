@@ -27,9 +27,13 @@ class Domain:
         return f"a whole number {interval}" if self.whole else interval
 
     @property
+    def ends(self) -> tuple[Expr, Expr]:
+        return self.lower, self.upper
+
+    @property
     def is_binary(self) -> bool:
         """Whether it is the whole numbers from 0 to 1."""
-        return self.whole and (self.lower, self.upper) == (0, 1)
+        return self.whole and self.ends == (0, 1)
 
     @property
     def is_switch(self) -> bool:
@@ -47,7 +51,7 @@ class Domain:
     def relations(self, value: Expr) -> list[sp.Rel]:
         """That a scalar is within the finite bounds, unevaluated."""
         signs = (">=" if self.closed[0] else ">", "<=" if self.closed[1] else "<")
-        ends = zip((self.lower, self.upper), signs, strict=True)
+        ends = zip(self.ends, signs, strict=True)
         return [sp.Rel(value, end, op, evaluate=False) for end, op in ends if not end.is_infinite]
 
     def edges(self, end: str) -> tuple[Expr, ...]:

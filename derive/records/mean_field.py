@@ -12,10 +12,9 @@ import sympy as sp
 from sympy import Expr
 
 from .distribution import Distribution
-from .expressions import RowSum
 from .model import Draw, Model, Variable
 from .moves import Coupling
-from .plates import Plate, Plates, letters_of
+from .plates import Plate, Plates, letters_of, summed_over
 from .quantities import Reduction, Update
 from .references import Indexed, Indexing
 from .solution import Solution
@@ -153,14 +152,6 @@ class MeanField(Solution):
         """The expected log joint density, plus the factors' entropies."""
         expected = (summed_over(term.plates, term.weight * term.value) for term in self.terms)
         return sp.Add(*expected, *(summed_over(f.plates, f.entropy) for f in self.factors))
-
-
-def summed_over(plates: Plates, value: Expr) -> Expr:
-    """The sum of a scalar over all the rows of some plates."""
-    for plate in reversed(plates):
-        lower = [plate.letter >= plate.first] * bool(plate.first)
-        value = RowSum(value, plate.letter, plate.size, *lower)
-    return value
 
 
 def new_row(observed: Draw, model: Model) -> list[Draw]:

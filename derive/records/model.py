@@ -10,10 +10,10 @@ from typing import Literal
 import sympy as sp
 from sympy import Expr
 
-from .expressions import Indicator
+from .expressions import Indicator, renamed
 from .family import Domain, Family
 from .plates import Plates, spelt
-from .references import Indexed, Indexing, bases_in, written_reference
+from .references import Indexed, Indexing, bases_in, bases_in_indices, written_reference
 
 Role = Literal["latent", "observed", "covariate", "constant"]
 
@@ -124,6 +124,11 @@ class Draw:
         return (*(part for call in self.calls for part in call.expressions), *kernel)
 
     @property
+    def sides(self) -> list[Expr]:
+        """Its left side, and the expressions on its right."""
+        return [self.symbol, *self.expressions]
+
+    @property
     def calls(self) -> tuple[Call, ...]:
         """The families that it calls: one, a mixture's several, or none."""
         if isinstance(self.source, MixturePrior):
@@ -196,11 +201,22 @@ class Model:
         plates = [v.plates for v in self.variables.values()] + [d.plates for d in self.draws]
         return tuple(dict.fromkeys(plates))
 
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        """Those on the right sides of all its draws."""
+        return tuple(expression for draw in self.draws for expression in draw.expressions)
+
+    @cached_property
+    def selectors(self) -> frozenset[Expr]:
+        """The names that stand in an index or a comparison, where no family's kernel has them."""
+        comparisons = sp.Tuple(*self.expressions).atoms(Indicator)
+        return bases_in_indices(self.expressions) | bases_in(comparisons)
+
     @cached_property
     def is_flat(self) -> bool:
         """Whether every name stands only at its own one letter, or none, and is seen whole."""
-        values = [value for draw in self.draws for value in draw.expressions]
-        values += [*(each.value for each in self.abbreviations.values()), *self.conditions]
+        values = [*self.expressions, *self.conditions]
+        values += [each.value for each in self.abbreviations.values()]
         symbols = {symbol for value in values for symbol in value.free_symbols}
         return not (
             self.comparisons
@@ -217,11 +233,7 @@ class Model:
         name = f"{seen.name}_new"
         while name in self.variables or name in self.abbreviations:
             name += "_"
-        return (
-            type(seen)(name, *seen.shape)
-            if seen.is_Matrix
-            else sp.Symbol(name, **seen.assumptions0)
-        )
+        return renamed(seen, name)
 
     @cached_property
     def whole(self) -> frozenset[Expr]:
@@ -244,6 +256,10 @@ class Model:
         used = set(self.symbols("observed")).union(*(draw.uses for draw in self.draws))
         used |= bases_in(comparison.relation for comparison in self.comparisons)
         return tuple(v for v in self.having("observed", "covariate") if v.symbol in used)
+
+    def draws_for(self, variable: Variable) -> tuple[Draw, ...]:
+        """The statement that draws a name, or for a chain the several that do."""
+        return tuple(draw for draw in self.draws if draw.variable == variable)
 
     def draws_of(self, role: Role) -> tuple[Draw, ...]:
         """The priors ("latent") or the likelihoods ("observed")."""

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy import Expr
 
+from .expressions import RowSum
+
 
 @dataclass(frozen=True)
 class Plate:
@@ -27,3 +29,11 @@ def letters_of(plates: Plates) -> tuple[sp.Symbol, ...]:
 def spelt(plates: Plates) -> str:
     """The letters as they stand between a name's brackets."""
     return ", ".join(plate.letter.name for plate in plates)
+
+
+def summed_over(plates: Plates, value: Expr) -> Expr:
+    """The sum of a scalar over all the rows of some plates."""
+    for plate in reversed(plates):
+        lower = [plate.letter >= plate.first] * bool(plate.first)
+        value = RowSum(value, plate.letter, plate.size, *lower)
+    return value

@@ -98,6 +98,12 @@ def bases_in(expressions: Iterable[sp.Basic]) -> frozenset[Expr]:
     return frozenset(map(base_of, uses_within(expressions)))
 
 
+def bases_in_indices(expressions: Iterable[sp.Basic]) -> frozenset[Expr]:
+    """As `bases_in`, but only those that stand within an index, as z does in mu[z[i]]."""
+    references = filter(None, map(written_reference, uses_within(expressions)))
+    return bases_in(index for reference in references for index in reference.indices)
+
+
 class Indexed(NamedTuple):
     """What it takes to index a name."""
 

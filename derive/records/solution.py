@@ -1,6 +1,6 @@
 """What the rules derive from a model. Code, LaTeX and text are all printed from these records.
 
-The exact posteriors are here, and a Gibbs sampler is in `moves`.
+The closed forms of flat models are here. See also `indexed_form`, `moves` and `mean_field`.
 """
 
 from __future__ import annotations

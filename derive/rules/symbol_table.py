@@ -54,6 +54,10 @@ class SymbolTable:
         """A table with the same names, which grows apart from this one."""
         return SymbolTable(**{key: copy.copy(value) for key, value in vars(self).items()})
 
+    def adopt(self, trial: SymbolTable) -> None:
+        """Take on all that a copy of this table has gained."""
+        vars(self).update(vars(trial))
+
     def fresh(self, *wishes: str, suffix: str = "") -> str:
         """The first of these names that is free, or else the first one, numbered."""
         numbered = (f"{wishes[0]}{k}" for k in itertools.count(2))

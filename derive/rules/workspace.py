@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from sympy import Expr
 
 from ..algebra.symbols import Targets, all_symbols, by_name
-from ..records.model import Improper, Model
+from ..records.family import Domain
+from ..records.model import Improper, Model, Variable
+from ..records.plates import Plates
 from ..records.quantities import Reduction, Update
 from ..records.ranges import Range
 from .symbol_table import SymbolTable
@@ -50,6 +52,16 @@ class Workspace:
         return replace(
             self, reductions=(*self.reductions, *reductions), updates=(*self.updates, *updates)
         )
+
+    def with_quantities(self, plates: Mapping[Expr, Plates], domain: Domain) -> Workspace:
+        """The setting in which these statistics and updates can be indexed, as constants can."""
+        named = {s.name: Variable(s.name, s, "constant", domain, own) for s, own in plates.items()}
+        return replace(self, model=replace(self.model, variables={**self.model.variables, **named}))
+
+    def sums_read_by(self, values: Iterable[Expr]) -> tuple[Reduction, ...]:
+        """The reductions whose statistics some formulas hold. The size of a plate needs none."""
+        read = all_symbols(values)
+        return tuple(r for r in self.reductions if read & r.statistics.keys() and not r.is_size)
 
     @property
     def known(self) -> dict[Expr, Range]:

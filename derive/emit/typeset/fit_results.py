@@ -10,7 +10,8 @@ from sympy import Expr
 
 from ...records.explanation import Approximation, Probability
 from ...records.expressions import DiagonalOf
-from ...records.mean_field import Factor, LabelFactor, MeanField, summed_over
+from ...records.mean_field import Factor, LabelFactor, MeanField
+from ...records.plates import summed_over
 from .expected import ExpectedLog
 from .paragraphs import Paragraph, evidence, posterior, predictive, short_sums
 from .statements import Line, defined, distributed, in_words

@@ -23,8 +23,9 @@ from ...records.family import Domain
 from ...records.ranges import POSITIVE
 from ..bounds import implied_by
 from ..kernels.bounded import condition_within, rounded_inwards
-from ..kernels.conditional import conditional_step, limits, open_requirements
+from ..kernels.conditional import Conditional, conditional_step, limits, open_requirements
 from ..kernels.discover import Discovery, discover
+from ..kernels.eliminate import Prior
 from ..kernels.match import MatchTarget
 from ..kernels.natural import by_quadrature
 from ..kernels.priors import PriorTerm
@@ -65,6 +66,11 @@ class Problem:
     outer: tuple[Expr, ...] = ()
     depth: int = 0
 
+    def support(self, latent: Expr) -> Domain:
+        """That of a latent's prior, before the data bound it."""
+        prior = self.priors[latent]
+        return prior if isinstance(prior, Domain) else prior.support
+
     def joint(self, latents: Iterable[Expr], expr: Expr, space: Workspace) -> Equation:
         """That `expr` is the log density of the data and these latents, or given those of them
         that have no prior yet. It holds only up to a constant if a prior is improper."""
@@ -72,11 +78,9 @@ class Problem:
         unknown: list[Expr] = []
         within: list[sp.Rel] = []
         for latent in latents:
-            prior = self.priors[latent]
-            (unknown if isinstance(prior, Domain) else known).append(latent)
-            support = _support(latent, self)
+            (unknown if isinstance(self.priors[latent], Domain) else known).append(latent)
             bounds = [bound for bound in self.bounds if bound.latent == latent]
-            within += limits(latent, narrowed(support, bounds, space.known))
+            within += limits(latent, narrowed(self.support(latent), bounds, space.known))
         left = Probability((*known, *self.data), tuple(unknown), log=True)
         return Equation(left, "=+" if space.improper else "=", expr, tuple(within))
 
@@ -144,13 +148,8 @@ def _in_order(progress: Progress, problem: Problem) -> list[Expr]:
     """
     order = list(progress.left)
     if bounded := {bound.latent for bound in problem.bounds}:
-        order.sort(key=lambda z: (_support(z, problem).whole, z not in bounded, z.name))
+        order.sort(key=lambda z: (problem.support(z).whole, z not in bounded, z.name))
     return sorted(order, key=lambda z: not _is_location(z, progress))
-
-
-def _support(latent: Expr, problem: Problem) -> Domain:
-    prior = problem.priors[latent]
-    return prior if isinstance(prior, Domain) else prior.support
 
 
 def _is_location(latent: Expr, progress: Progress) -> bool:
@@ -160,6 +159,7 @@ def _is_location(latent: Expr, progress: Progress) -> bool:
 
 
 def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
+    """Integrate out one latent, after finding it a prior if it has none."""
     left = tuple(other for other in progress.left if other != latent)
     space = replace(progress.space.trial(), latents=frozenset([*left, *problem.outer]))
     problem = replace(problem, bounds=[*problem.bounds, *progress.bounds])
@@ -185,27 +185,12 @@ def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
     for bound in implied:
         if space.improper and _is_range(bound.value, space):  # then there must be rows
             space.known[bound.value] = POSITIVE
-    if space.latents_in([domain.lower, domain.upper]):
+    if space.latents_in(domain.ends):
         space.known[domain.upper - domain.lower] = POSITIVE
     elif bounds and domain.lower != -sp.oo and domain.upper != sp.oo:
         requirements.append((sp.Le if domain.whole else sp.Lt)(domain.lower, domain.upper))
     target = MatchTarget(expr, latent, domain, space)
-    try:
-        result = condition_within(target, prior.prior, problem.depth)
-    except (
-        Obstacle
-    ):  # an improper prior has no family to stay in, so the last kernel will do as it is
-        is_last = progress.chain and not left and prior.prior.family is None
-        if not (is_last and (kernel := by_quadrature(target))):
-            raise
-        result = replace(
-            kernel, requirements=tuple(parameter_conditions(kernel.distribution, space))
-        )
-    if held := space.latents_in([domain.lower, domain.upper]):
-        link = replace(
-            result.distribution, given=space.latents_in([*result.distribution.given, *held])
-        )
-        result = replace(result, distribution=link)
+    result = _conditional(target, prior.prior, problem.depth, bool(progress.chain and not left))
     if result.precision is not None and (latent.is_Matrix or not problem.depth):
         _require_proportion(latent, result.precision, problem, space)
     remainder = collect_logs(result.remainder)
@@ -231,6 +216,23 @@ def _eliminate(latent: Expr, progress: Progress, problem: Problem) -> Progress:
         tuple(steps),
         (*progress.bounds, *implied),
     )
+
+
+def _conditional(target: MatchTarget, prior: Prior, depth: int, ends_chain: bool) -> Conditional:
+    """The target's distribution, which is also given the latents that bound it."""
+    space = target.space
+    try:
+        result = condition_within(target, prior, depth)
+    except Obstacle:
+        # An improper prior has no family to stay in, so the last kernel will do as it is.
+        if not (ends_chain and prior.family is None and (kernel := by_quadrature(target))):
+            raise
+        needs = parameter_conditions(kernel.distribution, space)
+        result = replace(kernel, requirements=tuple(needs))
+    if held := space.latents_in(target.support.ends):
+        given = space.latents_in([*result.distribution.given, *held])
+        result = replace(result, distribution=replace(result.distribution, given=given))
+    return result
 
 
 def _is_range(value: Expr, space: Workspace) -> bool:
@@ -268,5 +270,5 @@ def _may_fail(requirement: sp.Basic, space: Workspace) -> bool:
 def _require_proportion(latent: Expr, precision: Expr, problem: Problem, space: Workspace) -> None:
     """A precision that is a sum in another latent leaves a log of that sum, which no family has."""
     held = space.latents_in([precision])
-    if not all(_support(other, problem).whole for other in held):
+    if not all(problem.support(other).whole for other in held):
         raise Obstacle(held, sp.Tuple(log_det(precision)), "kernel", without=[latent])

@@ -62,7 +62,7 @@ def _of_two(
     """Put the quantity in the place of `first`, in which it is monotone; integrate out `second`."""
     pair = first, second
     supports = [densities.support(chain[latent]) for latent in pair]
-    if space.latents_in(end for each in supports for end in (each.lower, each.upper)):
+    if space.latents_in(end for each in supports for end in each.ends):
         return None
     others = {latent: dist for latent, dist in chain.items() if latent not in pair}
     joint = sp.Add(*(log_density(chain[latent], space) for latent in pair))

@@ -95,7 +95,6 @@ def _reweighted(
     if not space.improper:  # each component's steps have ended in its evidence
         for k, log in enumerate(logs):
             equations[k] = Equation(Probability(data, log=True, component=k + 1), "=", log)
-    if not space.improper:
         equations.append(Equation(Probability(data, log=True), "=", evidence))
     sentence = ("Each component's weight is multiplied by that component's evidence.",)
 

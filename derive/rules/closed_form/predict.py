@@ -157,7 +157,7 @@ def is_gaussian(dist: Distribution) -> bool:
 def _is_one_square(family: Family) -> bool:
     known = densities.ranges_in(family)
     own, support = family.variable, family.support
-    if support.whole or support.structure or (support.lower, support.upper) != (-sp.oo, sp.oo):
+    if support.whole or support.structure or support.ends != (-sp.oo, sp.oo):
         return False
     terms = split(densities.own_log_density(family), frozenset([own]), known)
     if not (found := find_squares(terms, own, frozenset(), known)):
@@ -178,7 +178,7 @@ def widest(domain: Domain, bounds: list[Bound], chain: Chain) -> Domain:
     for end, farthest in ("lower", -sp.oo), ("upper", sp.oo):
         if holds(getattr(domain, end), frozenset(chain)):  # a second latent, such as a width
             domain = replace(domain, **{end: farthest})
-    if (domain.lower, domain.upper) == (-sp.oo, sp.oo):
+    if domain.ends == (-sp.oo, sp.oo):
         domain = replace(domain, closed=(False, False))
     return domain
 

@@ -11,19 +11,15 @@ import sympy as sp
 from sympy import Expr
 
 from ...algebra.simplify import collect_logs
-from ...algebra.symbols import Targets, all_symbols, holds
+from ...algebra.symbols import Targets, all_symbols
 from ...algebra.terms import split
-from ...families import densities
-from ...families.truncation import Bound, distribution_of
+from ...families.truncation import Bound, names_bounding
 from ...records.collapsed import Block, BlockRows
 from ...records.explanation import Step
-from ...records.expressions import RowSum
 from ...records.model import Draw, Improper, Variable
 from ...records.plates import letters_of
-from ...records.ranges import POSITIVE
 from ...records.references import Indices, base_of, bases_in
 from ..closed_form.chain import Problem, Progress, eliminate_all
-from ..gibbs.conditionals import selects
 from ..gibbs.evaluated import finite_support
 from ..gibbs.exact import inline_term, with_plates
 from ..indexed.views import (
@@ -82,9 +78,9 @@ def integrate_out(
 ) -> FoundBlock:
     """The block of these latents given `every` other name, or an `Obstacle` if it has none."""
     model, own = earlier.model, frozenset(latent.symbol for latent in latents)
-    for latent in (latent for latent in latents if selects(latent, model)):
+    if selectors := [latent.symbol for latent in latents if latent.symbol in model.selectors]:
         cause = "it stands in an index or a comparison, where no family's kernel has it"
-        raise Obstacle([latent.symbol], None, cause)
+        raise Obstacle(selectors[:1], None, cause)
     others = frozenset(model.symbols("latent")) - own
     labels = {z for z in others if finite_support(model.variables[z.name], earlier)}
     space = replace(earlier.trial(), latents=own)
@@ -95,14 +91,13 @@ def integrate_out(
     shared: set[Expr] = set()
     opaque: set[Expr] = set()
     for view in _views(latents, space):
-        draw, sides = view.draw, [view.draw.symbol, *view.draw.expressions]
-        opaque |= _in_bounds(draw, space)
+        draw, sides = view.draw, view.draw.sides
+        opaque |= names_bounding(draw, model)
         if draw.variable.symbol in own:
             priors[draw.symbol] = _prior(view, space)
-        if draw.variable.symbol in own or view.key is None:
-            term, limits = (
-                (priors[draw.symbol].expr, []) if draw.symbol in own else inline_term(draw, space)
-            )
+        if view.key is None:
+            prior = priors.get(draw.symbol)
+            term, limits = (prior.expr, []) if prior else inline_term(draw, space)
             terms.append(term)
             shared |= bases_in(sides)
         else:
@@ -152,7 +147,7 @@ def _views(latents: tuple[Variable, ...], space: Workspace) -> Iterator[View]:
     for draw in statements_of(latents, space):
         first = next(latent for latent in latents if mentions(draw, latent, space))
         is_prior = draw.variable in latents
-        has_label = bool(labels & bases_in([draw.symbol, *draw.expressions]))
+        has_label = bool(labels & bases_in(draw.sides))
         [view] = views(draw, first, space)
         if not is_prior and view.key is None and (has_label or view.window != 1):
             view = keyed(draw, first, mentions(draw, first, space)[0], space)
@@ -180,25 +175,13 @@ def _require_proper(latents: tuple[Variable, ...], space: Workspace) -> None:
             raise Obstacle([draw.variable.symbol], None, cause)
 
 
-def _in_bounds(draw: Draw, space: Workspace) -> Targets:
-    """The names on which a statement's support depends."""
-    supports = (densities.support(distribution_of(draw.symbol, c, space.model)) for c in draw.calls)
-    return bases_in(end for support in supports for end in (support.lower, support.upper))
-
-
 @dataclass(frozen=True)
 class _MovingTable(Table):
     """Rows that are taken out and put back, so that their number is always a statistic."""
 
     @property
     def count(self) -> Expr:
-        method, values = ("count", ()) if self.into else ("sum", (sp.S.One,))
-        if not self.find(method, *values):
-            letters = "".join(map(str, letters_of(self.into))) or "all"
-            names = self.space.names
-            symbol = names.symbol(names.fresh(f"n_{letters}"), sp.S.One, POSITIVE)
-            self.add(method, {symbol: self.over_rows(RowSum, sp.S.One)}, *values)
-        return self.find(method, *values)[0]
+        return self.named_count(f"n_{self.letters or 'all'}", as_sum=not self.into)
 
 
 class _Summed(NamedTuple):
@@ -220,7 +203,7 @@ def _summed(
     draw: Draw, key: Indices, latent: Variable, moving: bool, earlier: Workspace
 ) -> tuple[_Summed, Workspace]:
     """If they can be, the statistics are free of the other latents that the rows share."""
-    sides = [draw.symbol, *draw.expressions]
+    sides = draw.sides
     columns = columns_in(sides, latent.plates, earlier)
     if moving:  # a row that is alone in its element still has to be taken out of it
         indexing, in_block = earlier.model.indexing, earlier.latents
@@ -242,9 +225,8 @@ def _summed(
         if moving and any(r.method == "counts" for r in table.reductions):
             _ = table.count  # the total of the counts, which a predictive divides by
         space = space.after(table.reductions)
-        values = sp.Tuple(gathered.log_likelihood, *(bound.value for bound in gathered.bounds))
-        read = (r for r in space.reductions if holds(values, frozenset(r.statistics)))
-        sums = table.reductions if moving else [r for r in read if not r.is_size]
+        values = gathered.log_likelihood, *(bound.value for bound in gathered.bounds)
+        sums = table.reductions if moving else space.sums_read_by(values)
         rows = BlockRows(draw.plates, key, tuple(sums), tuple(sides))
         hidden = bases_in([*(all_symbols(sides) - targets), *key])
         return _Summed(gathered.log_likelihood, gathered.bounds, rows, columns, hidden), space

@@ -11,7 +11,7 @@ from sympy import Expr
 from ...algebra.simplify import collect_logs
 from ...records.collapsed import Block, CollapsedLabels, Membership
 from ...records.explanation import Equation, Probability, Step
-from ...records.expressions import OneHot, RowSum
+from ...records.expressions import OneHot
 from ...records.model import Model, Variable
 from ...records.moves import Evaluated
 from ...records.plates import letters_of
@@ -22,13 +22,6 @@ def all_but(names: Iterable[Variable], model: Model) -> tuple[Expr, ...]:
     """The other latents, and the observed names."""
     gone = {variable.symbol for variable in names}
     return tuple(s for s in (*model.symbols("latent"), *model.symbols("observed")) if s not in gone)
-
-
-def over_elements(term: Expr, block: Block) -> Expr:
-    """The sum of a term over a block's elements."""
-    for plate in reversed(block.plates):
-        term = RowSum(term, plate.letter, plate.size)
-    return term
 
 
 def block_steps(

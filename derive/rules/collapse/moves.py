@@ -14,7 +14,6 @@ from sympy import Expr
 
 from ...algebra.simplify import collect_logs, log_terms
 from ...algebra.substitute import substitute
-from ...algebra.symbols import Targets
 from ...errors import ModelError
 from ...families import densities
 from ...records.collapsed import (
@@ -26,20 +25,19 @@ from ...records.collapsed import (
     Redrawn,
 )
 from ...records.explanation import Probability
-from ...records.expressions import RowSum
 from ...records.model import Draw, Model, Variable
 from ...records.moves import Evaluated, Sweep
-from ...records.plates import letters_of
+from ...records.plates import letters_of, summed_over
 from ...records.ranges import REAL
 from ...records.references import bases_in
 from ..gibbs.conditionals import full_conditionals
-from ..gibbs.evaluated import finite_support, log_kernel, over_values
-from ..gibbs.found import FoundMove, sums_read_by
+from ..gibbs.evaluated import finite_support, log_kernel, over_values, terms_with
+from ..gibbs.found import FoundMove
 from ..obstacle import NotCollapsible, Obstacle
 from ..statistics.table import Table
 from ..workspace import Workspace
 from .blocks import FoundBlock, integrate_out, partition, statements_of
-from .explained import all_but, label_conditional, label_steps, over_elements, parent_step
+from .explained import all_but, label_conditional, label_steps, parent_step
 from .predictives import in_counts
 
 
@@ -70,10 +68,8 @@ def _opening(latents: list[Variable], space: Workspace) -> Iterator[FoundMove]:
     for block, requirements, _, _ in found:
         first = block.reductions, block.updates, requirements
         for symbol, dist in reversed(list(block.chain.items())):
-            left, latent = (
-                Probability((symbol,), dist.given, every=every),
-                space.model.variables[symbol.name],
-            )
+            left = Probability((symbol,), dist.given, every=every)
+            latent = space.model.variables[symbol.name]
             yield FoundMove(Redrawn((latent,), *first, dist, conditional=left), steps, space)
             first, steps = ((), (), ()), ()
 
@@ -89,14 +85,10 @@ def _marginal_move(
     if not met:
         return None
     if not any(symbol in block.shared for block in met):
-        return (
-            _label_move(latent, met, others, every, space)
-            if finite_support(latent, space)
-            else None
-        )
-    if latent.plates or latent.domain.structure == "definite":
-        return None
-    if any(symbol in block.opaque for block in met):
+        is_label = finite_support(latent, space)
+        return _label_move(latent, met, others, every, space) if is_label else None
+    is_opaque = any(symbol in block.opaque for block in met)
+    if is_opaque or latent.plates or latent.domain.structure == "definite":
         return None
     return _parent_move(latent, met, others, every, space)
 
@@ -113,7 +105,7 @@ def _label_move(
     assert support
     memberships = tuple(_membership(latent, block, earlier) for block in blocks)
     alone, space = log_kernel(latent, others, earlier, enumerated=True)
-    sums = sums_read_by([alone], space)
+    sums = space.sums_read_by([alone])
     kernel = alone + sp.Add(*(_shown(each, space.model) for each in memberships))
     dist = over_values(latent, support, kernel, (*sums, *blocks[0].reductions), space)
     move = CollapsedLabels(
@@ -153,9 +145,8 @@ def _membership(latent: Variable, block: Block, space: Workspace) -> Membership:
 def _evidence(membership: Membership) -> Expr:
     """The terms of a block's log evidence that change with a label, for all its elements."""
     block = membership.block
-    return over_elements(
-        _terms_with(in_counts(block.log_evidence, block), membership.moving), block
-    )
+    terms = terms_with(in_counts(block.log_evidence, block), membership.moving)
+    return summed_over(block.plates, terms)
 
 
 def _shown(membership: Membership, model: Model) -> Expr:
@@ -163,11 +154,6 @@ def _shown(membership: Membership, model: Model) -> Expr:
     if membership.in_turn:
         return _evidence(membership)
     return membership.block.at_key(membership.own_terms, membership.rows[0], model.indexing)
-
-
-def _terms_with(log_density: Expr, names: Targets) -> Expr:
-    terms = (c * basis for basis, c in log_terms(log_density))
-    return sp.Add(*(term for term in terms if names & bases_in([term])))
 
 
 def _parent_move(
@@ -184,17 +170,15 @@ def _parent_move(
         evidence = block.log_evidence
         for update in reversed(block.updates):
             evidence = substitute(evidence, {update.symbol: update.value})
-        evidence = _terms_with(in_counts(collect_logs(evidence), block), frozenset([symbol]))
+        evidence = terms_with(in_counts(collect_logs(evidence), block), frozenset([symbol]))
         if not block.plates:
             kernel += evidence
             continue
         table = Table(block.plates, frozenset(), frozenset(), space)
-        name = space.names.fresh(f"log_m_{block.latents[0].name}")
-        total = space.names.symbol(name, evidence, REAL)
-        table.add("sum", {total: table.over_rows(RowSum, evidence)}, evidence)
-        kernel, space = kernel + total, space.after(table.reductions)
-    sums = sums_read_by([kernel], space)
-    sums = sums_read_by([kernel, *(value for each in sums for value in each.values)], space)
+        kernel += table.named_sum(f"log_m_{block.latents[0].name}", evidence, REAL)
+        space = space.after(table.reductions)
+    sums = space.sums_read_by([kernel])
+    sums = space.sums_read_by([kernel, *(value for each in sums for value in each.values)])
     move: Evaluated
     left = Probability((symbol,), every=tuple(name for name in every if name != symbol))
     if support:

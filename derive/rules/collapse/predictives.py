@@ -14,8 +14,8 @@ from ...families import densities
 from ...families.truncation import distribution_of
 from ...records.collapsed import Block, BlockRows
 from ...records.expressions import Indicator, OneHot, Part, Total
-from ...records.family import Domain
-from ...records.model import Draw, Variable
+from ...records.family import POSITIVE, Domain
+from ...records.model import Draw
 from ..closed_form.predict import log_average_density, predictive
 from ..gibbs.evaluated import picked
 from ..indexed.views import table_for
@@ -38,29 +38,16 @@ def with_predictive(rows: BlockRows, draw: Draw, block: Block, earlier: Workspac
         named = dist if dist.family.name else None
     else:
         log_row, bounds = row_term(draw, space)
-        term, support, named = (
-            log_average_density(log_row, block.chain, bounds, table),
-            Domain(),
-            None,
-        )
-    space = with_quantities(space, block)
+        term = log_average_density(log_row, block.chain, bounds, table)
+        support, named = Domain(), None
+    space = space.with_quantities(block.quantities, POSITIVE)
     if term.has(OneHot):
         term = in_counts(term, block)
     term = collect_logs(split_logs(picked(term, space), space.known))
     if not draw.symbol.is_Matrix and draw.variable.codes is None:
-        known = draw.variable.domain.lower, draw.variable.domain.upper
-        ends = (end for end in support.relations(draw.symbol) if end.rhs not in known)
+        ends = (r for r in support.relations(draw.symbol) if r.rhs not in draw.variable.domain.ends)
         term += sp.Add(*(sp.log(Indicator(end), evaluate=False) for end in ends))
     return replace(rows, log_predictive=term, predictive=named)
-
-
-def with_quantities(space: Workspace, block: Block) -> Workspace:
-    """A setting in which the block's statistics and updates can be indexed, as constants are."""
-    known = {
-        symbol.name: Variable(symbol.name, symbol, "constant", Domain(sp.S.Zero), plates)
-        for symbol, plates in block.quantities.items()
-    }
-    return replace(space, model=replace(space.model, variables={**space.model.variables, **known}))
 
 
 def in_counts(term: Expr, block: Block) -> Expr:
@@ -68,21 +55,12 @@ def in_counts(term: Expr, block: Block) -> Expr:
 
     A component then costs one look-up, and the total of the counts is the number of rows.
     """
-    counted = {
-        s: rows
-        for rows in block.rows
-        for r in rows.reductions
-        if r.method == "counts"
-        for s in r.statistics
-    }
-    vectors = {
-        u.symbol: u.value for u in block.updates if u.value.has(*counted) and u.symbol.is_Matrix
-    }
-    totals = {
-        Total(Part(counts), counts.rows): size
-        for counts, rows in counted.items()
-        for reduction in rows.reductions
-        if reduction.method == "count" or reduction.values == (1,)
-        for size in reduction.statistics
-    }
-    return substitute(term, vectors).xreplace(totals)
+    counted: list[Expr] = []
+    totals: dict[Expr, Expr] = {}
+    for rows in block.rows:
+        counts = [s for r in rows.reductions if r.method == "counts" for s in r.statistics]
+        sizes = (r for r in rows.reductions if r.method == "count" or r.values == (1,))
+        totals |= {Total(Part(c), c.rows): n for r in sizes for n in r.statistics for c in counts}
+        counted += counts
+    vectors = (u for u in block.updates if u.symbol.is_Matrix and u.value.has(*counted))
+    return substitute(term, {u.symbol: u.value for u in vectors}).xreplace(totals)

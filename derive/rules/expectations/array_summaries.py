@@ -22,8 +22,7 @@ def of_array(family: Family) -> Summary:
         return _of_shares(family, last)
     if family.first:  # the last parameter is then no multiple of the covariance
         first, values = family.first
-        own = {symbol: values[symbol.name] for symbol in first.params}
-        return Summary(*(e if e is None else e.xreplace(own) for e in of_array(first)))
+        return of_array(first).at({symbol: values[symbol.name] for symbol in first.params})
     if family.support.structure == "definite":
         return _of_definite(family)
     centre, *scales = (symbol for symbol in family.params if symbol.is_Matrix)
@@ -121,10 +120,7 @@ def _of_shares(family: Family, weights: Expr) -> Summary:
     summary = rule(
         densities.own_log_density(one), one.variable, one.support, densities.ranges_in(one)
     )
-    mean, variance, _ = (
-        substitute(each, {names[key]: own[key] for key in names}) if k < 2 else None
-        for k, each in enumerate(summary)
-    )
+    mean, variance = (substitute(each, {names[k]: own[k] for k in names}) for each in summary[:2])
     rate, spread = (
         sp.factor(each).xreplace({size: whole})
         for each in (mean / share, variance / (share * (size - share)))
@@ -140,8 +136,6 @@ def _of_shares(family: Family, weights: Expr) -> Summary:
 
 def _times(factor: Expr | None, matrix: Expr) -> Expr | None:
     """A multiple of a matrix, which has no meaning where the multiple is infinite."""
-    return (
-        None
-        if factor is None
-        else sp.MatMul(factor.xreplace({sp.oo: sp.nan}), matrix).doit(deep=False)
-    )
+    if factor is None:
+        return None
+    return sp.MatMul(factor.xreplace({sp.oo: sp.nan}), matrix).doit(deep=False)

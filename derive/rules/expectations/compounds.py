@@ -28,7 +28,7 @@ def of_predictive(
     if call.event is not None:
         return Summary()
     mean, variance, _ = summarise(distribution_of(dist.variable, call, model))
-    random = {v.symbol: v.name for role in ("latent", "observed") for v in model.having(role)}
+    random = {v.symbol: v.name for v in model.having("latent", "observed")}
 
     def average(expr: Expr) -> Expr | None:
         held = expr.free_symbols & random.keys()

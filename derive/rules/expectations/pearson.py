@@ -7,6 +7,7 @@ Counts obey the same with p(x + 1) / p(x) = A / B (Ord, 1967): E[g(x + 1) A(x) -
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import sympy as sp
@@ -26,6 +27,10 @@ class Summary(NamedTuple):
     mean: Expr | None = None
     variance: Expr | None = None
     mode: Expr | None = None
+
+    def at(self, values: Mapping[Expr, Expr]) -> Summary:
+        """The same formulas, with values in place of some symbols."""
+        return Summary(*(each if each is None else each.xreplace(values) for each in self))
 
 
 def of_density(log_kernel: Expr, x: Expr, support: Domain, known: Known) -> Summary:
@@ -60,7 +65,7 @@ def of_counts(log_kernel: Expr, x: Expr, support: Domain, known: Known) -> Summa
     if support.is_binary:
         p = sp.factor((A / (A + B)).subs(x, 0))
         return Summary(p, p * (1 - p), sp.Piecewise((1, p >= sp.S.Half), (0, True)))
-    lower, upper = support.lower, support.upper
+    lower, upper = support.ends
     if not lower.is_infinite and not _vanishes(B, x, lower - 1):  # so no term lies beyond an end
         A, B = A * (x - lower + 1), B * (x - lower + 1)
     if not upper.is_infinite and not _vanishes(A, x, upper):
@@ -152,7 +157,7 @@ def clipped_root(N: Expr, x: Expr, support: Domain, known: Known) -> Expr | None
 def _positive_root(N: Expr, D: Expr, x: Expr, support: Domain, known: Known) -> Expr | None:
     """The mode of a density on the positive numbers, if N is a quadratic with one root there."""
     quadratic = sp.Poly(N, x)
-    if quadratic.degree() != 2 or (support.lower, support.upper) != (0, sp.oo):
+    if quadratic.degree() != 2 or support.ends != (0, sp.oo):
         return None
     a, b, c = quadratic.all_coeffs()
     if not sp.Poly(D, x).is_monomial or (sign(a, known), sign(c, known)) != (1, -1):

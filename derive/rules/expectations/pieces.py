@@ -49,7 +49,7 @@ def of_truncated(dist: Distribution) -> Summary:
     known |= {value: POSITIVE for value in actual.values() if value.is_positive}
     found = _between(densities.own_log_density(dist.family).xreplace(actual), x, support, known)
     values = {actual[symbol]: dist.params[symbol.name] for symbol in dist.family.params}
-    return Summary(*(each if each is None else each.xreplace(values) for each in found))
+    return found.at(values)
 
 
 def _between(log_kernel: Expr, x: Expr, support: Domain, known: Known) -> Summary:

@@ -30,8 +30,7 @@ def summarise(dist: Distribution, solution: Solution | None = None) -> Summary:
     """
     if dist.untruncated:
         return of_truncated(dist)
-    values = densities.binding(dist)
-    found = Summary(*(each if each is None else each.xreplace(values) for each in _of(dist.family)))
+    found = _of(dist.family).at(densities.binding(dist))
     if solution and None in found[:2]:
         return _completed(found, of_predictive(dist, solution, summarise))
     return found

@@ -23,7 +23,7 @@ from ...algebra.symbols import symbols_of
 from ...algebra.terms import split
 from ...families import densities
 from ...records.distribution import Distribution
-from ...records.expressions import Definite, Each, Square, Total
+from ...records.expressions import Definite, Each, Square, Total, renamed
 from ...records.family import Family
 from ...records.model import Model
 from ...records.ranges import POSITIVE, value_range
@@ -33,7 +33,7 @@ from ..obstacle import Obstacle
 from ..workspace import Workspace
 from .averaging import average
 
-_TILT = sp.Symbol("?tilt", positive=True)
+TILT = sp.Symbol("?tilt", positive=True)
 NO_MODEL = Model("", "", "", {}, (), {}, (), (), ())
 
 
@@ -83,13 +83,8 @@ def _with_unknowns(family: Family, shape: tuple[Expr, Expr]) -> Distribution:
     own_shape = zip(m.shape(family.variable), shape, strict=True)
     sizes = {own: size for own, size in own_shape if own.is_Symbol}
 
-    def unknown(symbol: Expr, name: str) -> Expr:
-        if symbol.is_Matrix:
-            return type(symbol)(name, *(size.xreplace(sizes) for size in symbol.shape))
-        return sp.Symbol(name, **symbol.assumptions0)
-
-    params = {symbol.name: unknown(symbol, f"?own {symbol.name}") for symbol in family.params}
-    return Distribution(unknown(family.variable, "?variable"), family, params)
+    params = {s.name: renamed(s, f"?own {s.name}", sizes) for s in family.params}
+    return Distribution(renamed(family.variable, "?variable", sizes), family, params)
 
 
 @lru_cache(maxsize=1024)
@@ -114,16 +109,16 @@ def _cumulant(
     # A tilt towards smaller values keeps the integral finite, and the parameters' signs known.
     sense = 1 if value_range(scalar, space.known)[0] < 0 else -1
     target = MatchTarget(
-        log_density + sense * _TILT * scalar, dist.variable, densities.support(dist), space
+        log_density + sense * TILT * scalar, dist.variable, densities.support(dist), space
     )
     try:
         tilted = condition(target, Prior.of(dist))
         slope = tilted.remainder
         for _ in range(order):
-            slope = sense * derivative(slope, _TILT)
+            slope = sense * derivative(slope, TILT)
     except (Obstacle, NoDerivative):
         return None
-    slope = substitute(slope, {_TILT: m.ZERO})
+    slope = substitute(slope, {TILT: m.ZERO})
     if slope.has(sp.nan, sp.zoo, sp.oo, -sp.oo) or _is_on_an_edge(tilted.distribution):
         return None
     if direction is None:
@@ -202,7 +197,7 @@ def _is_on_an_edge(tilted: Distribution) -> bool:
     """Whether, with no tilt, a parameter is at an open end, where the constant has no slope."""
     named = tilted.base
     for symbol, domain in named.family.params.items():
-        value = substitute(named.params[symbol.name], {_TILT: m.ZERO})
+        value = substitute(named.params[symbol.name], {TILT: m.ZERO})
         if value == domain.lower and not domain.closed[0]:
             return True
     return not tilted.family.normalised

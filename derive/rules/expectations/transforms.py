@@ -25,9 +25,7 @@ from ..kernels.transform import change_variable, images, log_jacobian
 from ..obstacle import Obstacle
 from .information import in_own_symbols, workspace_of
 from .pearson import Summary, cases, clipped_root, is_positive, rate_of_fall
-from .tilting import MomentsOf
-
-_TILT = sp.Symbol("?tilt", positive=True)
+from .tilting import TILT, MomentsOf
 
 
 def by_tilting(family: Family) -> Summary:
@@ -84,9 +82,9 @@ def _by_cumulants(family: Family) -> Summary:
         mean = MomentsOf(in_own_symbols(family)).mean(family.variable)
     except Obstacle:
         return Summary()
-    if not (tilted := _tilted(family, _TILT * family.variable)):
+    if not (tilted := _tilted(family, TILT * family.variable)):
         return Summary(mean)
-    variance = tilted.remainder.replace(LogGamma, sp.loggamma).diff(_TILT, 2).subs(_TILT, 0)
+    variance = tilted.remainder.replace(LogGamma, sp.loggamma).diff(TILT, 2).subs(TILT, 0)
     is_formula = not variance.has(sp.Derivative, sp.nan, sp.zoo, sp.oo)
     return Summary(mean, sp.factor(variance) if is_formula else None)
 
@@ -123,8 +121,8 @@ def modes_by_image(family: Family) -> Iterator[Expr]:
             continue
         if sign(sp.factor(sp.LC(N, u)), known) == 1:
             inverse = isolate(image, u, x, known)
-            ends = (family.support.lower, family.support.upper)[:: sign(slope_of(image, x), known)]
-            back = dict(zip((values.lower, values.upper), ends, strict=True))
+            ends = family.support.ends[:: sign(slope_of(image, x), known)]
+            back = dict(zip(values.ends, ends, strict=True))
             peak = clipped_root(N, u, values, known)
             assert inverse is not None and peak is not None
             pairs = peak.args if isinstance(peak, sp.Piecewise) else [(peak, True)]

@@ -18,7 +18,6 @@ from ...records.references import bases_in
 from ..indexed.views import mentions
 from ..workspace import Workspace
 from .evaluated import entered_by, summed, terms_in
-from .found import sums_read_by
 from .whole_vector import is_used_whole
 
 _FEW = 16  # elements along an index whose size the model states
@@ -89,4 +88,4 @@ def _block(latents: tuple[Variable, ...], earlier: Workspace) -> tuple[Block, Wo
                 term, space = summed(term, draw, (), (), targets, space)
             terms.append(term)
     kernel = sp.Add(*terms)
-    return Block(latents, sums_read_by([kernel], space), kernel), space
+    return Block(latents, space.sums_read_by([kernel]), kernel), space

@@ -10,13 +10,11 @@ from sympy import Expr
 
 from ...algebra.terms import TooLong
 from ...errors import ModelError
-from ...families import densities
-from ...families.truncation import distribution_of
+from ...families.truncation import names_bounding
 from ...records.explanation import Step
-from ...records.expressions import Indicator
 from ...records.model import Call, Improper, Model, Variable
 from ...records.moves import Block, LabelChain, Move, Sweep
-from ...records.references import bases_in, uses_within, written_reference
+from ...records.references import bases_in
 from ..kernels.conditional import open_requirements
 from ..kernels.priors import prior_term
 from ..obstacle import Obstacle
@@ -101,25 +99,15 @@ def _move(latent: Variable, space: Workspace, together: bool = True) -> FoundMov
     if support := finite_support(latent, space):
         found = enumerated_move(latent, support, space)
         return as_chain(found) if together else found
-    if not selects(latent, space.model) and (together or not is_used_whole(latent, space)):
+    is_whole = is_used_whole(latent, space)
+    if latent.symbol not in space.model.selectors and (together or not is_whole):
         with suppress(Obstacle, TooLong):
-            return (whole_vector_move if is_used_whole(latent, space) else exact_move)(
-                latent, space
-            )
+            return whole_vector_move(latent, space) if is_whole else exact_move(latent, space)
     return sliced_move(latent, space)
 
 
 def _elementwise_move(latent: Variable, space: Workspace) -> FoundMove:
     return _move(latent, space, together=False)
-
-
-def selects(latent: Variable, model: Model) -> bool:
-    """Whether a latent stands in an index or a comparison, where no family's kernel has it."""
-    sides = [expression for draw in model.draws for expression in draw.expressions]
-    references = filter(None, map(written_reference, uses_within(sides)))
-    places = [index for reference in references for index in reference.indices]
-    places += [comparison for side in sides for comparison in side.atoms(Indicator)]
-    return latent.symbol in bases_in(places)
 
 
 def _log_factors(model: Model, derived: Workspace) -> Iterator[tuple[Expr, Expr]]:
@@ -145,12 +133,7 @@ def _sweep_order(model: Model, space: Workspace) -> list[Variable]:
     Latents that the data bound go first, since their starts may be out of bounds. Labels go last:
     a mixture's components are fitted to a random split before any can be left empty.
     """
-    supports = [
-        densities.support(distribution_of(draw.symbol, call, model))
-        for draw in model.draws_of("observed")
-        for call in draw.calls
-    ]
-    bounded = bases_in(end for each in supports for end in (each.lower, each.upper))
+    bounded = {name for draw in model.draws_of("observed") for name in names_bounding(draw, model)}
     compared = bases_in(comparison.relation for comparison in model.comparisons)
     bounded |= {v.symbol for v in model.having("latent") if v.plates and v.symbol in compared}
     latents = dict.fromkeys(draw.variable.name for draw in reversed(model.draws_of("latent")))

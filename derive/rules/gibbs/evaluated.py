@@ -15,13 +15,13 @@ from sympy import Expr
 
 from ...algebra.logs import logistic
 from ...algebra.simplify import collect_logs, log_terms
-from ...algebra.symbols import Targets, all_symbols, holds, symbols_of
+from ...algebra.symbols import Targets, all_symbols, symbols_of
 from ...algebra.terms import TooLong
 from ...families import BUILTIN, densities
-from ...families.truncation import distribution_of
+from ...families.truncation import support_of
 from ...records.distribution import Distribution
 from ...records.explanation import Equation, Probability, Step
-from ...records.expressions import Indicator, OneHot, Part, RowSum, Total
+from ...records.expressions import Indicator, OneHot, Part, Total
 from ...records.family import Domain
 from ...records.model import Draw, Improper, Variable
 from ...records.moves import Enumerated, Sliced
@@ -36,7 +36,7 @@ from ..obstacle import Obstacle
 from ..statistics.gather import gather
 from ..statistics.likelihood import row_term
 from ..workspace import Workspace
-from .found import FoundMove, statistics_step, sums_read_by
+from .found import FoundMove, statistics_step
 
 
 def finite_support(latent: Variable, space: Workspace) -> Domain | None:
@@ -46,10 +46,10 @@ def finite_support(latent: Variable, space: Workspace) -> Domain | None:
         return None
     if latent.codes is not None:
         return replace(domain, lower=sp.S.Zero, upper=latent.codes - 1, closed=(True, True))
-    [draw, *others] = [draw for draw in model.draws if draw.variable == latent]
+    [draw, *others] = model.draws_for(latent)
     if draw.calls and not others:
-        own = densities.support(distribution_of(latent.symbol, draw.calls[0], model))
-        held = all_symbols([own.lower, own.upper])
+        own = support_of(draw, model)
+        held = all_symbols(own.ends)
         fixed = held <= space.names.constants and not any(map(model.indexing.letters_in, held))
         domain = own if fixed else domain
     return None if domain.lower.is_infinite or domain.upper.is_infinite else domain
@@ -58,7 +58,7 @@ def finite_support(latent: Variable, space: Workspace) -> Domain | None:
 def enumerated_move(latent: Variable, support: Domain, earlier: Workspace) -> FoundMove:
     """The move of a latent that has these finitely many values."""
     kernel, space = log_kernel(latent, earlier.model.draws, earlier, enumerated=True)
-    sums, symbol = sums_read_by([kernel], space), latent.symbol
+    sums, symbol = space.sums_read_by([kernel]), latent.symbol
     dist = over_values(latent, support, kernel, sums, space)
     move = Enumerated(
         (latent,), sums, (), (), kernel, support, dist, couplings=couplings(latent, space)
@@ -75,7 +75,7 @@ def sliced_move(latent: Variable, earlier: Workspace) -> FoundMove:
         raise Obstacle([symbol], None, cause)
     kernel, space = log_kernel(latent, earlier.model.draws, earlier, enumerated=False)
     dist = densities.unnamed(kernel, symbol, latent.domain, space.known, normalised=False)
-    sums, tied = sums_read_by([kernel], space), couplings(latent, space)
+    sums, tied = space.sums_read_by([kernel]), couplings(latent, space)
     move = Sliced((latent,), sums, (), (), kernel, latent.domain, dist, couplings=tied)
     how = "slice sampling" + ", one component at a time" * symbol.is_Matrix
     sentence = "The terms in ", symbol, f" match no known family, so it is drawn by {how}."
@@ -128,23 +128,24 @@ def terms_in(draw: Draw, latents: Sequence[Variable], enumerated: bool, space: W
         expr = row_term(draw, nothing)[0]
         limits = {each for z in latents for each in _limits(draw, z, enumerated, space)}
         expr = picked(expr, space) + sp.Add(*limits)
-    targets = entered_by(latents, expr)
-    return sp.Add(*(c * basis for basis, c in log_terms(expr) if holds(c * basis, targets)))
+    return terms_with(expr, frozenset(latent.symbol for latent in latents))
+
+
+def terms_with(log_density: Expr, names: Targets) -> Expr:
+    """The terms that use any of these names, within an index too."""
+    terms = (c * basis for basis, c in log_terms(log_density))
+    return sp.Add(*(term for term in terms if names & bases_in([term])))
 
 
 def _limits(draw: Draw, latent: Variable, enumerated: bool, space: Workspace) -> list[Expr]:
     """0 within a row's support and -inf outside, for each end that domains don't see to."""
-    support = densities.support(distribution_of(draw.symbol, draw.calls[0], space.model))
+    support = support_of(draw, space.model)
     if draw.symbol.is_Matrix or draw.variable.codes is not None:
         return []
     kept = finite_support(latent, space) if enumerated and draw.symbol == latent.symbol else None
     known = kept or draw.variable.domain
-    relations = [
-        r for r in support.relations(draw.symbol) if r.rhs not in (known.lower, known.upper)
-    ]
-    if draw.calls[0].event is not None and any(
-        holds(r, entered_by([latent], r)) for r in relations
-    ):
+    relations = [r for r in support.relations(draw.symbol) if r.rhs not in known.ends]
+    if draw.calls[0].event is not None and latent.symbol in bases_in(relations):
         raise Obstacle([latent.symbol], None, f"it bounds {draw.variable.name}, which is censored")
     return [sp.log(Indicator(relation), evaluate=False) for relation in relations]
 
@@ -196,8 +197,7 @@ def _row_by_row(
     """A term's sum over the rows that any of the keys gives to an element. It holds the latent."""
     table = table_for([row], draw.plates, keys[0], into, space)
     table = replace(table, other_keys=keys[1:])
-    symbol = space.names.symbol(space.names.fresh(f"log_p_{draw.variable.name}"), row, REAL)
-    table.add("sum", {symbol: table.over_rows(RowSum, row)}, row)
+    symbol = table.named_sum(f"log_p_{draw.variable.name}", row, REAL)
     return symbol, space.after(table.reductions)
 
 

@@ -11,8 +11,7 @@ from sympy import Expr
 
 from ...algebra.logs import shift_gammas
 from ...algebra.symbols import Targets, all_symbols, by_name
-from ...families import densities
-from ...families.truncation import Bound, distribution_of, narrowed
+from ...families.truncation import Bound, narrowed, support_of
 from ...records.explanation import Probability
 from ...records.model import Draw, Improper, Variable
 from ...records.moves import Exact
@@ -37,7 +36,7 @@ from ..obstacle import Obstacle
 from ..statistics.gather import Gathered, gather
 from ..statistics.likelihood import row_term
 from ..workspace import Workspace
-from .found import FoundMove, statistics_step, sums_read_by
+from .found import FoundMove, statistics_step
 
 
 def exact_move(latent: Variable, earlier: Workspace) -> FoundMove:
@@ -71,7 +70,7 @@ def matched_move(
     dist = replace(dist, given=tuple(by_name(bases_in([expr]) & (latents - {base_of(symbol)}))))
     requirements = open_requirements(result.requirements)
     values = [*dist.params.values(), *requirements, *(update.value for update in result.updates)]
-    sums = sums_read_by(values, space)
+    sums = space.sums_read_by(values)
     updates = with_plates(result.updates, latent, sums, space)
     return FoundMove(Exact((latent,), sums, updates, requirements, dist), steps, space)
 
@@ -116,10 +115,8 @@ def inline_term(draw: Draw, space: Workspace) -> tuple[Expr, list[Bound]]:
 
 def _refuse_bounds(view: View, limits: list[Bound], latent: Variable, space: Workspace) -> None:
     """Bounds that hold for only some of the elements fit no one family."""
-    calls = view.draw.calls if view.draw.symbol == latent.symbol else ()
-    own = [densities.support(distribution_of(latent.symbol, c, space.model)) for c in calls]
-    whole = latent.domain.lower, latent.domain.upper
-    if limits or any((support.lower, support.upper) != whole for support in own):
+    is_prior = view.draw.symbol == latent.symbol and view.draw.calls
+    if limits or (is_prior and support_of(view.draw, space.model).ends != latent.domain.ends):
         raise Obstacle([latent.symbol], None, "its elements have different supports")
 
 
@@ -131,7 +128,7 @@ def sum_rows(
     Where that is cheap, the statistics hold no latent that those rows share, so that they serve
     the other conditionals too, and those of the data are computed once.
     """
-    model, sides = earlier.model, [e for draw in draws for e in (draw.symbol, *draw.expressions)]
+    model, sides = earlier.model, [side for draw in draws for side in draw.sides]
     latents = set(model.symbols("latent"))
     shared = all_symbols(sides) - columns_in(sides, latent.plates, earlier)
 
@@ -149,7 +146,7 @@ def sum_rows(
         stacks = [r for r in gathered.reductions if r.method == "factor"]
         costly = any(r.key or latents & bases_in(r.expressions) for r in stacks)
         # A mean and a scatter that change in every sweep take two passes, and a plain sum one.
-        read = sums_read_by([gathered.log_likelihood], space)
+        read = space.sums_read_by([gathered.log_likelihood])
         moments = [r for r in read if r.method == "moments" and not r.key]
         costly |= any(latents & bases_in(r.expressions) for r in moments)
         if model.is_flat or latent.symbol.is_Matrix or not costly:

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import sympy as sp
-
-from ...algebra.symbols import all_symbols
 from ...records.explanation import Equation, Step
 from ...records.model import Variable
 from ...records.moves import Move
@@ -21,12 +18,6 @@ class FoundMove(NamedTuple):
     move: Move
     steps: tuple[Step, ...]
     space: Workspace
-
-
-def sums_read_by(values: Iterable[sp.Basic], space: Workspace) -> tuple[Reduction, ...]:
-    """The reductions whose statistics some formulas hold. The size of a plate needs none."""
-    read = all_symbols(values)
-    return tuple(r for r in space.reductions if read & r.statistics.keys() and not r.is_size)
 
 
 def statistics_step(latent: Variable, reductions: Sequence[Reduction]) -> tuple[Step, ...]:

@@ -19,16 +19,18 @@ from ...algebra import matrices as m
 from ...algebra.squares import as_square, linear
 from ...algebra.symbols import all_symbols, by_name, holds
 from ...algebra.terms import TooLong, split
-from ...families import densities
-from ...families.truncation import distribution_of
+from ...families.truncation import support_of
 from ...records.expressions import Indicator
 from ...records.joint_gaussian import Residual, Term
-from ...records.model import Draw, Improper, Model, Variable
-from ...records.references import base_of, bases_in, uses_within, written_reference
-from ..kernels.priors import prior_term
+from ...records.model import Draw, Model, Variable
+from ...records.references import (
+    base_of,
+    bases_in,
+    bases_in_indices,
+)
 from ..obstacle import Obstacle
-from ..statistics.likelihood import row_term
 from ..workspace import Workspace
+from .exact import inline_term
 
 _MOST_SWITCHES = 4  # in two slopes, whose every setting is tried
 
@@ -65,13 +67,11 @@ def _is_unbounded(latent: Variable, model: Model) -> bool:
     domain = latent.domain
     if domain.whole or domain.structure or m.shape(latent.symbol)[1] != 1:
         return False
-    ends = [domain.lower, domain.upper]
+    ends = list(domain.ends)
     limits: list[sp.Basic] = [comparison.relation for comparison in model.comparisons]
     for draw in model.draws:
-        if draw.variable == latent or latent.symbol in draw.uses:
-            for call in draw.calls:
-                support = densities.support(distribution_of(draw.symbol, call, model))
-                (ends if draw.variable == latent else limits).extend([support.lower, support.upper])
+        if draw.calls and (draw.variable == latent or latent.symbol in draw.uses):
+            (ends if draw.variable == latent else limits).extend(support_of(draw, model).ends)
     return all(end.is_infinite for end in ends) and latent.symbol not in bases_in(limits)
 
 
@@ -153,23 +153,17 @@ class _Reader:
                 continue
             try:
                 if number not in self._kernels:
-                    self._kernels[number] = self._kernel(draw)
+                    self._kernels[number] = inline_term(draw, self._space)[0]
                 residuals = list(self._residuals(draw, self._kernels[number], symbols))
             except (Obstacle, TooLong):
                 return None
             found += [(draw, residual) for residual in residuals]
         return Group(latents, tuple(found))
 
-    def _kernel(self, draw: Draw) -> Expr:
-        if isinstance(draw.source, Improper):
-            return prior_term(draw, self._space).expr
-        return row_term(draw, self._space)[0]
-
     def _residuals(self, draw: Draw, kernel: Expr, latents: frozenset[Expr]) -> Iterator[Residual]:
         """The squares in one row's log density. Raises `Obstacle` if it has any other term."""
         known, refusal = self._space.known, Obstacle(by_name(latents), None, "not jointly linear")
-        references = filter(None, map(written_reference, uses_within([kernel])))
-        if latents & bases_in(index for reference in references for index in reference.indices):
+        if latents & bases_in_indices([kernel]):
             raise refusal
         uses = frozenset(s for s in all_symbols([kernel]) if base_of(s) in latents)
         for basis, coefficient in split(kernel, uses, known).bases.items():

@@ -7,12 +7,13 @@ from dataclasses import replace
 import sympy as sp
 
 from ...records.explanation import Step
+from ...records.expressions import renamed
 from ...records.model import Variable
 from ...records.moves import Enumerated, LabelChain
 from ...records.plates import letters_of
 from ..indexed.views import mentions, views
 from .evaluated import log_kernel, terms_in
-from .found import FoundMove, sums_read_by
+from .found import FoundMove
 
 
 def as_chain(found: FoundMove) -> FoundMove:
@@ -28,7 +29,7 @@ def as_chain(found: FoundMove) -> FoundMove:
     alone, space = log_kernel(latent, singles, space, enumerated=True)
     indexing, letters = space.model.indexing, letters_of(latent.plates)
     before = indexing.at(latent.symbol, (t - (t == letters[axis]) * 1 for t in letters))
-    previous = sp.Symbol(space.names.fresh(f"{latent.name}_before"), **before.assumptions0)
+    previous = renamed(before, space.names.fresh(f"{latent.name}_before"))
     pairs = []
     for view in (view for draw in links for view in views(draw, latent, space)):
         term = terms_in(view.draw, [latent], True, space)
@@ -38,7 +39,7 @@ def as_chain(found: FoundMove) -> FoundMove:
         **vars(replace(move, couplings=())),
         axis=axis,
         log_alone=alone,
-        sums=sums_read_by([alone], space),
+        sums=space.sums_read_by([alone]),
         previous=previous,
         log_pair=sp.Add(*pairs),
     )

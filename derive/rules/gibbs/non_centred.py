@@ -17,11 +17,14 @@ from ...records.expressions import Dot, Indicator
 from ...records.model import Call, Draw, Variable
 from ...records.moves import Block, Effects, Move, Sliced
 from ...records.plates import letters_of
-from ...records.references import base_of, bases_in, uses_within, written_reference
+from ...records.references import (
+    base_of,
+    bases_in,
+    bases_in_indices,
+)
 from ..indexed.views import mentions
 from ..workspace import Workspace
 from .evaluated import summed, terms_in
-from .found import sums_read_by
 from .whole_vector import is_used_whole
 
 
@@ -44,11 +47,13 @@ def non_centred_blocks(
 
 def _as_effects(latent: Variable, space: Workspace) -> Effects | None:
     """A latent's mean and standard deviation, if its prior's log density is a square in it."""
-    [draw, *others] = (draw for draw in space.model.draws if draw.variable == latent)
+    [draw, *others] = space.model.draws_for(latent)
     symbol, domain = latent.symbol, latent.domain
     if others or draw.part or not latent.plates or symbol.is_Matrix or domain.whole:
         return None
-    if not isinstance(draw.source, Call) or is_used_whole(latent, space) or _picks(latent, space):
+    if not isinstance(draw.source, Call) or is_used_whole(latent, space):
+        return None
+    if symbol in bases_in_indices(space.model.expressions):
         return None
     kernel = terms_in(draw, [latent], False, space)
     if not (domain.lower.is_infinite and domain.upper.is_infinite):
@@ -70,13 +75,6 @@ def _as_effects(latent: Variable, space: Workspace) -> Effects | None:
     return Effects(latent, mean.xreplace(back), (precision**-sp.S.Half).xreplace(back))
 
 
-def _picks(latent: Variable, space: Workspace) -> bool:
-    """Whether a latent stands within an index."""
-    uses = uses_within(each for draw in space.model.draws for each in draw.expressions)
-    references = filter(None, map(written_reference, uses))
-    return latent.symbol in bases_in(index for each in references for index in each.indices)
-
-
 def _block(
     parameters: tuple[Variable, ...], effects: Effects, earlier: Workspace
 ) -> tuple[Block, Workspace]:
@@ -91,7 +89,7 @@ def _block(
                 term, space = summed(term, draw, (), (), None, space)
             terms.append(term)
     kernel = sp.Add(*terms)
-    return Block(parameters, sums_read_by([kernel], space), kernel, effects, positive), space
+    return Block(parameters, space.sums_read_by([kernel]), kernel, effects, positive), space
 
 
 def _in_standardised(

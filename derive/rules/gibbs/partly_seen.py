@@ -140,7 +140,7 @@ def _is_better_drawn(draw: Draw, space: Workspace, find: MoveFinder) -> bool:
 def _is_leaf(variable: Variable, model: Model) -> bool:
     """Whether one statement draws all its rows, and nothing depends on them."""
     users = bases_in(comparison.relation for comparison in model.comparisons)
-    parts = (draw.part for draw in model.draws if draw.variable == variable)
+    parts = (draw.part for draw in model.draws_for(variable))
     return variable.symbol not in users.union(*(d.uses for d in model.draws)) and not any(parts)
 
 

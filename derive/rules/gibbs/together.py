@@ -47,7 +47,7 @@ def joint_move(
 
 def _is_improper(latent: Variable, model: Model) -> bool:
     """Whether its prior is only a kernel, or it is a chain with nothing said of its start."""
-    draws = [draw for draw in model.draws if draw.variable == latent]
+    draws = model.draws_for(latent)
     unstarted = all(any(plate.first for plate in draw.plates) for draw in draws)
     return unstarted or any(isinstance(draw.source, Improper) for draw in draws)
 

@@ -14,13 +14,13 @@ from sympy import Expr
 from ...algebra import matrices as m
 from ...algebra.components import each, part
 from ...algebra.squares import find_squares
-from ...algebra.symbols import holds, symbols_of
+from ...algebra.symbols import holds
 from ...algebra.terms import split
 from ...records.expressions import Diagonal, Dot, Each, Part
 from ...records.model import Draw, Variable
 from ...records.plates import letters_of
 from ...records.quantities import Reduction
-from ..indexed.views import mentions, rewritten, views
+from ..indexed.views import as_parts, mentions, rewritten, views
 from ..kernels.eliminate import Prior
 from ..kernels.priors import PriorTerm
 from ..obstacle import Obstacle
@@ -47,9 +47,8 @@ def whole_vector_move(latent: Variable, earlier: Workspace) -> FoundMove:
     for draw in space.model.draws:
         keys = mentions(draw, latent, space)
         if len(keys) > 1:
-            raise Obstacle(
-                [latent.symbol], None, f"{draw.variable.name} uses it at several indices"
-            )
+            cause = f"{draw.variable.name} uses it at several indices"
+            raise Obstacle([latent.symbol], None, cause)
         if keys and len(keys[0]) == len(latent.plates):
             by_element.append(_element_term(draw, latent, space))
             continue
@@ -72,9 +71,8 @@ def whole_vector_move(latent: Variable, earlier: Workspace) -> FoundMove:
 def _element_term(draw: Draw, latent: Variable, space: Workspace) -> Expr:
     [view] = views(draw, latent, space)
     if view.key is not None or view.window != 1:
-        raise Obstacle(
-            [latent.symbol], None, f"{draw.variable.name} uses only some of its elements"
-        )
+        cause = f"{draw.variable.name} uses only some of its elements"
+        raise Obstacle([latent.symbol], None, cause)
     return _term_without_bounds(view.draw, latent.symbol, space)
 
 
@@ -96,13 +94,9 @@ def _as_one_square(term: Expr, latent: Variable, vector: Expr, space: Workspace)
         raise Obstacle([latent.symbol], None, "its elements' own terms are not squares")
 
     def along_last(value: Expr) -> Expr:
-        parts = {}
-        for symbol in (s for s in symbols_of(value) if last.letter in indexing.letters_in(s)):
-            base, indices = indexing.reference(symbol)
-            if symbol.is_Matrix or indices[-1:] != (last.letter,) or last.letter in indices[:-1]:
-                raise Obstacle([latent.symbol], None, f"{symbol} is no vector along {last.letter}")
-            parts[symbol] = Part(indexing.at(base, indices[:-1]))
-        return each(value.xreplace(parts), last.size)
+        if not (parts := as_parts([value], last.letter, indexing)):
+            raise Obstacle([latent.symbol], None, f"{value} is no vector along {last.letter}")
+        return each(parts[0], last.size)
 
     total = []
     for slope, target, weight in found[0].pieces:
@@ -118,9 +112,7 @@ def _as_product(expr: Expr, vector: Expr) -> Expr:
 
     def moved(dot: Expr) -> Expr:
         other, held = sorted(dot.args, key=lambda side: holds(side, frozenset([vector])))
-        if not isinstance(held, Each) or holds(
-            scale := held.args[0] / Part(vector), frozenset([vector])
-        ):
+        if not isinstance(held, Each) or (scale := held.args[0] / Part(vector)).has(vector):
             return dot
         return Dot(Each(part(other) * scale, vector.rows), vector)
 

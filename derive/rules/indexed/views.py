@@ -15,11 +15,11 @@ import sympy as sp
 from sympy import Expr
 
 from ...algebra.symbols import Targets, all_symbols
-from ...records.expressions import Dot, Indicator, OneHot
+from ...records.expressions import Dot, Indicator, OneHot, Part
 from ...records.model import Call, Draw, Improper, Variable
 from ...records.moves import Coupling
 from ...records.plates import Plate, Plates, letters_of
-from ...records.references import Indices, base_of
+from ...records.references import Indexing, Indices, base_of
 from ..obstacle import Obstacle
 from ..statistics.table import Table
 from ..workspace import Workspace
@@ -46,7 +46,7 @@ def mentions(draw: Draw, latent: Variable, space: Workspace) -> tuple[Indices, .
 
     A mention that is too short is of the whole vector along the latent's last index.
     """
-    found = space.model.indexing.mentions([draw.symbol, *draw.expressions], latent.symbol)
+    found = space.model.indexing.mentions(draw.sides, latent.symbol)
     return tuple(dict.fromkeys(indices[: len(latent.plates)] for indices in found))
 
 
@@ -135,7 +135,7 @@ def _relettered(draw: Draw, letters: dict[Expr, Expr], plates: Plates, space: Wo
 def at_element(draw: Draw, latent: Variable, mention: Indices, space: Workspace) -> Draw:
     """The statement with the latent's own letters in place of one mention's indices."""
     indexing, own = space.model.indexing, letters_of(latent.plates)
-    uses = indexing.mentions([draw.symbol, *draw.expressions], latent.symbol)
+    uses = indexing.mentions(draw.sides, latent.symbol)
     values = {
         indexing.at(latent.symbol, use): indexing.at(latent.symbol, own + use[len(own) :])
         for use in uses
@@ -147,7 +147,7 @@ def at_element(draw: Draw, latent: Variable, mention: Indices, space: Workspace)
 def with_whole_vectors(draw: Draw, latent: Variable, space: Workspace) -> Draw:
     """A view's statement with each component of the latent as a product with a unit vector."""
     indexing, symbol, values = space.model.indexing, latent.symbol, {}
-    for use in indexing.mentions([draw.symbol, *draw.expressions], symbol):
+    for use in indexing.mentions(draw.sides, symbol):
         own, picked = use[: len(latent.plates)], use[len(latent.plates) :]
         if own != letters_of(latent.plates) or not picked:
             continue
@@ -156,6 +156,19 @@ def with_whole_vectors(draw: Draw, latent: Variable, space: Workspace) -> Draw:
         whole = Dot(row, symbol * column) if column else symbol.T * row
         values[indexing.at(symbol, use)] = Dot(row, symbol) if symbol.cols == 1 else whole
     return rewritten(draw, lambda e: e.xreplace(values), draw.plates) if values else draw
+
+
+def as_parts(values: list[Expr], letter: Expr, indexing: Indexing) -> list[Expr] | None:
+    """Scalars with each w[k] as a `Part` of the vector w, if the letter is only a last index."""
+    parts = {}
+    for symbol in all_symbols(values):
+        if letter in indexing.letters_in(symbol):
+            base, indices = indexing.reference(symbol)
+            in_others = letter in indexing.letters_in(sp.Tuple(*indices[:-1]))
+            if symbol.is_Matrix or indices[-1:] != (letter,) or in_others:
+                return None
+            parts[symbol] = Part(indexing.at(base, indices[:-1]))
+    return [value.xreplace(parts) for value in values]
 
 
 def rewritten(draw: Draw, rewrite: Callable[[Expr], Expr], plates: Plates) -> Draw:

@@ -60,7 +60,7 @@ def marginals_and_predictives(chain: Chain, space: Workspace) -> Integrals:
 
 def _predictive(draw: Draw, chain: Chain, space: Workspace) -> tuple[Distribution, Step]:
     row = distribution_of(draw.symbol, draw.calls[0], space.model)
-    sides = [draw.symbol, *draw.expressions]
+    sides = draw.sides
     path, names, own = _flat_path(sides, row, chain, space)
     written = replace(own, latents=frozenset(names.written(list(path))))
     table = observed_rows(sides, draw.plates, (), (), written)

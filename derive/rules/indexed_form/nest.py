@@ -25,11 +25,10 @@ from ...families import BUILTIN
 from ...families.truncation import Bound
 from ...records.distribution import Distribution
 from ...records.explanation import Equation, Probability, Step
-from ...records.expressions import RowSum
 from ...records.family import Domain
 from ...records.indexed_form import IndexedForm, Level
 from ...records.model import Draw, Improper, Model, Variable
-from ...records.plates import Plates, letters_of, spelt
+from ...records.plates import Plates, letters_of, spelt, summed_over
 from ...records.quantities import Reduction, Update
 from ...records.references import IndexedSymbol, Indices, Reference, base_of
 from ..closed_form.chain import Problem, Progress, eliminate_all
@@ -37,7 +36,6 @@ from ..gibbs.evaluated import picked
 from ..kernels.priors import prior_term
 from ..limits import check_size
 from ..obstacle import Obstacle
-from ..statistics.table import Table
 from ..workspace import Workspace
 from .integrals import marginals_and_predictives
 from .rows import count_misfits, sum_rows
@@ -46,7 +44,6 @@ from .structure import (
     as_statement,
     hypotheses_in,
     innermost,
-    knowing,
     require_plain_statements,
     seen_from,
     with_fixed_latents,
@@ -86,7 +83,8 @@ def solve_indexed(model: Model) -> IndexedForm:
             obstacle.without = [*work.chain, *obstacle.without]
             raise
     space = work.space
-    evidence = sp.Add(*(_over(lv.plates, lv.log_evidence, space) for lv in work.levels))
+    levels = (level for level in work.levels if level.log_evidence != 0)
+    evidence = sp.Add(*(summed_over(level.plates, level.log_evidence) for level in levels))
     if not space.improper:
         left = Probability((*hypotheses, *model.symbols("observed")), log=True)
         words = "Each integral leaves terms that hold no latent. Together they are the log evidence"
@@ -118,11 +116,6 @@ def _over_values(latent: Expr, values: Domain, space: Workspace) -> Distribution
     """A hypothesis's posterior, whose probabilities are its normalised weights."""
     name, length = space.names.fresh(f"p_{latent.name}"), values.upper - values.lower + 1
     return Distribution(latent, BUILTIN["Categorical"][0], {"p": sp.MatrixSymbol(name, length, 1)})
-
-
-def _over(plates: Plates, term: Expr, space: Workspace) -> Expr:
-    table = Table(plates, frozenset(), frozenset(), space)
-    return table.over_rows(RowSum, term) if term != 0 else term
 
 
 def _next_level(work: _Nesting) -> tuple[list[Variable], Tables]:
@@ -197,7 +190,7 @@ def _sum_tables(
     for (_, _, key), draws in tables.items():
         gathered, source = sum_rows(draws, key, plates, work.space), draws[0].variable
         named = {symbol: plates for r in gathered.reductions for symbol in r.statistics}
-        work.space = knowing(work.space.after(gathered.reductions), named)
+        work.space = work.space.after(gathered.reductions).with_quantities(named, Domain())
         is_data = source.role == "observed"
         (work.of_data if is_data else over_elements).extend(gathered.reductions)
         terms.append(gathered.log_likelihood)
@@ -218,7 +211,7 @@ def _with_update(update: Update, plates: Plates, space: Workspace) -> Workspace:
     """The setting with an update, which has those of a level's plates that its value varies on."""
     letters = space.model.indexing.letters_in(update.value)
     update = replace(update, plates=tuple(plate for plate in plates if plate.letter in letters))
-    return knowing(space.after(updates=[update]), {update.symbol: update.plates})
+    return space.after(updates=[update]).with_quantities({update.symbol: update.plates}, Domain())
 
 
 def _listed(plates: Plates) -> list[str | Expr]:

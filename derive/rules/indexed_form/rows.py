@@ -10,11 +10,11 @@ from sympy import Expr
 
 from ...algebra.symbols import all_symbols
 from ...families import densities
-from ...families.truncation import distribution_of
-from ...records.expressions import Indicator, RowSum
+from ...families.truncation import distribution_of, support_of
+from ...records.expressions import Indicator
 from ...records.family import Domain
 from ...records.model import Draw, Improper
-from ...records.plates import Plates, letters_of
+from ...records.plates import Plates
 from ...records.ranges import POSITIVE
 from ...records.references import Indices, base_of, bases_in
 from ..indexed.views import table_for
@@ -23,7 +23,8 @@ from ..statistics.gather import Gathered, gather
 from ..statistics.likelihood import row_term
 from ..statistics.table import Table
 from ..workspace import Workspace
-from .structure import support_of
+
+_OUTSIDE = (sp.Le, sp.Lt), (sp.Ge, sp.Gt)  # past the lower and the upper end, if open and if closed
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,7 @@ class ObservedRows(Table):
 
     @property
     def count(self) -> Expr:
-        if not self.find("count"):
-            wish = f"n_{''.join(map(str, letters_of(self.into)))}" if self.into else "N"
-            symbol = self.space.names.symbol(self.space.names.fresh(wish), sp.S.One, POSITIVE)
-            self.add("count", {symbol: self.over_rows(RowSum, sp.S.One)})
-        return self.find("count")[0]
+        return self.named_count(f"n_{self.letters}" if self.into else "N")
 
 
 def observed_rows(
@@ -53,7 +50,7 @@ def observed_rows(
 
 def sum_rows(draws: Sequence[Draw], key: Indices, into: Plates, space: Workspace) -> Gathered:
     """The terms of one element's rows, in statistics. The statements share their plates."""
-    sides = [e for draw in draws for e in (draw.symbol, *draw.expressions)]
+    sides = [side for draw in draws for side in draw.sides]
     latents = frozenset(s for s in all_symbols(sides) if base_of(s) in space.latents)
     inner, first = replace(space, latents=latents), draws[0]
     if isinstance(first.source, Improper):
@@ -89,19 +86,12 @@ def count_misfits(hypotheses: Mapping[Expr, Domain], space: Workspace) -> Gather
         if held := hypotheses.keys() & bases_in([*identities, *identities.values()]):
             raise Obstacle(held, None, f"it fixes the total of {draw.variable.name}")
         beyond = []
-        for end, closed, outside in zip(
-            (support.lower, support.upper),
-            support.closed,
-            ((sp.Le, sp.Lt), (sp.Ge, sp.Gt)),
-            strict=True,
-        ):
-            if not hypotheses.keys().isdisjoint(bases_in([end])) and not (
-                bases_in([end]) & space.latents
-            ):
+        for end, closed, outside in zip(support.ends, support.closed, _OUTSIDE, strict=True):
+            names = bases_in([end])
+            if names & hypotheses.keys() and not names & space.latents:
                 beyond.append(Indicator(outside[bool(closed)](row, end)))
         if beyond:
-            table, value = Table(draw.plates, frozenset(), frozenset(), space), sp.Add(*beyond)
-            counts.append(space.names.symbol(space.names.fresh("misfits"), value, POSITIVE))
-            table.add("sum", {counts[-1]: table.over_rows(RowSum, value)}, value)
+            table = Table(draw.plates, frozenset(), frozenset(), space)
+            counts.append(table.named_sum("misfits", sp.Add(*beyond), POSITIVE))
             reductions += table.reductions
     return Gathered(sp.Add(*counts), [], tuple(reductions))

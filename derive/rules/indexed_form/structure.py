@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import sympy as sp
 from sympy import Expr
 
 from ...algebra.symbols import all_symbols
-from ...families import densities
-from ...families.truncation import distribution_of
-from ...records.expressions import Indicator
+from ...families.truncation import support_of
 from ...records.family import Domain
 from ...records.model import Call, Draw, Improper, Model, Variable
 from ...records.plates import Plates, letters_of
@@ -19,16 +16,10 @@ from ...records.references import (
     Indices,
     base_of,
     bases_in,
-    uses_within,
-    written_reference,
 )
 from ..indexed.views import keyed, mentions, with_whole_vectors
 from ..obstacle import Obstacle
 from ..workspace import Workspace
-
-
-def support_of(draw: Draw, model: Model) -> Domain:
-    return densities.support(distribution_of(draw.symbol, draw.calls[0], model))
 
 
 def hypotheses_in(model: Model) -> dict[Expr, Domain]:
@@ -38,7 +29,7 @@ def hypotheses_in(model: Model) -> dict[Expr, Domain]:
         if draw.variable.plates or draw.symbol.is_Matrix or not isinstance(draw.source, Call):
             continue
         support = support_of(draw, model)
-        ends = support.lower, support.upper
+        ends = support.ends
         if support.whole and not any(end.is_infinite for end in ends) and bases_in(ends) <= fixed:
             found[draw.symbol] = support
     return found
@@ -53,7 +44,7 @@ def require_plain_statements(space: Workspace) -> None:
             cause = "in an indexed model, even a sampled one, its prior must be one family in full"
         elif draw.part or _uses_other_elements(draw):
             cause = "each of its elements depends on others, so none can be integrated out alone"
-        elif latent in space.latents and latent in _selectors(model):
+        elif latent in space.latents and latent in model.selectors:
             cause = (
                 "it stands in an index or a comparison, where only a latent with no index of its "
                 "own and finitely many values is summed out"
@@ -76,14 +67,6 @@ def _uses_other_elements(draw: Draw) -> bool:
     """Whether a prior holds its own latent, other than as the variable of an improper kernel."""
     own = {s for s in all_symbols(draw.expressions) if base_of(s) == draw.variable.symbol}
     return bool(own - {draw.symbol} if isinstance(draw.source, Improper) else own)
-
-
-def _selectors(model: Model) -> frozenset[Expr]:
-    """The names that stand in an index or a comparison."""
-    sides = [expression for draw in model.draws for expression in draw.expressions]
-    references = filter(None, map(written_reference, uses_within(sides)))
-    places = [index for reference in references for index in reference.indices]
-    return bases_in([*places, *(each for side in sides for each in side.atoms(Indicator))])
 
 
 def innermost(space: Workspace) -> Iterator[list[Variable]]:
@@ -146,9 +129,3 @@ def with_fixed_latents(level: Sequence[Variable], draw: Draw, space: Workspace) 
             continue
         raise Obstacle([base], None, cause)
     return draw
-
-
-def knowing(space: Workspace, plates: dict[Expr, Plates]) -> Workspace:
-    """The setting in which statistics and updates can be indexed, as the model's constants can."""
-    named = {s.name: Variable(s.name, s, "constant", Domain(), own) for s, own in plates.items()}
-    return replace(space, model=replace(space.model, variables={**space.model.variables, **named}))

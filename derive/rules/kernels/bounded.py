@@ -94,7 +94,7 @@ def rounded_inwards(bounds: list[Bound], space: Workspace) -> list[Bound]:
 
 def is_bounded(support: Domain, space: Workspace) -> bool:
     """Whether the data have a say in where a support ends."""
-    return not all_symbols([support.lower, support.upper]) <= space.names.constants
+    return not all_symbols(support.ends) <= space.names.constants
 
 
 def written_out(target: MatchTarget) -> MatchTarget:
@@ -156,7 +156,7 @@ def _as_it_stands(target: MatchTarget, depth: int) -> Conditional | None:
     if latent.is_Matrix or target.labels is not None:
         return None
     kernel, rest = kernel_and_rest(target)
-    ends = target.support.lower, target.support.upper
+    ends = target.support.ends
     given = tuple(other for other in space.latents_in([kernel, *ends]) if other != latent)
     nested = 1 + len(given) + kernel.has(LogNormaliser)
     if target.support.whole:  # nested sums are too slow unless they end

@@ -55,9 +55,7 @@ def conditional_step(target: MatchTarget, result: Conditional, of: Probability) 
         title = "Normalise the kernel"
         sentence[-1] = f" fit no named family, so their exponential is divided by its {total}"
     elif dist.image:
-        is_shift = not (dist.image[0] - latent).has(latent) or not (dist.image[0] + latent).has(
-            latent
-        )
+        is_shift = not all((dist.image[0] + z).has(latent) for z in (latent, -latent))
         sentence += [" in ", dist.image[0], *[", with its Jacobian"] * (not is_shift)]
     elif not dist.family.normalised:
         sentence += [f", normalised by its own {total} over the support"]

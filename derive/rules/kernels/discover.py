@@ -219,7 +219,7 @@ def _natural(target: MatchTarget, bounds: list[Bound]) -> Found:
 
 def _tail(functions: list[Expr], latent: Expr, domain: Domain) -> Expr | None:
     """One more function, if no coefficients of these would make the kernel decay at infinity."""
-    ends = domain.lower, domain.upper
+    ends = domain.ends
     flat = [end for end in ends if end.is_infinite and not _grows(functions, latent, end)]
     if not flat:
         return None

@@ -20,7 +20,7 @@ from ...algebra.symbols import Known, atoms_of, symbols_of
 from ...families import BUILTIN, densities
 from ...families.builtin import names_for
 from ...records.distribution import Distribution
-from ...records.expressions import OneHot
+from ...records.expressions import OneHot, renamed
 from ...records.family import Domain, Family
 from ...records.ranges import range_of, value_range
 from ..workspace import Workspace
@@ -61,16 +61,13 @@ class MatchTarget:
     @cached_property
     def labels(self) -> Expr | None:
         """How many labels there are, if the variable is one."""
-        return next(
-            (h.rows for h in atoms_of(self.expr, OneHot) if h.args[0] == self.variable), None
-        )
+        one_hots = atoms_of(self.expr, OneHot)
+        return next((each.rows for each in one_hots if each.args[0] == self.variable), None)
 
     @cached_property
     def has_squares(self) -> bool:
-        squares = (
-            power for power in atoms_of(self.expr, sp.Pow) if power.exp.is_Integer and power.exp > 1
-        )
-        return any(self.variable in symbols_of(square) for square in squares)
+        powers = (p for p in atoms_of(self.expr, sp.Pow) if p.exp.is_Integer and p.exp > 1)
+        return any(self.variable in symbols_of(power) for power in powers)
 
     @cached_property
     def centred(self) -> Kernel:
@@ -84,7 +81,7 @@ class MatchTarget:
         expr, domain, known = self.expr, self.support, self.space.known
         if self.labels is not None:
             expr = linearise_labels(expr, self.variable, known)
-        elif domain.whole and not self.variable.is_Matrix and domain.upper - domain.lower == 1:
+        elif domain.is_switch and not self.variable.is_Matrix:
             expr = linearise(expr, self.variable, domain.lower)
         return read_kernel(expr, self.variable, known, centred, self.space.latents)
 
@@ -143,7 +140,7 @@ def _sizes(family: Family, target: MatchTarget, truncating: bool) -> tuple[Equal
         return None
     low, high = range_of(own)
     if truncating:
-        lowest, highest = (value_range(e, target.space.known) for e in (theirs.lower, theirs.upper))
+        lowest, highest = (value_range(e, target.space.known) for e in theirs.ends)
         fixed = own.lower.is_number and own.upper.is_number
         return () if fixed and low <= lowest[0] and highest[1] <= high else None
     for end, other in (own.lower, theirs.lower), (own.upper, theirs.upper):
@@ -158,13 +155,9 @@ def _kind(variable: Expr, domain: Domain) -> tuple[object, ...]:
 
 @lru_cache(maxsize=512)
 def _pattern(family: Family, sizes: tuple[Equality, ...], centred: bool) -> Pattern:
-    def stand_in(symbol: Expr, name: str) -> Expr:
-        if symbol.is_Matrix:
-            return type(symbol)(name, *(size.xreplace(dict(sizes)) for size in symbol.shape))
-        return sp.Symbol(name, **symbol.assumptions0)
 
-    unknowns = {symbol.name: stand_in(symbol, f"?{symbol.name}") for symbol in family.params}
-    dist = Distribution(stand_in(family.variable, "?"), family, unknowns)
+    unknowns = {s.name: renamed(s, f"?{s.name}", dict(sizes)) for s in family.params}
+    dist = Distribution(renamed(family.variable, "?", dict(sizes)), family, unknowns)
     values = densities.binding(dist)
     known = {e.xreplace(values): r for e, r in densities.ranges_in(family).items()}
     expr = densities.own_log_density(family)
@@ -200,27 +193,18 @@ def _pairings(pattern: Kernel, kernel: Kernel) -> Iterator[list[Equality]]:
 
 
 def _solve(
-    equations: list[Equality],
-    pattern: Pattern,
-    target: MatchTarget,
-    truncating: bool,
+    equations: list[Equality], pattern: Pattern, target: MatchTarget, truncating: bool
 ) -> dict[str, Expr] | None:
     family, known = pattern.family, {**pattern.known, **target.space.known}
     if not truncating and not target.variable.is_Matrix:
-        ends = (
-            (pattern.support.lower, target.support.lower),
-            (pattern.support.upper, target.support.upper),
-        )
+        ends = zip(pattern.support.ends, target.support.ends, strict=True)
         equations = equations + [(own, other) for own, other in ends if own != other]
     if len(pattern.identities) != len(target.identities or {}):
         return None
     totals = zip(pattern.identities.values(), (target.identities or {}).values(), strict=True)
     # In a family that the engine made, the likelihood's constants stand for themselves.
-    fixed = (
-        frozenset()
-        if family.name
-        else target.space.names.constants - target.space.names.hyperparameters
-    )
+    names = target.space.names
+    fixed = frozenset() if family.name else names.constants - names.hyperparameters
     own_constants = [(pattern.unknowns[s.name], s) for s in family.params if s in fixed]
     unknowns = frozenset(pattern.unknowns.values())
     solution = solve([*own_constants, *equations, *totals], unknowns, known)
@@ -248,9 +232,8 @@ def _is_outside(value: Expr, domain: Domain, known: Known) -> bool:
 def foreign_features(target: MatchTarget, family: Family | None) -> list[Expr]:
     """The target's terms that this family lacks, for a message."""
     scalar = not target.variable.is_Matrix
-    features = (
-        target.expanded if scalar and not target.centred.squares else target.centred
-    ).features
+    kernel = target.expanded if scalar and not target.centred.squares else target.centred
+    features = kernel.features
     sizes = _sizes(family, replace(target, support=family.support), False) if family else None
     if family is None or sizes is None:
         return [feature.basis for feature in features]

@@ -58,9 +58,9 @@ class Updater:
         space = self.space
         if not space.naming or value == self.args.get(key) or _needs_no_name(value, space):
             return value
-        if (domain.lower, domain.upper) == (0, 1) and not value.is_Matrix and value.has(sp.exp):
+        if domain.ends == (0, 1) and not value.is_Matrix and value.has(sp.exp):
             return self._by_log_odds(value)
-        own, held = _apart(value, space)
+        own, held = apart(value, space)
         if _needs_no_name(own, space):
             return self._name_coefficients(key, value)
         values = range_of(domain) if self.checked else value_range(own, space.known)
@@ -206,7 +206,7 @@ def _lower_bounds(value: Expr, domain: Domain) -> Iterator[sp.Basic]:
             yield sp.true if base.is_positive else base > 0
 
 
-def _apart(value: Expr, space: Workspace) -> tuple[Expr, Expr]:
+def apart(value: Expr, space: Workspace) -> tuple[Expr, Expr]:
     """A value as (what is free of latents) * (what holds them)."""
     scalar, matrix = m.factored(value) if value.is_Matrix else (value, m.ONE)
     free, held = separate(scalar, space.latents)

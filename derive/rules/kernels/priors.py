@@ -36,7 +36,7 @@ def prior_term(draw: Draw, space: Workspace) -> PriorTerm:
     assert isinstance(source, Call)
     dist = distribution_of(draw.symbol, source, space.model)
     domain = densities.support(dist)
-    if held := space.latents_in([domain.lower, domain.upper]):
+    if held := space.latents_in(domain.ends):
         raise Obstacle(held, None, f"it bounds the prior of {variable.name}")
     if not variable.symbol.is_Matrix:
         space.known.update(densities.gaps(draw.symbol, domain))

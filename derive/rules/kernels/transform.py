@@ -60,7 +60,7 @@ def _ends(image: Expr, variable: Expr, domain: Domain, known: Known) -> tuple[in
     direction = sign(_slope(image, variable, known), known)
     if direction is None:
         return None
-    first, last = (domain.lower, domain.upper)[::direction]
+    first, last = domain.ends[::direction]
     if any(limit_at(image, variable, end).has(sp.nan) for end in (first, last)):
         return None
     lower, upper = value_at(image, variable, first, False), value_at(image, variable, last, True)

@@ -15,7 +15,7 @@ from sympy import Expr
 from ...algebra import matrices as m
 from ...algebra.matrices import ONE, ZERO
 from ...algebra.squares import as_square, open_words
-from ...algebra.symbols import by_name, holds, separate, sign, symbols_of
+from ...algebra.symbols import holds, separate, sign
 from ...algebra.terms import split
 from ...records.expressions import Definite, Dot, RowStack, RowSum, RowTotal, Whitener
 from ...records.ranges import POSITIVE, REAL
@@ -70,7 +70,7 @@ def gather_square(basis: Expr, coefficient: Expr, table: Table) -> Expr:
 
 def _obstacle(basis: Expr, table: Table) -> Obstacle:
     cause = "its rows' squares can't be stacked into one whose weight and design are apart"
-    return Obstacle(by_name(symbols_of(basis) & table.space.latents), basis, cause)
+    return Obstacle(table.space.latents_in([basis]), basis, cause)
 
 
 def _read_residual(residual: Expr, basis: Expr, table: Table) -> _Residual:
@@ -92,7 +92,7 @@ def _read_residual(residual: Expr, basis: Expr, table: Table) -> _Residual:
         parts.effects[ONE] = m.minus(parts.effects[ONE], offset)
     else:
         parts.response = m.plus(parts.response, offset)
-    if _is_upside_down(parts.response, table):
+    if _is_negated(parts.response, table):
         flipped = [
             {d: m.times(-ONE, e) for d, e in side.items()} for side in (parts.effects, parts.behind)
         ]
@@ -108,7 +108,7 @@ def _opened(dot: Expr, table: Table) -> Expr:
     return sp.Add(*(m.dot(row, m.times(c, *word)) for word, c in m.words(column).items()))
 
 
-def _is_upside_down(response: Expr, table: Table) -> bool:
+def _is_negated(response: Expr, table: Table) -> bool:
     """Whether a response reads better with its sign changed: as y - u[g], and not u[g] - y."""
     model, terms = table.space.model, list(m.words(response).items())
     if not model.is_flat:
@@ -129,11 +129,8 @@ def _add_effect(parts: _Residual, scalar: Expr, word: m.Word, basis: Expr, table
     with_data = [k for k, atom in enumerate(word) if holds(atom, data)]
     side, effect = parts.effects, word
     if with_data and holds(word[0], latents):
-        side, effect, design = (
-            parts.behind,
-            word[: with_data[0]],
-            m.times(design, *word[with_data[0] :]),
-        )
+        side, effect = parts.behind, word[: with_data[0]]
+        design = m.times(design, *word[with_data[0] :])
     elif with_data:
         effect, design = word[with_data[-1] + 1 :], m.times(design, *word[: with_data[-1] + 1])
     if holds(design, latents):

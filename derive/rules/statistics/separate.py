@@ -37,7 +37,7 @@ def separate_data(row: Expr, table: Table) -> Expr:
                 terms.append(pieces.whole)
                 break
         else:
-            raise Obstacle(by_name(symbols_of(tied) & latents), tied, "statistic")
+            raise Obstacle(table.space.latents_in([tied]), tied, "statistic")
     return sp.Add(*terms)
 
 

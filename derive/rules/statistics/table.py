@@ -13,7 +13,7 @@ from ...records.expressions import Indicator, RowSum
 from ...records.model import Model
 from ...records.plates import Plates, letters_of
 from ...records.quantities import Reduction
-from ...records.ranges import POSITIVE
+from ...records.ranges import POSITIVE, Range
 from ...records.references import Indices, base_of
 from ..workspace import Workspace
 
@@ -58,11 +58,27 @@ class Table:
         """The number of one element's rows. It is a statistic where the keys decide it."""
         if not self._conditions:
             return sp.Mul(*(plate.size - plate.first for plate in self._summed))
+        return self.named_count(f"n_{self.letters}")
+
+    @property
+    def letters(self) -> str:
+        """Those of an element, run together for use in a name."""
+        return "".join(map(str, letters_of(self.into)))
+
+    def named_count(self, wish: str, as_sum: bool = False) -> Expr:
+        """The statistic for the number of an element's rows, which is made the first time."""
+        if as_sum:
+            return (self.find("sum", sp.S.One) or [self.named_sum(wish, sp.S.One, POSITIVE)])[0]
         if not self.find("count"):
-            name = self.space.names.fresh(f"n_{''.join(map(str, letters_of(self.into)))}")
-            symbol = self.space.names.symbol(name, sp.S.One, POSITIVE)
+            symbol = self.space.names.symbol(self.space.names.fresh(wish), sp.S.One, POSITIVE)
             self.add("count", {symbol: self.over_rows(RowSum, sp.S.One)})
         return self.find("count")[0]
+
+    def named_sum(self, wish: str, value: Expr, values: Range) -> Expr:
+        """A new statistic with this range, for the sum of a scalar over an element's rows."""
+        symbol = self.space.names.symbol(self.space.names.fresh(wish), value, values)
+        self.add("sum", {symbol: self.over_rows(RowSum, value)}, value)
+        return symbol
 
     def over_rows(self, head: type, value: Expr) -> Expr:
         """A sum, or another of `RowSum`'s kin, over one element's rows."""

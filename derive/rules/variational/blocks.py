@@ -9,13 +9,13 @@ import sympy as sp
 from sympy import Expr
 
 from ...errors import ModelError
-from ...families import densities
-from ...families.truncation import distribution_of
-from ...records.expressions import Dot, OneHot
+from ...families.truncation import distribution_of, names_bounding
+from ...records.distribution import Distribution
+from ...records.expressions import Dot, OneHot, renamed
 from ...records.family import Domain
 from ...records.model import Call, Draw, Improper, Model, Variable
 from ...records.plates import Plates, letters_of
-from ...records.references import Indexing, Indices, bases_in
+from ...records.references import Indexing, Indices, bases_in, bases_in_indices
 from ..obstacle import Obstacle
 
 
@@ -38,14 +38,25 @@ class Block:
         symbol, name = latent.symbol, prefix + latent.name
         if latent.plates != self.plates:
             return sp.MatrixSymbol(name, latent.plates[-1].size, 1)
-        if symbol.is_Matrix:
-            return type(symbol)(name, *symbol.shape)
-        return sp.Symbol(name, **symbol.assumptions0)
+        return renamed(symbol, name)
 
     def written(self, indexing: Indexing, prefix: str = "") -> dict[Expr, Expr]:
         """For each of those plain symbols, the element as the model writes it."""
         letters = letters_of(self.plates)
         return {self.variable(v, prefix): indexing.at(v.symbol, letters) for v in self.latents}
+
+    def link_at(
+        self, link: Distribution, element: Indices, indexing: Indexing, prefix: str
+    ) -> Distribution:
+        """A distribution in the block's plain symbols, as that of one element in prefixed ones."""
+        plain = {self.variable(v): self.variable(v, prefix) for v in self.latents}
+        letters = dict(zip(letters_of(self.plates), element, strict=True))
+        params = {
+            key: indexing.substituted(value.xreplace(plain), letters)
+            for key, value in link.params.items()
+        }
+        given = tuple(plain[outer] for outer in link.given)
+        return Distribution(plain[link.variable], link.family, params, given)
 
     @property
     def indexed(self) -> Variable:
@@ -103,16 +114,15 @@ def blocks_of(model: Model, joint: Iterable[Sequence[str]]) -> tuple[Block, ...]
 
 
 def _alone(latent: Variable, model: Model) -> Block:
-    expressions = [expr for draw in model.draws for expr in draw.expressions]
-    uses = model.indexing.mentions(expressions, latent.symbol)
+    uses = model.indexing.mentions(model.expressions, latent.symbol)
     if latent.domain == Domain() and any(len(use) < len(latent.plates) for use in uses):
         return Block((latent,), latent.plates[:-1])
-    own = [draw for draw in model.draws if draw.variable == latent]
+    own = model.draws_for(latent)
     if all(map(is_categorical, own)):
         return Block((latent,), latent.plates, latent.codes)
     if latent.domain.is_binary and not any(map(_has_moving_support, own)):
         return Block((latent,), latent.plates, sp.Integer(2))
-    if latent.codes is not None or latent.symbol in bases_in(_indices_in(model)):
+    if latent.codes is not None or latent.symbol in bases_in_indices(model.expressions):
         cause = "it is used as an index, which only a Categorical or Bernoulli latent may be"
         raise Obstacle([latent.symbol], None, cause)
     return Block((latent,), latent.plates)
@@ -137,11 +147,6 @@ def _has_moving_support(draw: Draw) -> bool:
     return not (support.lower.is_number and support.upper.is_number)
 
 
-def _indices_in(model: Model) -> list[Expr]:
-    symbols = {s for draw in model.draws for expr in draw.expressions for s in expr.free_symbols}
-    return [index for symbol in symbols for index in model.indexing.reference(symbol).indices]
-
-
 def _refuse_statements(model: Model) -> None:
     latents = set(model.symbols("latent"))
     if not latents:
@@ -161,6 +166,5 @@ def _refuse_statements(model: Model) -> None:
         dist = distribution_of(draw.symbol, source, model)
         if symbol in latents and dist.untruncated:
             raise Obstacle([symbol], None, "it is truncated, and so in no named family")
-        support = densities.support(dist)
-        if held := sorted(bases_in([support.lower, support.upper]) & latents, key=str):
+        if held := sorted(names_bounding(draw, model) & latents, key=str):
             raise Obstacle(held, None, f"it bounds {draw.variable.name}")

@@ -11,22 +11,23 @@ from sympy import Expr
 
 from ...algebra import matrices as m
 from ...algebra.logs import shift_gammas
-from ...algebra.symbols import Targets, all_symbols, holds, separate, symbols_of
+from ...algebra.symbols import Targets, holds, symbols_of
 from ...algebra.terms import split
 from ...families import BUILTIN, densities
-from ...families.truncation import distribution_of
+from ...families.truncation import distribution_of, support_of
 from ...records.distribution import Distribution
 from ...records.expressions import RowSum
 from ...records.mean_field import Factor, LabelFactor
 from ...records.model import Variable
 from ...records.moves import Coupling
 from ...records.plates import letters_of
-from ...records.quantities import Reduction, Update
+from ...records.quantities import Update
 from ...records.ranges import REAL, value_range
 from ...records.references import Indices, bases_in
 from ..closed_form.chain import Problem, Progress, eliminate_all
 from ..indexed.views import may_meet
 from ..kernels.eliminate import Prior
+from ..kernels.naming import apart
 from ..kernels.priors import PriorTerm
 from ..obstacle import Obstacle
 from ..workspace import Workspace
@@ -64,17 +65,16 @@ def named_factor(
             value, weight, *members = seen.expressions
             at_own = (indexing.at(latent.symbol, own) for latent in block.latents)
             value = value.xreplace(dict(zip(members, at_own, strict=True)))
-            value = split(
-                value, frozenset(block.isolated(value, own, indexing)), space.known
-            ).varying
+            uses = frozenset(block.isolated(value, own, indexing))
+            value = split(value, uses, space.known).varying
             value = averager(value, block.isolated(value, own, indexing))
             term, after = summed(seen, value, weight, block.plates, space)
-            vars(space.names).update(vars(after.names))
+            space.names.adopt(after.names)
             terms.append(term)
             space = replace(space, reductions=after.reductions)
     expr = shift_gammas(sp.Add(*terms))
     chain, updates = _chain(block, expr, space)
-    sums = _read_by((update.value for update in updates), space)
+    sums = space.sums_read_by(update.value for update in updates)
     factor = Factor(block.latents, block.plates, sums, updates, chain, tied)
     after = earlier if tied else replace(earlier, reductions=space.reductions)
     return FoundFactor(factor, split(expr, targets, space.known).varying, after)
@@ -99,19 +99,17 @@ def label_factor(
                 terms.append(seen.window * weight * summand)
                 continue
             table = WeightedTable.for_rows(seen, summand, weight, probabilities.plates, space)
-            terms.append(names.symbol(names.fresh(f"L_{row.draw.variable.name}"), m.ONE, REAL))
-            table.add("sum", {terms[-1]: table.over_rows(RowSum, summand)}, summand)
+            terms.append(table.named_sum(f"L_{row.draw.variable.name}", summand, REAL))
             sums += table.reductions
     plates, r = probabilities.plates, probabilities.symbol
     log_weights = names.symbol(names.fresh(f"log_{r.name}_raw"), m.ONE, REAL)
     update = Update(log_weights, sp.Add(*terms), plates=plates)
     letter, size, own = plates[-1].letter, plates[-1].size, letters_of(block.plates)
-    if any(is_categorical(draw) for draw in space.model.draws if draw.variable == latent):
-        dist = Distribution(latent.symbol, BUILTIN["Categorical"][0], {"p": indexing.at(r, own)})
+    if any(map(is_categorical, space.model.draws_for(latent))):
+        family, p = "Categorical", indexing.at(r, own)
     else:
-        dist = Distribution(
-            latent.symbol, BUILTIN["Bernoulli"][0], {"p": indexing.at(r, (*own, 1))}
-        )
+        family, p = "Bernoulli", indexing.at(r, (*own, 1))
+    dist = Distribution(latent.symbol, BUILTIN[family][0], {"p": p})
     normalised = sp.exp(log_weights) / RowSum(sp.exp(log_weights), letter, size)
     return LabelFactor(
         block.latents,
@@ -146,18 +144,13 @@ def _refuse_couplings(block: Block, mentions: Iterable[tuple[Row, tuple[Indices,
             raise Obstacle(symbols, None, "labels may send two of its uses in a row to one element")
 
 
-def _read_by(values: Iterable[Expr], space: Workspace) -> tuple[Reduction, ...]:
-    read = all_symbols(values)
-    return tuple(r for r in space.reductions if not r.is_size and read & r.statistics.keys())
-
-
 def _chain(
     block: Block, expr: Expr, space: Workspace
 ) -> tuple[dict[str, Distribution], tuple[Update, ...]]:
     """Each latent's distribution given those after it, in parameters that all have names."""
     priors = {block.variable(latent): _prior(latent, block, space) for latent in block.latents}
     done = eliminate_all(Progress(expr, tuple(priors), space), Problem(priors, [], ()))
-    vars(space.names).update(vars(done.space.names))
+    space.names.adopt(done.space.names)
     chain, updates = {}, list(done.space.updates)
     for variable, dist in done.chain.items():
         if not dist.family.name:
@@ -176,12 +169,7 @@ def _named(stem: str, value: Expr, known: Targets, space: Workspace) -> tuple[Ex
     others = symbols_of(value) - known - space.latents
     if others <= space.names.constants and not any(map(space.model.indexing.letters_in, others)):
         return value, []
-    scalar, matrix = m.factored(value) if value.is_Matrix else (value, m.ONE)
-    free, held = separate(scalar, space.latents)
-    if holds(matrix, space.latents):
-        held = m.times(held, matrix)
-    else:
-        free = m.times(free, matrix)
+    free, held = apart(value, space)
     if holds(held, others):
         raise Obstacle(space.latents_in([held]), value, "a parameter mixes it with other factors")
     name = space.names.fresh(stem, suffix="_n")
@@ -191,7 +179,7 @@ def _named(stem: str, value: Expr, known: Targets, space: Workspace) -> tuple[Ex
 
 def _prior(latent: Variable, block: Block, space: Workspace) -> PriorTerm:
     """The family to try first, with those of the prior's arguments that no other factor enters."""
-    draw = next(draw for draw in reversed(space.model.draws) if draw.variable == latent)
+    *earlier, draw = space.model.draws_for(latent)
     if latent.plates != block.plates:
         return PriorTerm(sp.S.Zero, latent.domain, Prior())
     dist = distribution_of(latent.symbol, draw.calls[0], space.model)
@@ -202,11 +190,6 @@ def _prior(latent: Variable, block: Block, space: Workspace) -> PriorTerm:
 
     args = {key: value for key, value in dist.params.items() if is_own(value) and not draw.part}
     support = densities.support(dist)
-    siblings = [d for d in space.model.draws if d.variable == latent]
-    for other in siblings:
-        if (
-            densities.support(distribution_of(latent.symbol, other.calls[0], space.model))
-            != support
-        ):
-            raise Obstacle([latent.symbol], None, "its elements have different supports")
+    if any(support_of(other, space.model) != support for other in earlier):
+        raise Obstacle([latent.symbol], None, "its elements have different supports")
     return PriorTerm(sp.S.Zero, support, Prior(dist.family, args))

@@ -31,6 +31,7 @@ from ...records.expressions import (
     Part,
     Square,
     Total,
+    renamed,
 )
 from ...records.mean_field import ModelWithQuantities, Moment
 from ...records.model import Variable
@@ -48,6 +49,7 @@ from .diagonals import at_component
 Chain = Mapping[str, Distribution]
 
 _AVERAGED = "?"  # before a latent's name, for the element that is being averaged over
+_KEPT = "!"  # and for the element that is not
 
 
 @dataclass
@@ -66,7 +68,8 @@ class Averager:
     def __call__(self, expr: Expr, kept: Mapping[Expr, Expr] | None = None) -> Expr:
         """The expectation over every element but the one whose uses are the keys of `kept`."""
         indexing, kept = self.space.model.indexing, kept or {}
-        hidden = {s: _renamed(s, "!" + s.name) for v in kept.values() for s in _latents_in(v)}
+        plain = (value.args[1] if isinstance(value, Dot) else value for value in kept.values())
+        hidden = {symbol: renamed(symbol, _KEPT + symbol.name) for symbol in plain}
         expr = substitute(expr, {use: value.xreplace(hidden) for use, value in kept.items()})
         for block in self.blocks:
             for element in block.mentions([expr], indexing):
@@ -76,7 +79,7 @@ class Averager:
 
     def entropy(self, block: Block) -> Expr:
         """That of one element. A moment keeps its name there only if its value is long."""
-        values = self._as_averaged(block)
+        values = {block.variable(v): block.variable(v, _AVERAGED) for v in block.latents}
         expr = sp.Add(*(log_density(link, self.space) for link in self.chains[block].values()))
         own = letters_of(block.plates)
         return -collect_logs(self._over_element(expr.xreplace(values), block, own, by_value=True))
@@ -106,19 +109,10 @@ class Averager:
             expr = average(expr, variable, moments, self.space.known)
         return expr
 
-    def _as_averaged(self, block: Block) -> dict[Expr, Expr]:
-        return {block.variable(v): block.variable(v, _AVERAGED) for v in block.latents}
-
     def _link(self, block: Block, latent: Variable, element: Indices) -> Distribution:
         """A latent's distribution at one element."""
-        link, values = self.chains[block][latent.name], self._as_averaged(block)
-        letters = dict(zip(letters_of(block.plates), element, strict=True))
-        params = {
-            key: self.space.model.indexing.substituted(value.xreplace(values), letters)
-            for key, value in link.params.items()
-        }
-        given = tuple(values[outer] for outer in link.given)
-        return Distribution(values[link.variable], link.family, params, given)
+        link = self.chains[block][latent.name]
+        return block.link_at(link, element, self.space.model.indexing, _AVERAGED)
 
     def _named(
         self, block: Block, latent: Variable, feature: Expr, kind: str, element: Indices
@@ -159,7 +153,7 @@ class Averager:
             return expr
         body, indexing = body / units[0], self.space.model.indexing
         vectors = [each.args[0] for each in body.atoms(Part)]
-        if body.has(Total) or not all(v.is_symbol and v.name[0] != "!" for v in vectors):
+        if body.has(Total) or not all(v.is_symbol and v.name[0] != _KEPT for v in vectors):
             return expr
         return at_component(body, units[0].args[0].args[0], indexing)
 
@@ -210,17 +204,6 @@ class _Element:
         if chain and (self.by_value or chain[self.latent.name].given):
             return self.averager._link(self.block, self.latent, self.element)
         return None
-
-
-def _latents_in(value: Expr) -> list[Expr]:
-    """The plain symbol in what `Block.isolated` gives for a use."""
-    return [value.args[1] if isinstance(value, Dot) else value]
-
-
-def _renamed(symbol: Expr, name: str) -> Expr:
-    if symbol.is_Matrix:
-        return type(symbol)(name, *symbol.shape)
-    return sp.Symbol(name, **symbol.assumptions0)
 
 
 def _stem(feature: Expr, variable: Expr) -> str:

@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from sympy import Expr
+
 from ...algebra.substitute import substitute
 from ...algebra.terms import TooLong
 from ...families.truncation import distribution_of
 from ...records.distribution import Distribution
 from ...records.mean_field import new_row
 from ...records.model import Draw
-from ...records.plates import letters_of
 from ..closed_form.predict import predictive
 from ..obstacle import Obstacle
 from ..statistics.table import Table
@@ -46,14 +47,13 @@ def predictives(
 
 def _predictive(draw: Draw, chains: Mapping[Block, Chain], earlier: Workspace) -> Distribution:
     space, indexing = earlier.trial(), earlier.model.indexing
-    row, links = distribution_of(draw.symbol, draw.calls[0], space.model), {}
+    row = distribution_of(draw.symbol, draw.calls[0], space.model)
+    links: dict[Expr, Distribution] = {}
     for block, chain in chains.items():
         elements = block.mentions(list(row.params.values()), indexing)
         if len(elements) > 1 or any(len(each) < len(block.plates) for each in elements):
             raise Obstacle([], None, "a row uses several elements of one latent")
         for element in elements:
-            plain = {block.variable(v): block.variable(v, "?") for v in block.latents}
-            letters = dict(zip(letters_of(block.plates), element, strict=True))
             params = {
                 key: substitute(value, block.isolated(value, element, indexing, "?"))
                 for key, value in row.params.items()
@@ -61,14 +61,8 @@ def _predictive(draw: Draw, chains: Mapping[Block, Chain], earlier: Workspace) -
             row = replace(row, params=params)
             for latent in block.latents:
                 space.known[block.variable(latent, "?")] = space.known[latent.symbol]
-            for link in chain.values():
-                params = {
-                    key: indexing.substituted(value.xreplace(plain), letters)
-                    for key, value in link.params.items()
-                }
-                given = tuple(plain[outer] for outer in link.given)
-                variable = plain[link.variable]
-                links[variable] = Distribution(variable, link.family, params, given)
+            at_element = (block.link_at(link, element, indexing, "?") for link in chain.values())
+            links |= {link.variable: link for link in at_element}
     space = replace(space, latents=frozenset(links), naming=False)
     table = Table(draw.plates, frozenset([draw.symbol]), frozenset(), space)
     return predictive(row, links, (), table)[0]

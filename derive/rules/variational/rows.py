@@ -6,7 +6,7 @@ weight is the probability r[i, k] that z[i] is k. After that no row holds a labe
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -91,9 +91,8 @@ def seen_by(
 ) -> Seen:
     """The expressions in the letters of the latent, one of whose elements the row uses."""
     source = Improper(sp.Tuple(*expressions))
-    view = view_of(
-        replace(row.draw, source=source, part=(sp.S.One, row.plates)), latent, element, space
-    )
+    statement = replace(row.draw, source=source, part=(sp.S.One, row.plates))
+    view = view_of(statement, latent, element, space)
     return Seen(view.draw.expressions[0].args, view.draw.plates, view.key, view.window)
 
 
@@ -137,7 +136,7 @@ class Labels:
             plates = (*plates, self._over(size, plates))
             values = [plates[-1].letter]
         for value in values:
-            case = rewritten(draw, partial(_with_value, indexing, {label: value}), plates)
+            case = rewritten(draw, partial(indexing.substituted, values={label: value}), plates)
             choice = Choice(probabilities.symbol, indexing.reference(label).indices, value)
             yield from self._expanded(original, case, (*choices, choice))
 
@@ -174,10 +173,6 @@ class Labels:
                 return Plate(plate.letter, size)
         self._plates.append(Plate(sp.Symbol(self._space.names.fresh(*"klmjuv")), size))
         return self._plates[-1]
-
-
-def _with_value(indexing: Indexing, values: Mapping[Expr, Expr], expr: Expr) -> Expr:
-    return indexing.substituted(expr, values)
 
 
 def _equal(one: Expr, other: Expr) -> Expr:

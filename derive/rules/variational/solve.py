@@ -46,11 +46,12 @@ def mean_field(model: Model, joint: Iterable[Sequence[str]] = ()) -> MeanField:
     parameters: dict[Expr, Indexed] = {}
     for _ in range(_MOST_PASSES):
         attempt = _Pass(model, blocks, chains, parameters)
-        found = {block: attempt.factors[block] for block in blocks if len(block.latents) > 1}
-        if chains == {block: factor.chain for block, factor in found.items()}:
+        joint_factors = {b: attempt.factors[b] for b in blocks if len(b.latents) > 1}
+        before, chains = chains, {block: factor.chain for block, factor in joint_factors.items()}
+        if chains == before:
             return attempt.solution()
-        chains = {block: factor.chain for block, factor in found.items()}
-        parameters = {u.symbol: Indexed(u.plates) for f in found.values() for u in f.updates}
+        updates = (update for factor in joint_factors.values() for update in factor.updates)
+        parameters = {update.symbol: Indexed(update.plates) for update in updates}
     latents = [latent.symbol for block in chains for latent in block.latents]
     raise Obstacle(latents, None, "the joint factors' forms depend on one another")
 
@@ -75,11 +76,9 @@ class _Pass:
         self.factors: dict[Block, Factor] = {}
         self.log_densities: dict[Block, Expr] = {}
         for block in named:
-            factor, self.log_densities[block], space = named_factor(
-                block, self.rows, self.averager, space
-            )
-            self.factors[block] = factor
-            self._declare(factor.updates)
+            found = named_factor(block, self.rows, self.averager, space)
+            self.factors[block], self.log_densities[block], space = found
+            self._declare(found.factor.updates)
         self._with_sums = space
 
     def solution(self) -> MeanField:
@@ -87,9 +86,9 @@ class _Pass:
         averager, indexing = self.averager, self.model.indexing
         averager.chains |= {block: factor.chain for block, factor in self.factors.items()}
         values = {row: collect_logs(averager(row.log_density)) for row in self.rows}
-        densities = {row: self._density(row, value) for row, value in values.items() if row.choices}
-        densities = {row: update for row, update in densities.items() if update}
-        values |= {row: update.symbol for row, update in densities.items() if update}
+        with_labels = (row for row in self.rows if row.choices)
+        densities = {row: u for row in with_labels if (u := self._density(row, values[row]))}
+        values |= {row: update.symbol for row, update in densities.items()}
         entropies = {block: averager.entropy(block) for block in self.factors}
         factors = [
             self._finished(block, entropies[block])
@@ -97,7 +96,7 @@ class _Pass:
             else self._label(block, values)
             for block in self.blocks
         ]
-        shared = tuple(filter(None, densities.values()))
+        shared = tuple(densities.values())
         reductions = {tuple(r.statistics): r for factor in factors for r in factor.reductions}
         sums = tuple(r for factor in factors if not factor.couplings for r in factor.reductions)
         terms = [

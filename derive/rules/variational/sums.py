@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sympy as sp
@@ -12,24 +12,21 @@ from sympy import Expr
 from ...algebra import matrices as m
 from ...algebra.components import each
 from ...algebra.squares import as_square, linear
-from ...algebra.symbols import Targets, all_symbols, holds, separate, symbols_of
+from ...algebra.symbols import Targets, holds, separate, symbols_of
 from ...algebra.terms import join, split
 from ...records.expressions import (
     Definite,
     Diagonal,
     Dot,
     OneHot,
-    Part,
     RowStack,
-    RowSum,
     RowTotal,
     Square,
 )
 from ...records.plates import Plates, letters_of
 from ...records.quantities import Reduction
-from ...records.ranges import POSITIVE
-from ...records.references import Indexing, base_of, bases_in
-from ..indexed.views import table_for
+from ...records.references import base_of, bases_in
+from ..indexed.views import as_parts, table_for
 from ..obstacle import Obstacle
 from ..statistics.gather import gather
 from ..statistics.table import Table
@@ -48,18 +45,13 @@ class WeightedTable(Table):
         cls, seen: Seen, value: Expr, weight: Expr, into: Plates, space: Workspace
     ) -> WeightedTable:
         table = table_for([value, weight], seen.plates, seen.key or (), into, space)
-        return cls(**{f.name: getattr(table, f.name) for f in fields(Table)}, weight=weight)
+        return cls(**vars(table), weight=weight)
 
     @property
     def count(self) -> Expr:
         if self.weight == 1:
             return super().count
-        if not self.find("sum", sp.S.One):
-            names = self.space.names
-            name = names.fresh("_".join(["N", *map(str, letters_of(self.into))][:2]))
-            symbol = names.symbol(name, sp.S.One, POSITIVE)
-            self.add("sum", {symbol: self.over_rows(RowSum, sp.S.One)}, sp.S.One)
-        return self.find("sum", sp.S.One)[0]
+        return self.named_count(f"N_{self.into[0].letter}" if self.into else "N", as_sum=True)
 
     def over_rows(self, head: type, value: Expr) -> Expr:
         if isinstance(value, OneHot) and (total := self._of_probabilities(*value.args)) is not None:
@@ -73,7 +65,7 @@ class WeightedTable(Table):
         others = tuple(plate for plate in self.plates if plate.letter != letter)
         if others == self.plates or letter in indexing.letters_in(sp.Tuple(*self.key)):
             return None
-        parts = _as_parts([self.weight], letter, indexing)
+        parts = as_parts([self.weight], letter, indexing)
         rows = replace(self, plates=others, weight=sp.S.One)
         return rows.over_rows(RowTotal, each(parts[0], size)) if parts else None
 
@@ -173,10 +165,8 @@ def _over_components(row: Expr, table: WeightedTable) -> Expr | None:
     if len(vectors) != 1:
         return None
     [vector], component = vectors, sp.Symbol("?component", real=True)
-    row, target = (
-        row.xreplace({Dot(OneHot(letter, size), vector): component}),
-        frozenset([component]),
-    )
+    row = row.xreplace({Dot(OneHot(letter, size), vector): component})
+    target = frozenset([component])
     bases, rest = split(row, target, space.known)
     terms, indexing = [], space.model.indexing
     if holds(row, frozenset([vector])) or letter in indexing.letters_in(rest):
@@ -189,27 +179,10 @@ def _over_components(row: Expr, table: WeightedTable) -> Expr | None:
         slope, offset = line
         varying = frozenset(s for s in symbols_of(row) if letter in indexing.letters_in(s))
         common, weight = separate(sp.factor_terms(coefficient * slope**2), varying)
-        parts = _as_parts([weight, offset / slope], letter, indexing)
+        parts = as_parts([weight, offset / slope], letter, indexing)
         if parts is None:
             return None
         centre = sp.ZeroMatrix(size, 1) if offset == 0 else each(parts[1], size)
         matrix = m.ONE if weight == 1 else Diagonal(each(parts[0], size))
         terms.append(common * m.square(m.plus(vector, centre), matrix))
     return sp.Add(*terms, size * rest)
-
-
-def _as_parts(values: list[Expr], letter: Expr, indexing: Indexing) -> list[Expr] | None:
-    """Scalars that depend on a letter as components of vectors, if it is always the last index."""
-    parts = {}
-    for symbol in all_symbols(values):
-        if letter in indexing.letters_in(symbol):
-            base, indices = indexing.reference(symbol)
-            others = sp.Tuple(*indices[:-1])
-            if (
-                symbol.is_Matrix
-                or indices[-1:] != (letter,)
-                or letter in indexing.letters_in(others)
-            ):
-                return None
-            parts[symbol] = Part(indexing.at(base, indices[:-1]))
-    return [value.xreplace(parts) for value in values]
