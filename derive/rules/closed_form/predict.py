@@ -23,6 +23,7 @@ from ...families import densities
 from ...families.truncation import Bound, narrowed
 from ...records.distribution import Distribution
 from ...records.explanation import Equation, Probability, Step
+from ...records.expressions import LogNormaliser
 from ...records.family import Domain, Family
 from ..bounds import bounds_on_latents, implied_by, value_at, with_common_terms
 from ..kernels import complete
@@ -125,8 +126,8 @@ def predictive(
         z: limits(z, narrowed(densities.support(link), _on(z, bounds), space.known))
         for z, link in chain.items()
     }
-    if dist.family.name and dist.family.normalised:  # the same, as its family writes it
-        expr = collect_logs(densities.log_kernel(dist, space.known))
+    if dist.family.name and dist.family.normalised and not expr.has(LogNormaliser):
+        expr = collect_logs(densities.log_kernel(dist, space.known))  # as its family writes it
     equations = [*integral.joints(new, within), Equation(new, "=", expr)]
     if dist.family.name or dist.image:
         equations.append(Equation(replace(new, log=False), "~", dist))

@@ -149,8 +149,7 @@ def _joint_steps(
     if not definitions:
         return (product,)
     title = "Sufficient statistics"
-    which = "these statistics" if gathered.definitions[1:] else "one statistic"
-    words = f"Once the terms are gathered, the data enter only through {which}."
+    words = "Once the terms are gathered, the data enter only as follows."
     if any(reduction.method == "tally" for reduction in gathered.reductions):
         title = "Gather the terms"
         words = "Terms that tie a latent to each observation stay as sums, and the others reduce."
