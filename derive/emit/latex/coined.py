@@ -170,6 +170,8 @@ def _plain(value: Expr, named: Named) -> Symbol | None:
     """A value's own symbol, if it is a name or a simple function of one, such as log y."""
     if value.is_symbol:
         return named(base_of(value))
+    if isinstance(value, sp.Abs) and value.args[0].is_Symbol:
+        return Symbol(rf"\lvert {named(base_of(value.args[0]))}\rvert")
     if type(value).__name__ in FUNCTIONS and value.args[0].is_Symbol:
         return Symbol(rf"\{type(value).__name__} {named(base_of(value.args[0]))}")
     return None

@@ -73,7 +73,7 @@ def label(prefix: str, name: str) -> str:
 
 def _equations(paragraph: Paragraph, typeset: Typeset, room: float) -> list[_Equation]:
     """The lines, each once. The shorthands of those with one left side are defined after them."""
-    lines = shortened(paragraph.lines, typeset, lambda right: _broken(right, room))
+    lines = shortened(paragraph.lines, typeset, lambda right, used: _broken(right, room - used))
     printed = zip(lines, (line.label for line in paragraph.lines), strict=True)
     labels: dict[tuple[str, str], str | None] = {}  # two counts may both be n_k
     for _, group in itertools.groupby(printed, key=lambda each: each[0].sides[0]):

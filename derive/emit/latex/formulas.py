@@ -242,7 +242,10 @@ class Mathematics(LinePrinter):
             name = name.unbold()
         if self.is_new(symbol) or symbol.name in self._replicates:
             self.glossary.remark("new", "A tilde marks what belongs to a new observation.")
-        if self.is_new(symbol):
+        if self.is_new(symbol) and (group := self.names.new_group(symbol)):
+            self.glossary.note(symbol.name, f"${group}$ for the ${name}$ of a new observation")
+            name = group
+        elif self.is_new(symbol):
             name = name.accented("tilde")
         elif self.row == "" and not self.indices(symbol) and self.but(row=None).indices(symbol):
             words = f"A name without its index, such as ${name}$, stands for all its elements."
@@ -274,6 +277,7 @@ class Mathematics(LinePrinter):
         loose = isinstance(value, (sp.Add, sp.Mul, sp.Pow, *_OPEN_ENDED)) or (
             value.is_Number and not value.is_Integer
         )
+        loose |= isinstance(value, sp.factorial) and value.args[0].is_Add  # not (log x)!
         if loose and not one_fraction:
             return r"\log" + self.bracket(inside)
         return rf"\log {inside}"

@@ -24,7 +24,7 @@ from .families import spellings_in
 from .lines import Typeset
 from .moments import with_named_moments
 from .pooling import as_pooled
-from .updates import in_model_order, without_idle_updates
+from .updates import in_model_order, with_absolute_maxima, without_idle_updates
 from .width import width
 
 # In points, by the number of columns: those of the article class, the narrowest in common use.
@@ -92,7 +92,7 @@ def compendium(solutions: Mapping[str, Solution]) -> str:
 
 def _for_display(solution: Solution, kept: Collection[str]) -> Solution:
     """The solution as an author would state it. The updates that are `kept` keep their names."""
-    solution = with_named_moments(in_model_order(as_pooled(solution)))
+    solution = with_named_moments(in_model_order(with_absolute_maxima(as_pooled(solution))))
     kernels = as_averages(solution).families.values()  # their definitions are in the rules' names
     kept = {*kept, *(symbol.name for family in kernels for symbol in family.params)}
     return as_averages(without_idle_updates(solution, kept))

@@ -17,6 +17,7 @@ from ...records.solution import Solution
 from ..typeset.breaking import BETWEEN_TERMS, joined, unbroken
 from ..typeset.rows import IndexRange
 from ..typeset.statements import Component, Definition, FamilyCall, Line, Member, Weighted
+from ..typeset.tidying import decimals_alike
 from .families import arguments, family_name, has_subscript
 from .functions import Functions
 from .spelling import word
@@ -88,7 +89,9 @@ class Typeset(Functions):
         return joined(f"{BETWEEN_TERMS} ", [self(inner), words])
 
     def _print_Weighted(self, mixture: Weighted) -> str:
-        parts = (rf"{self.factor(self.prepared(w))}\, {self(part)}" for w, part in mixture.parts)
+        weights = decimals_alike([self.prepared(w) for w, _ in mixture.parts], self.model.text)
+        pairs = zip(weights, mixture.parts, strict=True)
+        parts = (rf"{self.factor(weight)}\, {self(part)}" for weight, (_, part) in pairs)
         return joined(f"{BETWEEN_TERMS} + ", parts)
 
     def _print_IndexRange(self, rows: IndexRange) -> str:

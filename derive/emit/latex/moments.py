@@ -11,10 +11,13 @@ from itertools import count
 import sympy as sp
 from sympy import Expr
 
+from ...algebra.simplify import collect_logs
+from ...families import densities
 from ...records.distribution import Distribution, Mixture
-from ...records.explanation import Equation
+from ...records.explanation import Equation, Probability, Step
 from ...records.moves import Sweep
 from ...records.quantities import Update
+from ...records.ranges import stated_ranges
 from ...records.solution import ClosedForm, MixtureOf, Solution
 from ...records.traversal import mapped
 
@@ -62,7 +65,8 @@ def _with_moments(solution: Solution, place: int, dist: Distribution, precision:
         return shorter.subs(average, named[1].symbol) if named[1:] and shorter != expr else shorter
 
     solution = mapped(solution, rewrite)
-    steps, updates = list(solution.steps), solution.updates
+    steps = [_restated(step, variance, solution) for step in solution.steps]
+    updates = solution.updates
     lines = steps[place].equations
     kernels = sum(line.relation == "=+" for line in lines)
     start = kernels if any(update.value.has(variance) for update in updates) else len(lines) - 1
@@ -72,6 +76,22 @@ def _with_moments(solution: Solution, place: int, dist: Distribution, precision:
     return replace(
         solution, steps=tuple(steps), updates=(*updates[:first], *named, *updates[first:])
     )
+
+
+def _restated(step: Step, variance: Expr, solution: Solution) -> Step:
+    """If a step ends in a Normal that holds the named variance, so does its log density."""
+    if len(step.equations) < 2:
+        return step
+    *before, density, last = step.equations
+    dist = last.right
+    if not (isinstance(last.left, Probability) and isinstance(dist, Distribution)):
+        return step
+    is_normal = dist.family.conventions.variance_power and not dist.variable.is_Matrix
+    is_its_log = (density.left, density.relation) == (replace(last.left, log=True), "=")
+    if not (is_normal and is_its_log and any(v.has(variance) for v in dist.params.values())):
+        return step
+    log = collect_logs(densities.log_kernel(dist, stated_ranges(solution.model)))
+    return replace(step, equations=(*before, replace(density, right=log), last))
 
 
 def _by_variance(expr: Expr, precision: Expr, variance: Expr) -> Expr:

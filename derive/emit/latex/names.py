@@ -12,7 +12,7 @@ from sympy import Expr, pi
 
 from ...records.mean_field import MeanField
 from ...records.solution import Solution
-from ..typeset.rows import plates_by_name
+from ..typeset.rows import letter_for, plates_by_name
 from ..typeset.statements import AUTHORS, BOUND
 from . import coined
 from .escape import escaped
@@ -57,6 +57,7 @@ class Names:
         self._taken: set[str] = set()
         self._bound: dict[tuple[str, ...], str] = {}
         self._shorthands: dict[str, str] = {}
+        self._groups: dict[str, str] = {}
         plates = [plate for own in self._plates.values() for plate in own]
         sizes = [*model.sizes, *(plate.size for plate in plates if plate.size.is_Symbol)]
         own = [variable.symbol for variable in model.variables.values()]
@@ -102,6 +103,19 @@ class Names:
         """The first of these letters that is no symbol by itself, or else the last."""
         return next((wish for wish in wishes if wish not in self._taken), wishes[-1])
 
+    def new_group(self, column: Expr) -> Symbol | None:
+        """A letter for a new row's group, if a word names the column of groups."""
+        variable = self._model.variables.get(column.name)
+        if not (variable and variable.codes is not None and self[column].is_word):
+            return None
+        if column.name not in self._groups:
+            own = str(letter_for(variable.codes, (), self._model))
+            used = (self._letters_in_use() - {own}) | set(self._groups.values())
+            wishes = (column.name[0], own, *_SPARE)
+            free = (w for w in wishes if len(w) == 1 and w not in used)
+            self._groups[column.name] = next(free, column.name)
+        return Symbol(letter(self._groups[column.name])).accented("tilde")
+
     def shorthand(self, symbol: Expr, formula: str, indices: list[str]) -> str:
         """A letter that nothing else has, for a printed formula. Each formula keeps its letter."""
         if formula not in self._shorthands:
@@ -118,7 +132,7 @@ class Names:
 
     def _letters_in_use(self) -> set[str]:
         used = {symbol.unbold().letter for symbol in self._symbols.values()}
-        used |= self._reserved
+        used |= {*self._reserved, *self._groups.values()}
         return used | {*map(letter, self._bound.values()), *self._taken, *self._shorthands.values()}
 
     def _give(self, symbol: Expr, look: Symbol) -> None:

@@ -12,7 +12,7 @@ from sympy import Expr
 from ...records.expressions import Indicator, RowSum, RowTotal, Square
 from ..typeset.breaking import ROW, Broken, unbroken
 from ..typeset.line_printer import has_free_component
-from ..typeset.order import OPERATORS, has_minus
+from ..typeset.order import OPERATORS, flat_factors, has_minus
 from ..typeset.statements import DefiniteIntegral, Line, Prepared, Series
 from ..typeset.unevaluated import negated, product, rebuilt
 from .lines import Typeset
@@ -21,9 +21,11 @@ from .width import width
 _AWKWARD = 22.0  # the blemishes above which a line is worth shortening
 _NEW_LETTER = 2 * ROW  # what a letter must save; half that for a quadratic form
 _NARROWEST = 50.0  # in points, of a part that is worth a letter
+_WITH = 15.0  # in points, what that word before a definition takes beyond the usual indent
 _MOST = 4  # letters for one line
 
 Sides = tuple[str, str]
+Layout = Callable[[str, float], Broken]  # of a right side, after so many points of its first row
 
 
 class Shortened(NamedTuple):
@@ -47,9 +49,7 @@ class _Draft(NamedTuple):
     parts: dict[Expr, _Part]
 
 
-def shortened(
-    lines: Sequence[Line], typeset: Typeset, layout: Callable[[str], Broken]
-) -> Iterator[Shortened]:
+def shortened(lines: Sequence[Line], typeset: Typeset, layout: Layout) -> Iterator[Shortened]:
     """Each line of a display, with letters for some of its parts if it would break badly."""
     plain = [typeset.sides(line) for line in lines]
     names = {  # what the display defines anyway needs no second name
@@ -58,16 +58,14 @@ def shortened(
         if isinstance(line.left, sp.Symbol)
     }
     for line, sides in zip(lines, plain, strict=True):
-        if isinstance(line.right, Expr) and layout(sides[1]).blemishes >= _AWKWARD:
+        if isinstance(line.right, Expr) and layout(sides[1], 0).blemishes >= _AWKWARD:
             others = {formula: name for formula, name in names.items() if name != sides[0]}
             yield _shortened(line, typeset, layout, others)
         else:
             yield Shortened(sides)
 
 
-def _shortened(
-    line: Line, typeset: Typeset, layout: Callable[[str], Broken], names: Mapping[str, str]
-) -> Shortened:
+def _shortened(line: Line, typeset: Typeset, layout: Layout, names: Mapping[str, str]) -> Shortened:
     """A line, with a name for each part whose naming makes the whole much cheaper to lay out."""
     assert isinstance(line.right, Expr)
     original, here = line.right, typeset.within(line)
@@ -88,13 +86,13 @@ def _shortened(
         return Shortened(typeset.but(shorthands=shorthands).sides(short), (*reversed(definitions),))
 
     def cost(draft: _Draft) -> float:
-        sides, definitions = printed(draft, lambda *_: "Q_i")
+        sides, definitions = printed(draft, _stand_in)
         if any(width(unbroken(right)) < _NARROWEST for _, right in definitions):
             return float("inf")
-        own = (layout(r"\qquad " + right).cost for _, right in definitions)
+        own = (layout(right, width(left) + _WITH).cost for left, right in definitions)
         letters = (_NEW_LETTER / (2 if _is_quadratic(p.value) else 1) for p in draft.parts.values())
         is_known = (typeset.names.has_shorthand(unbroken(right)[2:]) for _, right in definitions)
-        return layout(sides[1]).cost + sum(own) + (0 if all(is_known) else sum(letters))
+        return layout(sides[1], 0).cost + sum(own) + (0 if all(is_known) else sum(letters))
 
     best = _Draft(here.prepared(original), {})
     for _ in range(_MOST):
@@ -103,6 +101,11 @@ def _shortened(
             break
         best = better
     return printed(best, typeset.names.shorthand)
+
+
+def _stand_in(symbol: Expr, formula: str, indices: list[str]) -> str:
+    """A letter that is at least as wide as the one that a part would get."""
+    return r"\mathbf{Q}_i" if symbol.is_Matrix else "Q_i"
 
 
 def _drafts(draft: _Draft, typeset: Typeset) -> Iterator[_Draft]:
@@ -134,11 +137,19 @@ def _parts(expr: Expr, letters: tuple[Expr, ...], inside: bool = False) -> Itera
     ):
         is_compound = isinstance(expr, sp.Add | sp.Mul | sp.Pow)
         if isinstance(expr, Square) or (inside and is_compound and not _is_plain(expr)):
-            yield _Part(negated(expr) if has_minus(expr) else expr, letters)
+            yield _Part(_scale_and_part(expr)[1], letters)
         for arg in expr.args:
             if isinstance(arg, Expr):
                 is_bracketed = not isinstance(expr, sp.Add | sp.Mul) or arg.is_Add
                 yield from _parts(arg, letters, inside or is_bracketed)
+
+
+def _scale_and_part(expr: Expr) -> tuple[Expr, Expr]:
+    """What stays outside a letter, which is a sign or a matrix's number, and what it stands for."""
+    if isinstance(expr, sp.MatMul):
+        numbers, others = sp.sift(flat_factors(expr), lambda f: bool(f.is_Number), binary=True)
+        return (product(numbers), product(others)) if numbers else (sp.S.One, expr)
+    return (-sp.S.One, negated(expr)) if has_minus(expr) else (sp.S.One, expr)
 
 
 def _is_plain(part: Expr) -> bool:
@@ -162,8 +173,9 @@ def _with(symbol: Expr, value: Expr, expr: Expr) -> Expr:
         return symbol
     if expr.is_symbol or not expr.args:
         return expr
-    if has_minus(expr) and negated(expr) == value:
-        return negated(symbol)
+    scale, part = _scale_and_part(expr)
+    if part == value:
+        return product([scale, symbol])
     if isinstance(expr, Square) and value.is_Matrix and _gram(expr) == value:
         return Square(sp.Identity(value.rows), symbol, expr.args[2])
     return rebuilt(expr, [_with(symbol, value, a) if isinstance(a, Expr) else a for a in expr.args])

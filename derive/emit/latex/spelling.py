@@ -31,11 +31,15 @@ class Symbol:
     squared: bool = False
     mark: str = ""
 
+    @property
+    def is_word(self) -> bool:
+        return self.letter.startswith((r"\mathrm", r"\text", *(rf"\{f}" for f in FUNCTIONS)))
+
     def indexed(self, *subscripts: str) -> Symbol:
         return replace(self, subscripts=(*self.subscripts, *subscripts))
 
     def accented(self, accent: str) -> Symbol:
-        if self.letter.startswith((r"\mathrm", r"\text", *(rf"\{f}" for f in FUNCTIONS))):
+        if self.is_word:
             accent = "overline" if accent == "bar" else f"wide{accent}"
         return replace(self, letter=rf"\{accent}{{{self.letter}}}")
 

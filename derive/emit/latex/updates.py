@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from operator import methodcaller
 from typing import TypeVar
 
 import sympy as sp
 from sympy import Expr
 
+from ...records.expressions import RowMax
 from ...records.plates import letters_of
 from ...records.references import Indexing, base_of, bases_in
 from ...records.solution import ClosedForm, Solution
@@ -73,6 +75,31 @@ def in_model_order(solution: Solution) -> Solution:
     }
     updates = sorted(solution.updates, key=lambda update: places[update.symbol])
     return replace(solution, chain=chain, updates=tuple(updates))
+
+
+def with_absolute_maxima(solution: Solution) -> Solution:
+    """The greatest x and the greatest -x as the greatest |x|, if only the larger is ever used."""
+    maxima = {v: s for s, v in solution.statistics.items() if isinstance(v, RowMax)}
+    for value, name in maxima.items():
+        row, *rows = value.args
+        opposite = RowMax(-row, *rows)
+        if row.could_extract_minus_sign() or opposite not in maxima:
+            continue
+        pair = {name, maxima[opposite]}
+        formulas = [e for e in expressions_in(solution) if e not in pair]
+        both = {m: sp.Dummy() for e in formulas for m in e.atoms(sp.Max) if pair <= set(m.args)}
+        formulas += [family.density for family in solution.families.values()]
+        if any(pair & bases_in([formula.xreplace(both)]) for formula in formulas):
+            continue
+        absolute = RowMax(sp.Abs(row, evaluate=False), *rows)
+        solution = written_out(solution, {maxima[opposite]: name})
+        solution = mapped(solution, methodcaller("xreplace", {value: absolute, opposite: absolute}))
+        reductions = (
+            replace(r, values=absolute.args[:1]) if name in r.statistics else r
+            for r in solution.reductions
+        )
+        solution = replace(solution, reductions=tuple(reductions))
+    return solution
 
 
 def without_idle_updates(solution: Solution, kept: Collection[str]) -> Solution:

@@ -27,6 +27,7 @@ _IN_PRODUCT = 7.0  # a break between two factors, for each level at which their 
 _ORPHAN = 12.0  # a short coefficient is parted from what it multiplies
 _IN_BRACKETED_PRODUCT = 40.0
 _SHARED_ROW = 12.0  # a term that is cut shares a row with another term
+_GOES_ON = 14.0  # a row closes a power's base from the row above, and then multiplies it
 _STUB = 6.0  # a row with next to nothing in it
 _STUB_IN_BRACKET = 20.0  # a row that ends just after it opens a bracket
 _RAGGED = 2.0  # times the square of the share of a row that is empty
@@ -118,12 +119,14 @@ def _rows(
     cost = ROW + _break_cost(first, len(opened))
     cost += _OVERFLOW * 100 * max(0, indent + first.width - room) / room
     indent = end = min(indent, max(hang, room - first.width))
-    text, terms = "", []
+    text, terms, inherited = "", [], len(opened)
     for length, piece in enumerate(pieces, 1):
         if length > 1 and end + piece.width > room:
             return
         if length > 1 and not piece.is_factor:
             terms.append((piece.mark, end - indent))
+        if piece.is_factor and len(opened) < inherited and ")^" in text:
+            cost, inherited = cost + _GOES_ON, 0
         for offset in piece.brackets:
             opened = opened[:-1] if offset is None else (*opened, end + offset)
         text, end = text + piece.text, end + piece.width

@@ -17,7 +17,7 @@ from . import (  # noqa: F401  (they register their paragraphs)
     sampler_results,
 )
 from .model_section import statements
-from .normalisers import undefined_normalisers, with_normalisers
+from .normalisers import normaliser_definitions, with_normalisers
 from .paragraphs import (
     Paragraph,
     evidence,
@@ -60,14 +60,10 @@ def sections(
         "evidence": evidence,
     }
     wanted = {*parts, "derivation"} if steps else parts
-    sums, undefined = short_sums(solution), undefined_normalisers(solution)
-    written = (
-        Section(
-            name,
-            tuple(with_normalisers(write(solution), undefined)),
-            {} if write is derivation else sums,
-        )
-        for name, write in writers.items()
-        if name in wanted
-    )
-    return [section for section in written if section.paragraphs]
+    written = {name: list(write(solution)) for name, write in writers.items() if name in wanted}
+    sums, undefined = short_sums(solution), normaliser_definitions(written, solution)
+    return [
+        Section(name, tuple(with_normalisers(own, undefined)), {} if name == "derivation" else sums)
+        for name, own in written.items()
+        if own
+    ]

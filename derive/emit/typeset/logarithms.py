@@ -83,7 +83,7 @@ def gathered(terms: Sequence[Expr], order: Order) -> list[Expr]:
     """Logarithms of one kind that share a coefficient, as the logarithm of one fraction."""
     groups: dict[tuple[Expr, type], list[tuple[Expr, Expr]]] = defaultdict(list)
     rest = []
-    for term in _symmetric_betas(_without_steps(terms)):
+    for term in _symmetric_betas(_as_factorials(terms, order)):
         if found := _multiple_of_log(term):
             coefficient, value = found[0], antilog(found[1], order)
             kind = sp.factorial if isinstance(value, sp.factorial) else type(found[1])
@@ -105,16 +105,22 @@ def gathered(terms: Sequence[Expr], order: Order) -> list[Expr]:
     return rest + _paired_powers(alone, order)
 
 
-def _without_steps(terms: Sequence[Expr]) -> list[Expr]:
-    """log Gamma(n + 2) - log Gamma(n + 1) as log(n + 1), before only one becomes a factorial."""
-    for term in terms:
-        sign, log = term.as_coeff_Mul()
-        if isinstance(log, LogGamma) and log.args[0].as_coeff_Add()[0] == 1:
-            above = -sign * LogGamma(log.args[0] + 1)
-            if above in terms:
-                rest = (each for each in terms if each not in (term, above))
-                return [*rest, -sign * sp.log(log.args[0])]
-    return list(terms)
+def _as_factorials(terms: Sequence[Expr], order: Order) -> list[Expr]:
+    """Beside factorials, log Gamma(n + 2) as log(n + 1) + log n!, so that it can meet them."""
+    logs = [term.as_coeff_Mul() for term in terms]
+    if not any(
+        isinstance(log, LogGamma) and _is_count_plus_one(log.args, order) for _, log in logs
+    ):
+        return list(terms)
+    result = list(terms)
+    for term, (number, log) in zip(terms, logs, strict=True):
+        if isinstance(log, LogGamma) and _is_count_plus_one([lower := log.args[0] - 1], order):
+            result[result.index(term)] = number * sp.log(lower)
+            if -(factorial := number * LogGamma(lower)) in result:
+                result.remove(-factorial)
+            else:
+                result.append(factorial)
+    return result
 
 
 def _symmetric_betas(terms: Sequence[Expr]) -> Iterator[Expr]:

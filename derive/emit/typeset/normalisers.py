@@ -10,6 +10,7 @@ from sympy.core.symbol import Str
 
 from ...records.expressions import LogNormaliser
 from ...records.family import Family
+from ...records.model import Model
 from ...records.references import bases_in
 from ...records.solution import Solution
 from ...records.traversal import expressions_in
@@ -25,8 +26,18 @@ def undefined_normalisers(solution: Solution) -> dict[str, Family]:
     return {key: family for key, family in solution.families.items() if not is_normal_area(family)}
 
 
+def normaliser_definitions(document: object, solution: Solution) -> dict[str, Line]:
+    """By key, the line that defines each of those, for the paragraphs in a document."""
+    families = undefined_normalisers(solution)
+    uses = _uses((document, [family.density for family in families.values()])) if families else ()
+    return {
+        key: _definition(key, family, [u for u in uses if u.args[0].name == key], solution.model)
+        for key, family in families.items()
+    }
+
+
 def with_normalisers(
-    paragraphs: Iterable[Paragraph], undefined: dict[str, Family]
+    paragraphs: Iterable[Paragraph], undefined: dict[str, Line]
 ) -> Iterator[Paragraph]:
     """The paragraphs, with a definition after each first use. Those are taken from `undefined`."""
     lines: list[Line] = []
@@ -73,21 +84,28 @@ def _uses(record: object) -> set[sp.Expr]:
     return {use for expr in expressions_in(record) for use in expr.atoms(LogNormaliser, Normaliser)}
 
 
-def _definitions(record: object, row: str, undefined: dict[str, Family]) -> Iterator[Line]:
+def _definitions(record: object, row: str, undefined: dict[str, Line]) -> Iterator[Line]:
     """Those of the constants in a record, and of any in their own kernels."""
     keys = keys_in(record)
     for key in [key for key in undefined if key in keys]:
-        if family := undefined.pop(key, None):
-            yield replace(_definition(key, family), row=row)
-            yield from _definitions(family.density, row, undefined)
+        if line := undefined.pop(key, None):
+            yield replace(line, row=row)
+            yield from _definitions(line.right, row, undefined)
 
 
-def _definition(key: str, family: Family) -> Line:
+def _definition(key: str, family: Family, uses: list[sp.Expr], model: Model) -> Line:
+    """A constant as its kernel's integral. An end that is the same at every use is written in."""
     support = family.support
     head = Series if support.whole else DefiniteIntegral
     total = head(family.density, family.variable, support.lower, support.upper)
     left = Normaliser(Str(key), *family.params)
-    if isinstance(support.upper, sp.Symbol) and support.upper.name.startswith("upper"):
-        own = {symbol: bound(symbol) for symbol in (family.variable, *family.params)}
-        left, total = replaced(left, own), replaced(total, own)  # a truncated family's keywords
-    return Line(left, "=", total)
+    if not (isinstance(support.upper, sp.Symbol) and support.upper.name.startswith("upper")):
+        return Line(left, "=", total)
+    own = {symbol: bound(symbol) for symbol in (family.variable, *family.params)}
+    constants = {v.symbol for v in model.having("constant") if not v.plates}
+    for place, symbol in enumerate(family.params, 1):  # these are a truncated family's keywords
+        values = {use.args[place] for use in uses}
+        is_end = symbol in (support.lower, support.upper)
+        if is_end and len(values) == 1 and bases_in(values) <= constants:
+            [own[symbol]] = values
+    return Line(replaced(left, own), "=", replaced(total, own))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import sympy as sp
 from sympy import Expr, ordered
@@ -50,7 +51,10 @@ def tidied(expr: Expr, order: Order) -> Expr:
         return tidied(sp.Max(*binding), order)
     args = [tidied(arg, order) for arg in expr.args]
     if isinstance(expr, sp.Mul):
-        return _product(flat_factors(product(args)), order)
+        divisors = (arg.base for arg in args if arg.is_Pow and arg.base.is_Add)
+        shares = (flat_factors(term)[0] for add in divisors for term in add.args)
+        decimals = {sp.Rational(str(x)): x for x in shares if x.is_Float}  # a share of their sum
+        return _product(flat_factors(_with_coefficient(product(args), decimals)), order)
     if isinstance(expr, Whitener):
         matrix, exponent = args[0].args if isinstance(args[0], sp.MatPow) else (args[0], 1)
         return sp.MatPow(matrix, exponent * sp.S.Half)
@@ -69,12 +73,30 @@ def _same_in_each_row(body: Expr, order: Order) -> bool:
 
 
 def _binding(bounds: Sequence[Expr], order: Order) -> list[Expr]:
-    """Some lower bounds, less any number that the domain of another keeps it above."""
+    """Some lower bounds, with x and -x as |x|, and less any number that another must exceed."""
+    bounds = list({sp.Abs(b) if b != 0 and -b in bounds else b: None for b in bounds})
     statistics = order.solution.statistics if order.solution else {}
     values = (statistics.get(each, each) for each in bounds)
     names = [each.args[0] if isinstance(each, RowMax | RowMin) else each for each in values]
     floors = [v.domain.lower for v in order.model.variables.values() if v.symbol in names]
+    floors += [sp.S.Zero for each in names if isinstance(each, sp.Abs)]
     return [b for b in bounds if not (b.is_Number and any(f.is_Number and f >= b for f in floors))]
+
+
+def decimals_alike(terms: Sequence[Expr], text: str) -> list[Expr]:
+    """Some tidied terms, with a coefficient that was typed as 0.5 so too, if it is beside a 0.2."""
+    if not any(factor.is_Float for term in terms for factor in flat_factors(term)):
+        return list(terms)
+    typed = {sp.Rational(each): sp.Float(each) for each in re.findall(r"\d*\.\d+", text)}
+    return [_with_coefficient(term, typed) for term in terms]
+
+
+def _with_coefficient(term: Expr, decimals: Mapping[Expr, Expr]) -> Expr:
+    """A term with the decimal for its coefficient, if that is among these fractions."""
+    number, *rest = flat_factors(product([term]))
+    if not number.is_Rational or number.is_Integer or abs(number) not in decimals:
+        return term
+    return product([sp.sign(number) * decimals[abs(number)], *rest])
 
 
 def _decimal(number: Expr, text: str) -> Expr:
@@ -95,6 +117,7 @@ def _sum(addends: list[Expr], order: Order) -> Expr:
     if all(isinstance(_unsigned(term), LogGamma) for term in held):
         free, held = free + held, []
     terms = [tidied(term, order) for term in held + gathered(_two_pi(_one_total(free)), order)]
+    terms = decimals_alike(terms, order.model.text)
     common = max(map(_denominator, terms))
     shared, others = sp.sift(
         terms,
