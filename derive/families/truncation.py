@@ -15,7 +15,7 @@ from ..algebra.symbols import Known, sign
 from ..algebra.terms import split
 from ..records.distribution import Distribution
 from ..records.family import Domain, Family
-from ..records.model import Call, Draw, Model
+from ..records.model import Call, Draw, Model, Variable
 from ..records.ranges import range_of
 from ..records.references import bases_in
 from .densities import own_log_density, ranges_in, support
@@ -86,3 +86,12 @@ def support_of(draw: Draw, model: Model) -> Domain:
 def names_bounding(draw: Draw, model: Model) -> frozenset[Expr]:
     """The names on which a draw's support depends. An improper prior has none."""
     return bases_in(support_of(draw, model).ends if draw.calls else ())
+
+
+def is_unbounded(variable: Variable, model: Model) -> bool:
+    """Whether a drawn name may be any real number, whatever the constants are.
+
+    Its domain alone can't show that: Uniform(a, b) has the whole line for its domain.
+    """
+    supports = (support_of(draw, model) for draw in model.draws_for(variable) if draw.calls)
+    return variable.domain == Domain() and all(end.is_infinite for s in supports for end in s.ends)

@@ -13,11 +13,11 @@ from ...algebra.substitute import substitute
 from ...families import densities
 from ...families.truncation import distribution_of
 from ...records.collapsed import Block, BlockRows
-from ...records.expressions import Indicator, OneHot, Part, Total
+from ...records.expressions import OneHot, Part, Total
 from ...records.family import POSITIVE, Domain
 from ...records.model import Draw
 from ..closed_form.predict import log_average_density, predictive
-from ..gibbs.evaluated import picked
+from ..gibbs.evaluated import picked, support_terms
 from ..indexed.views import table_for
 from ..normalisers import log_density
 from ..statistics.likelihood import row_term
@@ -44,9 +44,7 @@ def with_predictive(rows: BlockRows, draw: Draw, block: Block, earlier: Workspac
     if term.has(OneHot):
         term = in_counts(term, block)
     term = collect_logs(split_logs(picked(term, space), space.known))
-    if not draw.symbol.is_Matrix and draw.variable.codes is None:
-        ends = (r for r in support.relations(draw.symbol) if r.rhs not in draw.variable.domain.ends)
-        term += sp.Add(*(sp.log(Indicator(end), evaluate=False) for end in ends))
+    term += sp.Add(*support_terms(draw, support))
     return replace(rows, log_predictive=term, predictive=named)
 
 

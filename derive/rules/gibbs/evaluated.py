@@ -45,7 +45,7 @@ def finite_support(latent: Variable, space: Workspace) -> Domain | None:
     if latent.symbol.is_Matrix or not domain.whole:
         return None
     if latent.codes is not None:
-        return replace(domain, lower=sp.S.Zero, upper=latent.codes - 1, closed=(True, True))
+        return _all_values(latent)
     [draw, *others] = model.draws_for(latent)
     if draw.calls and not others:
         own = support_of(draw, model)
@@ -53,6 +53,13 @@ def finite_support(latent: Variable, space: Workspace) -> Domain | None:
         fixed = held <= space.names.constants and not any(map(model.indexing.letters_in, held))
         domain = own if fixed else domain
     return None if domain.lower.is_infinite or domain.upper.is_infinite else domain
+
+
+def _all_values(variable: Variable) -> Domain:
+    """A name's domain, or if it holds codes the whole of the axis that it indexes."""
+    if variable.codes is None:
+        return variable.domain
+    return replace(variable.domain, lower=sp.S.Zero, upper=variable.codes - 1, closed=(True, True))
 
 
 def enumerated_move(latent: Variable, support: Domain, earlier: Workspace) -> FoundMove:
@@ -138,15 +145,25 @@ def terms_with(log_density: Expr, names: Targets) -> Expr:
 
 
 def _limits(draw: Draw, latent: Variable, enumerated: bool, space: Workspace) -> list[Expr]:
-    """0 within a row's support and -inf outside, for each end that domains don't see to."""
-    support = support_of(draw, space.model)
-    if draw.symbol.is_Matrix or draw.variable.codes is not None:
-        return []
-    kept = finite_support(latent, space) if enumerated and draw.symbol == latent.symbol else None
-    known = kept or draw.variable.domain
-    relations = [r for r in support.relations(draw.symbol) if r.rhs not in known.ends]
-    if draw.calls[0].event is not None and latent.symbol in bases_in(relations):
+    """The terms that keep a row within its support, as a latent moves."""
+    tried = finite_support(latent, space) if enumerated and draw.symbol == latent.symbol else None
+    terms = support_terms(draw, support_of(draw, space.model), tried)
+    if draw.calls[0].event is not None and latent.symbol in bases_in(terms):
         raise Obstacle([latent.symbol], None, f"it bounds {draw.variable.name}, which is censored")
+    return terms
+
+
+def support_terms(draw: Draw, support: Domain, tried: Domain | None = None) -> list[Expr]:
+    """0 within a row's support and -inf outside, for each end that the values `tried` may pass.
+
+    By default those are all the values of its name.
+    """
+    if draw.symbol.is_Matrix:
+        return []
+    tried = tried or _all_values(draw.variable)
+    lower = -sp.oo if support.lower == tried.lower else support.lower
+    upper = sp.oo if support.upper == tried.upper else support.upper
+    relations = replace(support, lower=lower, upper=upper).relations(draw.symbol)
     return [sp.log(Indicator(relation), evaluate=False) for relation in relations]
 
 

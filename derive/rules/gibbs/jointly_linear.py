@@ -19,7 +19,7 @@ from ...algebra import matrices as m
 from ...algebra.squares import as_square, linear
 from ...algebra.symbols import all_symbols, by_name, holds
 from ...algebra.terms import TooLong, split
-from ...families.truncation import support_of
+from ...families.truncation import is_unbounded, names_bounding
 from ...records.expressions import Indicator
 from ...records.joint_gaussian import Residual, Term
 from ...records.model import Draw, Model, Variable
@@ -45,7 +45,10 @@ class Group(NamedTuple):
 def gaussian_groups(space: Workspace) -> Iterator[Group]:
     """The groups to be drawn together. No two share a latent."""
     model = space.model
-    candidates = [v for v in model.having("latent") if _is_unbounded(v, model)]
+    limiting = bases_in(comparison.relation for comparison in model.comparisons)
+    limiting = limiting.union(*(names_bounding(draw, model) for draw in model.draws))
+    columns = (v for v in model.having("latent") if m.shape(v.symbol)[1] == 1)
+    candidates = [v for v in columns if v.symbol not in limiting and is_unbounded(v, model)]
     if not _may_be_coupled(candidates, model):
         return
     reader = _Reader(space)
@@ -60,19 +63,6 @@ def gaussian_groups(space: Workspace) -> Iterator[Group]:
         if first in waiting and _is_coupled(grown := reader.grown(first, waiting), model):
             waiting = [latent for latent in waiting if latent not in grown.latents]
             yield grown
-
-
-def _is_unbounded(latent: Variable, model: Model) -> bool:
-    """Whether a latent is any real number or vector, and nothing in the model limits it."""
-    domain = latent.domain
-    if domain.whole or domain.structure or m.shape(latent.symbol)[1] != 1:
-        return False
-    ends = list(domain.ends)
-    limits: list[sp.Basic] = [comparison.relation for comparison in model.comparisons]
-    for draw in model.draws:
-        if draw.calls and (draw.variable == latent or latent.symbol in draw.uses):
-            (ends if draw.variable == latent else limits).extend(support_of(draw, model).ends)
-    return all(end.is_infinite for end in ends) and latent.symbol not in bases_in(limits)
 
 
 def _may_be_coupled(latents: Sequence[Variable], model: Model) -> bool:

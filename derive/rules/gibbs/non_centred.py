@@ -13,6 +13,7 @@ import sympy as sp
 from sympy import Expr
 
 from ...algebra.symbols import all_symbols
+from ...families.truncation import is_unbounded
 from ...records.expressions import Dot, Indicator
 from ...records.model import Call, Draw, Variable
 from ...records.moves import Block, Effects, Move, Sliced
@@ -48,16 +49,14 @@ def non_centred_blocks(
 def _as_effects(latent: Variable, space: Workspace) -> Effects | None:
     """A latent's mean and standard deviation, if its prior's log density is a square in it."""
     [draw, *others] = space.model.draws_for(latent)
-    symbol, domain = latent.symbol, latent.domain
-    if others or draw.part or not latent.plates or symbol.is_Matrix or domain.whole:
+    symbol = latent.symbol
+    if others or draw.part or not latent.plates or symbol.is_Matrix:
         return None
     if not isinstance(draw.source, Call) or is_used_whole(latent, space):
         return None
-    if symbol in bases_in_indices(space.model.expressions):
+    if symbol in bases_in_indices(space.model.expressions) or not is_unbounded(latent, space.model):
         return None
     kernel = terms_in(draw, [latent], False, space)
-    if not (domain.lower.is_infinite and domain.upper.is_infinite):
-        return None
     # The parts that are free of the latent are hidden, since not all can be differentiated.
     names = {
         part: sp.Dummy()

@@ -16,6 +16,7 @@ from ...algebra.components import each, part
 from ...algebra.squares import find_squares
 from ...algebra.symbols import holds
 from ...algebra.terms import split
+from ...families.truncation import is_unbounded
 from ...records.expressions import Diagonal, Dot, Each, Part
 from ...records.model import Draw, Variable
 from ...records.plates import letters_of
@@ -40,7 +41,7 @@ def whole_vector_move(latent: Variable, earlier: Workspace) -> FoundMove:
     """The exact move of that vector, or an `Obstacle` unless all of its terms are squares."""
     space, outer = earlier.trial(), replace(latent, plates=latent.plates[:-1])
     vector = replace(outer, symbol=space.model.indexing.at(latent.symbol, letters_of(outer.plates)))
-    if latent.domain.whole or latent.domain.relations(latent.symbol):
+    if not is_unbounded(latent, space.model):
         raise Obstacle([latent.symbol], None, "its elements are bounded")
     by_element, terms = [], []
     reductions: list[Reduction] = []
@@ -78,7 +79,7 @@ def _element_term(draw: Draw, latent: Variable, space: Workspace) -> Expr:
 
 def _term_without_bounds(draw: Draw, symbol: Expr, space: Workspace) -> Expr:
     term, bounds = inline_term(draw, replace(space, latents=frozenset([symbol])))
-    if bounds or any((call.lower, call.upper) != (None, None) for call in draw.calls):
+    if bounds:
         raise Obstacle([symbol], None, f"{draw.variable.name} bounds it")
     return term
 

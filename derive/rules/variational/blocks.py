@@ -9,7 +9,7 @@ import sympy as sp
 from sympy import Expr
 
 from ...errors import ModelError
-from ...families.truncation import distribution_of, names_bounding
+from ...families.truncation import distribution_of, is_unbounded, names_bounding
 from ...records.distribution import Distribution
 from ...records.expressions import Dot, OneHot, renamed
 from ...records.family import Domain
@@ -115,7 +115,7 @@ def blocks_of(model: Model, joint: Iterable[Sequence[str]]) -> tuple[Block, ...]
 
 def _alone(latent: Variable, model: Model) -> Block:
     uses = model.indexing.mentions(model.expressions, latent.symbol)
-    if latent.domain == Domain() and any(len(use) < len(latent.plates) for use in uses):
+    if any(len(use) < len(latent.plates) for use in uses) and is_unbounded(latent, model):
         return Block((latent,), latent.plates[:-1])
     own = model.draws_for(latent)
     if all(map(is_categorical, own)):
