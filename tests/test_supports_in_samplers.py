@@ -63,3 +63,15 @@ def test_elements_that_are_used_as_a_vector_keep_their_bounds(backend):
 def test_a_fit_gives_no_gaussian_factor_to_bounded_elements():
     with pytest.raises(NotConjugate, match="can't give b a factor"):
         variational(AS_A_VECTOR)
+
+
+@pytest.mark.parametrize("collapse", [[], ["h"], ["m"]])
+def test_rows_bound_a_width_as_well_as_a_location(collapse, backend):
+    text = "m ~ Normal(0, sd=1); h ~ Pareto(shape=3, scale=0.1); y[i] ~ Uniform(m - h, m + h)"
+    sampler = gibbs(text, collapse=collapse).compile()()
+    draws = sampler.sample(y=[-1.0, 2.0], draws=500, random_state=0, backend=backend)
+    m = np.linspace(-6, 6, 4001)
+    least = np.maximum(m + 1, 2 - m)  # given m, h is Pareto with the shape 5 and this scale
+    weights = np.exp(-(m**2) / 2) / least**5
+    assert np.mean(draws["m"]) == pytest.approx(np.average(m, weights=weights), abs=0.06)
+    assert np.mean(draws["h"]) == pytest.approx(np.average(1.25 * least, weights=weights), abs=0.1)

@@ -9,7 +9,7 @@ import sympy as sp
 from sympy import Expr
 
 from ..algebra.equations import isolate
-from ..algebra.symbols import Known, Targets, by_name, sign, symbols_of
+from ..algebra.symbols import Known, Targets, by_name, holds, sign, symbols_of
 from ..families.truncation import Bound
 from ..records.family import Domain
 from .obstacle import Obstacle
@@ -41,6 +41,17 @@ def _location(held: list[Expr], domain: Domain) -> Expr | None:
     ]
     shifts = (z for z in held if not z.is_Matrix and not any((end - z).has(z) for end in ends))
     return None if domain.whole else next(shifts, None)
+
+
+def own_bounds(bounds: list[Bound], latents: Targets) -> list[Bound]:
+    """The bounds on these latents, where all others are held fixed.
+
+    Raises if a bound on another holds one of them, as m >= y - h holds h, since it bounds that too.
+    """
+    for bound in bounds:
+        if bound.latent not in latents and holds(bound.value, latents):
+            raise Obstacle(by_name(latents), bound.value, "another latent's bounds hold it")
+    return [bound for bound in bounds if bound.latent in latents]
 
 
 def implied_by(domain: Domain, latents: Targets, known: Known) -> list[Bound]:

@@ -19,6 +19,7 @@ from ...records.explanation import Step
 from ...records.model import Draw, Improper, Variable
 from ...records.plates import letters_of
 from ...records.references import Indices, base_of, bases_in
+from ..bounds import own_bounds
 from ..closed_form.chain import Problem, Progress, eliminate_all
 from ..gibbs.evaluated import finite_support
 from ..gibbs.exact import inline_term, with_plates
@@ -221,7 +222,7 @@ def _summed(
         table = table_for(sides, draw.plates, key, latent.plates, inner)
         if moving:
             table = _MovingTable(**vars(replace(table, data=columns)))
-        gathered = gather(term, [b for b in limits if b.latent in earlier.latents], table, False)
+        gathered = gather(term, own_bounds(limits, earlier.latents), table, constants=False)
         if moving and any(r.method == "counts" for r in table.reductions):
             _ = table.count  # the total of the counts, which a predictive divides by
         space = space.after(table.reductions)

@@ -18,6 +18,7 @@ from ...records.moves import Exact
 from ...records.plates import letters_of
 from ...records.quantities import Reduction, Update
 from ...records.references import Indices, base_of, bases_in
+from ..bounds import own_bounds
 from ..indexed.views import (
     View,
     columns_in,
@@ -101,7 +102,7 @@ def conditional_terms(
     for (_, key), draws in tables.items():
         gathered, space = sum_rows(draws, key, latent, space)
         terms.append(gathered.log_likelihood)
-        bounds += [bound for bound in gathered.bounds if bound.latent == latent.symbol]
+        bounds += gathered.bounds
         reductions += gathered.reductions
     return prior, Gathered(sp.Add(*terms), bounds, tuple(reductions)), space
 
@@ -129,7 +130,7 @@ def sum_rows(
     the other conditionals too, and those of the data are computed once.
     """
     model, sides = earlier.model, [side for draw in draws for side in draw.sides]
-    latents = set(model.symbols("latent"))
+    latents, own = set(model.symbols("latent")), frozenset([latent.symbol])
     shared = all_symbols(sides) - columns_in(sides, latent.plates, earlier)
 
     def free_of(targets: Targets) -> tuple[Gathered, Workspace]:
@@ -137,7 +138,7 @@ def sum_rows(
         inner = replace(space, latents=targets)
         terms = [inline_term(draw, inner) for draw in draws]
         table = table_for(sides, draws[0].plates, key, latent.plates, inner)
-        bounds = [bound for _, limits in terms for bound in limits]
+        bounds = own_bounds([bound for _, limits in terms for bound in limits], own)
         gathered = gather(sp.Add(*(term for term, _ in terms)), bounds, table, constants=False)
         return gathered, space.after(gathered.reductions)
 
@@ -151,7 +152,7 @@ def sum_rows(
         costly |= any(latents & bases_in(r.expressions) for r in moments)
         if model.is_flat or latent.symbol.is_Matrix or not costly:
             return gathered, space
-    return free_of(frozenset([latent.symbol]))
+    return free_of(own)
 
 
 def _recognise(target: MatchTarget, prior: Prior) -> Conditional:
