@@ -96,6 +96,18 @@ def test_log_areas_beyond_underflow(name, args, method, x, area):
     assert_allclose(getattr(make(name, *args), method)([x, x]), want, 1e-10)
 
 
+@pytest.mark.parametrize(
+    ("mean", "shape", "x"),
+    [(1, 1e-8, 1e9), (1, 1e-4, 1e6), (1e8, 1e-8, 1e20), (1e15, 1, 1e30), (1, 1e-8, 0.5), (1, 1, 9)],
+)
+def test_a_skewed_inverse_gaussian_keeps_the_digits_of_its_upper_tail(mean, shape, x):
+    with mp.workdps(60):
+        slope, ratio = mp.sqrt(mp.mpf(shape) / x), mp.mpf(x) / mean
+        mirrored = mp.exp(2 * mp.mpf(shape) / mean) * mp.ncdf(-slope * (ratio + 1))
+        want = float(mp.ncdf(-slope * (ratio - 1)) - mirrored)
+    assert_allclose(make("InverseGaussian", float(mean), float(shape)).sf(float(x)), want, 1e-12)
+
+
 def test_expectations_follow_steps_and_refuse_divergence():
     normal = make("Normal", np.array([0.0, 0.5]), 1)
     assert_allclose(normal.expect(lambda x: x > 0.001), normal.sf(0.001), 1e-8)
