@@ -64,7 +64,8 @@ class Categorical(Counts):
         return self._p.argmax(-1)
 
     def _hdi(self, outside: Array) -> tuple[Array, Array]:
-        labels = np.arange(float(self._p.shape[-1])).reshape(-1, *[1] * outside.ndim)
+        first, last = self._ends
+        labels = np.arange(first, last + 1).reshape(-1, *[1] * outside.ndim)
         return most_probable(self, outside, labels)
 
     def _log_far_area(self, x: Array, far: Any, upper: bool) -> Array:

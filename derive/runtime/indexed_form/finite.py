@@ -1,5 +1,7 @@
 """The posterior of a latent with finitely many values."""
 
+from typing import Any
+
 import numpy as np
 
 from ..families.categorical import Categorical
@@ -11,7 +13,7 @@ from ..special.double_double import Value
 class Finite(Categorical):
     """A Categorical over the whole numbers from `first`, given by its log probabilities.
 
-    `logpmf` keeps its digits where a probability rounds to 0.
+    `logpmf`, `logcdf` and `logsf` keep their digits where a probability rounds to 0.
     """
 
     family = "Categorical"
@@ -36,6 +38,12 @@ class Finite(Categorical):
 
     def _sf(self, x: Value) -> Array:
         return super()._sf(x - self._first)
+
+    def _log_far_area(self, x: Array, far: Any, upper: bool) -> Array:
+        place = (x[far] - self._first).astype(int)
+        if upper:
+            return np.logaddexp.accumulate(self._logs[::-1])[::-1][place + 1]
+        return np.logaddexp.accumulate(self._logs)[place]
 
     def _ppf(self, q: Value) -> Array:
         return super()._ppf(q) + self._first
