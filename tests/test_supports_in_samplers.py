@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from derive import NotConjugate, gibbs, variational
+from derive import ModelError, NotConjugate, derive, gibbs, variational
 from derive.runtime.sampling import compiled_chains
 
 AS_A_VECTOR = "b[k] ~ Uniform(lo, hi); y[i] ~ Normal(x[i] @ b, sd=1)"
@@ -75,3 +75,14 @@ def test_rows_bound_a_width_as_well_as_a_location(collapse, backend):
     weights = np.exp(-(m**2) / 2) / least**5
     assert np.mean(draws["m"]) == pytest.approx(np.average(m, weights=weights), abs=0.06)
     assert np.mean(draws["h"]) == pytest.approx(np.average(1.25 * least, weights=weights), abs=0.1)
+
+
+@pytest.mark.parametrize("method", [derive, gibbs, variational])
+def test_a_latent_total_of_counts_is_refused(method):
+    with pytest.raises(ModelError, match="fix their own total"):
+        method("N ~ DiscreteUniform(0, 9); y[i] ~ Multinomial(N, p)")
+
+
+def test_latent_counts_get_no_step_that_would_change_their_total():
+    with pytest.raises(NotConjugate, match="keep their total"):
+        gibbs("z ~ Multinomial(5, p); y[i] ~ Normal(x[i] @ z, sd=1)")

@@ -115,6 +115,11 @@ def constrain(filled: Filled, domains: Domains) -> None:
     for condition in family.conditions:
         sides = [substitute(call.node, side, values) for side in condition.args]
         relation = condition.func(*sides, evaluate=False)
+        if isinstance(relation, sp.Eq) and domains.slots.holds_latent(relation.rhs):
+            raise call.node.error(
+                f"the counts in {target} fix their own total, so {relation.rhs} can't hold a "
+                "latent; give the totals as data, with `observe` if they are drawn"
+            )
         if isinstance(relation, sp.Eq) or not is_kept_by_data(relation.gts - relation.lts):
             domains.relate(call.node, relation)
     if not domains.slots.holds_latent(target):

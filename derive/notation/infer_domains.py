@@ -1,4 +1,7 @@
-"""Find the values that each name may take, from the slots that it fills."""
+"""Find the values that each name may take, from the slots that it fills.
+
+A slot is a place in a statement that has a domain of its own, such as a Normal's sd.
+"""
 
 from __future__ import annotations
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from sympy import Expr, Rel
 
 from .distribution import Distribution, Mixture
+from .quantities import Reduction, Update
 
 
 @dataclass(frozen=True)
@@ -58,3 +60,18 @@ class Step:
     title: str
     sentence: tuple[str | Expr, ...]
     equations: tuple[Equation, ...]
+
+
+def definitions(reductions: Iterable[Reduction]) -> tuple[Equation, ...]:
+    """A line for each statistic, with the sum that it stands for."""
+    return tuple(Equation(s, "=", value) for r in reductions for s, value in r.statistics.items())
+
+
+def assignments(updates: Iterable[Update]) -> tuple[Equation, ...]:
+    """A line for each update, with its value."""
+    return tuple(Equation(update.symbol, "=", update.value) for update in updates)
+
+
+def joined(formulas: Iterable[Expr], word: str = " and ") -> tuple[str | Expr, ...]:
+    """Formulas with a word between each two, as the pieces of a sentence."""
+    return tuple(piece for formula in formulas for piece in (word, formula))[1:]

@@ -22,8 +22,8 @@ Role = Literal["latent", "observed", "covariate", "constant"]
 class Variable:
     """A name in the model. An indexed name has a plain symbol, which stands for one row.
 
-    The bounds of `domain` are numbers; a bound that holds other names is among the model's
-    conditions or, if it holds a latent, only in the support of the draw.
+    The bounds of `domain` are numbers, so it may be wider than the support of the name's draw.
+    A bound on data that holds no latent is among the model's conditions.
 
     Attributes:
         plates: its indices, with the letters of its draw, or else of its first use.

@@ -9,6 +9,7 @@ import sympy as sp
 from sympy import Expr
 
 from .distribution import Distribution
+from .explanation import joined
 from .family import Domain
 from .model import Variable
 from .plates import Plates, letters_of
@@ -70,8 +71,7 @@ class Restriction:
             return "Only the censored ", symbol, above, _record_of(variable), "."
         if self.recorded:
             return "Only the missing ", symbol, " are drawn."
-        seen = dict.fromkeys(limit.seen for limit in self.limits)
-        names = [part for each in seen for part in (" and ", each)][1:]
+        names = joined(dict.fromkeys(limit.seen for limit in self.limits))
         return "The conditional of ", symbol, " is truncated to what agrees with ", *names, "."
 
 

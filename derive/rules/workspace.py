@@ -1,4 +1,4 @@
-"""What a rule is given. Whatever it derives, it returns."""
+"""What a rule is given. It returns what it derives, and changes only the table of names."""
 
 from __future__ import annotations
 

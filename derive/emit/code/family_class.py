@@ -17,7 +17,7 @@ from ...families import BUILTIN
 from ...families.array_families import COMPONENTS
 from ...families.densities import own_log_density, ranges_in
 from ...families.kinks import kinks_of
-from ...records.expressions import Digamma, MultiDigamma, Tallied
+from ...records.expressions import Digamma, MultiDigamma, Tallied, renamed
 from ...records.family import Family
 from ...records.model import Model
 from ..text import page
@@ -83,10 +83,7 @@ def other_parameters(family: Family) -> dict[Expr, Expr]:
 
 
 def _other(symbol: Expr) -> Expr:
-    name = f"other_{symbol.name}"
-    if symbol.is_Matrix:
-        return type(symbol)(name, *symbol.shape)
-    return sp.Symbol(name, **symbol.assumptions0)
+    return renamed(symbol, f"other_{symbol.name}")
 
 
 def _information(family: Family, information: Information, python: Python) -> Iterator[Function]:

@@ -13,7 +13,7 @@ from sympy.core.symbol import Str
 from ...families import densities
 from ...records.distribution import Distribution, Mixture
 from ...records.explanation import Equation, Probability
-from ...records.expressions import Each, LogGamma, OneHot, Part, RowSum, RowTotal, Scalar
+from ...records.expressions import Each, LogGamma, OneHot, Part, RowSum, RowTotal, Scalar, renamed
 from ...records.family import Domain, Family
 from ...records.model import Call, Draw, Improper, MixturePrior, Unknown
 from .expected import ExpectedLog
@@ -199,10 +199,7 @@ def defined(symbol: Expr, value: Expr, by_component: Collection[Expr] = ()) -> L
 
 def bound(symbol: Expr, name: str | None = None) -> Expr:
     """A symbol like this one, to stand in a definition under its own name or another."""
-    name = BOUND + (name or symbol.name)
-    if symbol.is_Matrix:
-        return type(symbol)(name, *symbol.shape)
-    return sp.Symbol(name, **symbol.assumptions0)
+    return renamed(symbol, BOUND + (name or symbol.name))
 
 
 def density_line(dist: Distribution) -> Line:

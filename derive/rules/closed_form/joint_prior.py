@@ -21,7 +21,7 @@ from ...algebra.simplify import collect_logs
 from ...algebra.substitute import substitute
 from ...algebra.terms import join
 from ...families import densities
-from ...records.explanation import Equation, Probability, Step
+from ...records.explanation import Equation, Probability, Step, assignments
 from ...records.model import Call, Improper, Model
 from ...records.quantities import Update
 from ...records.ranges import REAL
@@ -153,7 +153,7 @@ def _family(model: Model, likelihood: Expr, space: Workspace, signed: bool) -> _
     )
     equations = (
         Equation(Probability(latents, log=True), "=+", prior),
-        *(Equation(update.symbol, "=", update.value) for update in updates.values()),
+        *assignments(updates.values()),
         Equation(Probability(latents, data, log=True), "=+", posterior),
     )
     title = "Find a joint prior" if len(latents) > 1 else f"Find a prior for {latents[0].name}"

@@ -11,7 +11,7 @@ import sympy as sp
 from sympy import Expr
 
 from ...records.distribution import Mixture
-from ...records.explanation import Equation, Probability, Step
+from ...records.explanation import Equation, Probability, Step, assignments
 from ...records.model import MixturePrior, Model, Unknown
 from ...records.quantities import Update
 from ...records.solution import ClosedForm, MixtureOf, Solution
@@ -91,7 +91,7 @@ def _reweighted(
     ]
     evidence = sp.log(sp.Add(*shares))
     data = model.symbols("observed")
-    equations = [Equation(update.symbol, "=", update.value) for update in reweighting]
+    equations = list(assignments(reweighting))
     if not space.improper:  # each component's steps have ended in its evidence
         for k, log in enumerate(logs):
             equations[k] = Equation(Probability(data, log=True, component=k + 1), "=", log)

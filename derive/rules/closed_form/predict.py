@@ -22,7 +22,7 @@ from ...algebra.terms import split
 from ...families import densities
 from ...families.truncation import Bound, narrowed
 from ...records.distribution import Distribution
-from ...records.explanation import Equation, Probability, Step
+from ...records.explanation import Equation, Probability, Step, joined
 from ...records.expressions import LogNormaliser
 from ...records.family import Domain, Family
 from ..bounds import bounds_on_latents, implied_by, value_at, with_common_terms
@@ -75,7 +75,7 @@ class _Integral(NamedTuple):
     def words(self, chain: Chain) -> tuple[str | Expr, ...]:
         """What is done to the latents, as a sentence says it."""
         is_sum = all(chain[latent].family.support.whole for latent in self.priors)
-        listed = tuple(piece for latent in self.priors for piece in (" and then ", latent))[1:]
+        listed = joined(self.priors, " and then ")
         return ", and sum out " if is_sum else ", and integrate out ", *listed
 
 

@@ -10,7 +10,7 @@ from sympy import Expr
 
 from ...algebra.simplify import collect_logs
 from ...records.collapsed import Block, CollapsedLabels, Membership
-from ...records.explanation import Equation, Probability, Step
+from ...records.explanation import Equation, Probability, Step, definitions
 from ...records.expressions import OneHot
 from ...records.model import Model, Variable
 from ...records.moves import Evaluated
@@ -29,14 +29,11 @@ def block_steps(
 ) -> Iterator[Step]:
     """From one element's statistics to its evidence. `every` is all that is not collapsed."""
     own, name = tuple(z.symbol for z in block.latents), block.latents[0].name
-    sums = (pair for reduction in block.reductions for pair in reduction.statistics.items())
-    definitions = tuple(Equation(symbol, "=", value) for symbol, value in sums)
     words = "Its prior and its rows" if len(own) == 1 else "Their priors and their rows"
     sentence = ("Gather the terms in ", *_listed(own), f". {words} give")
     left = Probability(own, every=every, log=True)
-    yield Step(
-        f"Terms in {name}", sentence, (*definitions, Equation(left, "=+", collect_logs(joint)))
-    )
+    lines = *definitions(block.reductions), Equation(left, "=+", collect_logs(joint))
+    yield Step(f"Terms in {name}", sentence, lines)
 
     def given_all(equation: Equation) -> Equation:
         if not isinstance(left := equation.left, Probability):

@@ -80,6 +80,9 @@ def sliced_move(latent: Variable, earlier: Workspace) -> FoundMove:
     if latent.domain.structure == "definite":
         cause = "it is in no known family, and a slice step can't keep a matrix positive definite"
         raise Obstacle([symbol], None, cause)
+    if latent.domain.whole and symbol.is_Matrix:
+        cause = "it is a vector of counts, and a slice step can't keep their total"
+        raise Obstacle([symbol], None, cause)
     kernel, space = log_kernel(latent, earlier.model.draws, earlier, enumerated=False)
     dist = densities.unnamed(kernel, symbol, latent.domain, space.known, normalised=False)
     sums, tied = space.sums_read_by([kernel]), couplings(latent, space)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...records.explanation import Equation, Step
+from ...records.explanation import Step, definitions
 from ...records.model import Variable
 from ...records.moves import Move
 from ...records.quantities import Reduction
@@ -22,9 +22,7 @@ class FoundMove(NamedTuple):
 
 def statistics_step(latent: Variable, reductions: Sequence[Reduction]) -> tuple[Step, ...]:
     """The step that defines a move's new statistics, if it has any."""
-    pairs = [pair for r in reductions if not r.is_size for pair in r.statistics.items()]
-    if not pairs:
+    if not (lines := definitions(r for r in reductions if not r.is_size)):
         return ()
     sentence = "The conditional of ", latent.symbol, " is written with these quantities."
-    definitions = tuple(Equation(symbol, "=", value) for symbol, value in pairs)
-    return (Step(f"Statistics for {latent.name}", sentence, definitions),)
+    return (Step(f"Statistics for {latent.name}", sentence, lines),)

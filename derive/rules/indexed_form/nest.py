@@ -24,7 +24,7 @@ from ...algebra.terms import split
 from ...families import BUILTIN
 from ...families.truncation import Bound
 from ...records.distribution import Distribution
-from ...records.explanation import Equation, Probability, Step
+from ...records.explanation import Equation, Probability, Step, definitions, joined
 from ...records.family import Domain
 from ...records.indexed_form import IndexedForm, Level
 from ...records.model import Draw, Improper, Model, Variable
@@ -196,14 +196,14 @@ def _sum_tables(
         terms.append(gathered.log_likelihood)
         bounds += gathered.bounds
         rows = ("The ", source.symbol) if is_data else ("The terms from ", source.symbol)
-        whose = (" that belong to one ", *_listed(plates)) if plates else ()
+        whose = (" that belong to one ", *joined(letters_of(plates))) if plates else ()
         sentence = (*rows, *whose, " enter only through these statistics.")
-        lines = (Equation(s, "=", v) for r in gathered.reductions for s, v in r.statistics.items())
         title = "Sufficient statistics of" if is_data else "Pool over"
         if any(reduction.method == "factor" for reduction in gathered.reductions):
             title, sentence = "Matrix form of", (*rows, *whose, " are stacked.")
         if gathered.reductions:
-            work.steps.append(Step(f"{title} {source.name}", sentence, tuple(lines)))
+            lines = definitions(gathered.reductions)
+            work.steps.append(Step(f"{title} {source.name}", sentence, lines))
     return sp.Add(*terms), bounds, tuple(over_elements)
 
 
@@ -214,11 +214,6 @@ def _with_update(update: Update, plates: Plates, space: Workspace) -> Workspace:
     return space.after(updates=[update]).with_quantities({update.symbol: update.plates}, Domain())
 
 
-def _listed(plates: Plates) -> list[str | Expr]:
-    """The plates' letters, as the pieces of a sentence."""
-    return [piece for plate in plates for piece in (" and ", plate.letter)][1:]
-
-
 def _handing_on(level: Sequence[Variable], remainder: Expr, space: Workspace) -> Step:
     latent, name = level[0], space.names.fresh(f"ell_{level[0].name}")
     reference = Reference(sp.Symbol(name, real=True), letters_of(latent.plates))
@@ -227,7 +222,7 @@ def _handing_on(level: Sequence[Variable], remainder: Expr, space: Workspace) ->
         "That density integrates to 1, so integrating over ",
         latent.symbol,
         " leaves its constant. For each ",
-        *_listed(latent.plates),
+        *joined(letters_of(latent.plates)),
         ", the terms of its logarithm that hold the remaining latents are",
     )
     return Step(f"Integrate out {latent.name}", sentence, (Equation(term, "=", remainder),))

@@ -9,8 +9,7 @@ import sympy as sp
 from sympy import Expr
 
 from ...algebra.symbols import all_symbols
-from ...families import densities
-from ...families.truncation import distribution_of, support_of
+from ...families.truncation import support_of
 from ...records.expressions import Indicator
 from ...records.family import Domain
 from ...records.model import Draw, Improper
@@ -82,9 +81,6 @@ def count_misfits(hypotheses: Mapping[Expr, Domain], space: Workspace) -> Gather
     counts, reductions, model = [], [], space.model
     for draw in model.draws_of("observed"):
         row, support = draw.symbol, support_of(draw, model)
-        identities = densities.identities(distribution_of(row, draw.calls[0], model))
-        if held := hypotheses.keys() & bases_in([*identities, *identities.values()]):
-            raise Obstacle(held, None, f"it fixes the total of {draw.variable.name}")
         beyond = []
         for end, closed, outside in zip(support.ends, support.closed, _OUTSIDE, strict=True):
             names = bases_in([end])

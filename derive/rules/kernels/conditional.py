@@ -12,7 +12,7 @@ from ...algebra.symbols import symbols_of
 from ...algebra.terms import split
 from ...families import densities
 from ...records.distribution import Distribution
-from ...records.explanation import Equation, Probability, Step
+from ...records.explanation import Equation, Probability, Step, assignments
 from ...records.family import Domain
 from ...records.quantities import Update
 from .match import MatchTarget
@@ -75,7 +75,7 @@ def conditional_step(target: MatchTarget, result: Conditional, of: Probability) 
         tuple(sentence),
         (
             *(Equation(replace(of, log=True), "=+", k, within) for k in dict.fromkeys(kernels)),
-            *(Equation(update.symbol, "=", update.value) for update in result.updates),
+            *assignments(result.updates),
             Equation(of if of.rest else replace(of, given=(*dist.given, *data)), "~", dist),
         ),
     )

@@ -15,7 +15,7 @@ from ...algebra.simplify import tidy
 from ...algebra.symbols import Targets, holds, separate, sign
 from ...algebra.terms import join, split
 from ...families.truncation import Bound
-from ...records.explanation import Equation
+from ...records.explanation import Equation, definitions
 from ...records.expressions import OneHot, RowMax, RowMin, RowSum, RowTotal
 from ...records.quantities import Reduction
 from ...records.ranges import POSITIVE, REAL, value_range
@@ -36,8 +36,7 @@ class Gathered:
     @property
     def definitions(self) -> tuple[Equation, ...]:
         """What each new statistic stands for. Counts and single observations need no line."""
-        sums = (r for r in self.reductions if r.method not in ("count", "single"))
-        return tuple(Equation(s, "=", value) for r in sums for s, value in r.statistics.items())
+        return definitions(r for r in self.reductions if r.method not in ("count", "single"))
 
 
 def gather(row: Expr, bounds: list[Bound], table: Table, constants: bool = True) -> Gathered:

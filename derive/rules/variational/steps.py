@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy import Expr
 
-from ...records.explanation import Approximation, Equation, Step
+from ...records.explanation import Approximation, Equation, Step, assignments, definitions, joined
 from ...records.mean_field import Factor, LabelFactor
 from ...records.model import Model
 
@@ -25,21 +25,19 @@ def factor_step(factor: Factor, log_density: Expr) -> Step:
     links = tuple(factor.chain.values())
     variables = tuple(link.variable for link in links)
     title = f"The {'joint ' * (len(links) > 1)}factor of {factor.latents[0].name}"
-    sums = [Equation(s, "=", value) for r in factor.reductions for s, value in r.statistics.items()]
+    sums = definitions(factor.reductions)
     results = [Equation(Approximation((link.variable,), link.given), "~", link) for link in links]
     if isinstance(factor, LabelFactor):
         logs = Equation(sp.log(factor.probabilities.symbol), "=+", factor.updates[0].value)
         words = "Average the terms in ", *variables, " at each of its values, and normalise."
         return Step(title, words, (*sums, logs, *results))
     families = " and then ".join(f"the {link.family.in_words}" for link in links)
-    used = [piece for variable in variables for piece in (" or ", variable)][1:]
     sentence = (
-        *("Average the terms in ", *used, " over the other factors. "),
+        *("Average the terms in ", *joined(variables, " or "), " over the other factors. "),
         f"Their sum is the kernel of {families} family.",
     )
     kernel = Equation(Approximation(variables, log=True), "=+", log_density)
-    updates = [Equation(update.symbol, "=", update.value) for update in factor.updates]
-    return Step(title, sentence, (*sums, kernel, *updates, *results))
+    return Step(title, sentence, (*sums, kernel, *assignments(factor.updates), *results))
 
 
 def bound_step() -> Step:
