@@ -55,7 +55,7 @@ def truncation_of(family: Family) -> tuple[Family, Expr]:
     params = {symbol: domain for symbol, domain in family.params.items() if kernel.has(symbol)}
     names = {symbol.name for symbol in params}
     ends = [sp.Symbol(name + "_" * (name in names), real=True) for name in ("lower", "upper")]
-    domain = Domain(ends[0], ends[1], closed=(True, True))
+    domain = Domain(ends[0], ends[1], closed=(True, True), whole=family.support.whole)
     density = sp.exp(kernel, evaluate=False)
     params |= dict.fromkeys(ends, Domain())
     return Family(None, own, params, domain, density, normalised=False), terms.rest

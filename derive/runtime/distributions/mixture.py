@@ -35,7 +35,7 @@ def mix(log_weights: Sequence[Value], components: Sequence[Any]) -> Any:
         ScalarDensity: ContinuousMixture,
         ScalarMass: DiscreteMixture,
         Multivariate: MultivariateMixture,
-        CountVector: CountsMixture,
+        CountVector: CountVectorMixture,
     }
     kind = next(kinds[base] for base in kinds if isinstance(components[0], base))
     return kind(log_weights, components)
@@ -236,5 +236,5 @@ class MultivariateMixture(_JointMixture, Multivariate):
     """A mixture of densities over vectors or matrices."""
 
 
-class CountsMixture(_JointMixture, CountVector):
+class CountVectorMixture(_JointMixture, CountVector):
     """A mixture of distributions over vectors of counts."""
