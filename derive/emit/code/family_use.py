@@ -29,6 +29,11 @@ from .program import Procedure
 from .python import Python, Scope
 from .stable import Stabiliser
 
+_TRUNCATED = {  # by whether the variable is a count
+    False: ("_runtime.distributions.truncated", "Truncated"),
+    True: ("_runtime.distributions.truncated_counts", "TruncatedCounts"),
+}
+
 
 class Families:
     """The family classes that one module uses. Built-in ones are imported, and others defined."""
@@ -88,9 +93,7 @@ class Families:
                 self._class_of(image[1].family, wish, image[1])
             uncut = dist.untruncated if dist and _is_cut_from_builtin(dist) else None
             kind = _base(family, self.kernels, transformed=image is not None)
-            base = self.scope.use(
-                *(("_runtime.distributions.truncated", "Truncated") if uncut else kind)
-            )
+            base = self.scope.use(*(_TRUNCATED[family.support.whole] if uncut else kind))
             name = self.scope.fresh(family.name or key or wish)
             cls = family_class((family,), name, base, self.python)
             if key and key.startswith("Truncated"):
@@ -148,12 +151,12 @@ def _complement(probability: Expr) -> Expr:
 
 
 def _is_cut_from_builtin(dist: Distribution) -> bool:
-    """Whether it is a built-in density between bounds, and has kept all of its parameters."""
+    """Whether it is a built-in family between bounds, and has kept all of its parameters."""
     if not dist.untruncated:
         return False
     uncut = dist.untruncated.family
     kept = uncut.params.keys() <= dist.family.params.keys()
-    return kept and uncut.builtin and not uncut.support.whole
+    return kept and uncut.builtin
 
 
 def _is_smooth(family: Family) -> bool:
