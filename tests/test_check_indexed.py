@@ -53,7 +53,7 @@ def test_a_refused_self_loop_is_listed():
 
 @pytest.mark.parametrize("model", [PAIRS, BLOCKS])
 def test_a_schedule_of_one_colour_fails(model, monkeypatch):
-    monkeypatch.setattr(turns, "_coloured", lambda size, pairs: np.zeros(size, np.intp))
+    monkeypatch.setattr(turns, "coloured", lambda size, pairs: np.zeros(size, np.intp))
     assert gibbs(model).check().failures
 
 

@@ -1,16 +1,20 @@
-"""What closed forms and samplers both need: a printer with their names, and a constructor."""
+"""What every kind of generated class needs: a printer, a constructor and its inputs' domains."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from sympy import Expr, Symbol
+
 from ...records.model import Model, Variable
 from ...records.solution import MixtureOf, Solution
 from ..typeset.order import Order
 from .family_use import Families
 from .module import Class, Function, as_dict, docstring, source, values
-from .python import Scope
+from .numpy_printer import NumPyPrinter
+from .program import Program
+from .python import Scope, as_tuple
 
 _INITIALISER = "The prior, given the model's constants."
 
@@ -46,6 +50,14 @@ def array_like(scope: Scope) -> str:
     return scope.use("numpy.typing", "ArrayLike")
 
 
+def column_parameters(required: Iterable[str], optional: Iterable[str], scope: Scope) -> list[str]:
+    params = [f"{name}: {array_like(scope)}" for name in required]
+    for name in optional:
+        absent = scope.use("_runtime.core.calling", "ABSENT")
+        params.append(f"{name}: {array_like(scope)} = {absent}")
+    return params
+
+
 def keywords(variables: Iterable[Variable], scope: Scope) -> list[str]:
     """The variables' names as arguments spell them."""
     return [scope.python[variable.name] for variable in variables]
@@ -55,16 +67,43 @@ def example_call(name: str, variables: Iterable[Variable], scope: Scope) -> str:
     return f"{name}({', '.join(f'{keyword}=...' for keyword in keywords(variables, scope))})"
 
 
-def domains(variables: Iterable[Variable], scope: Scope, *, with_plates: bool = False) -> str:
-    """By name, the declaration of what each variable may be."""
-    return as_dict(
-        {
-            scope.python[v.name]: values(
-                v.symbol, v.domain, scope, *((v.plates, v.codes) if with_plates else ())
-            )
-            for v in variables
-        }
-    )
+def ordered_columns(model: Model) -> list[Variable]:
+    """The observed names, and then the covariates."""
+    return sorted(model.columns, key=lambda variable: variable.role != "observed")
+
+
+def domains(variables: Iterable[Variable], scope: Scope) -> str:
+    """By name, the declaration of what one value of each variable may be."""
+    return as_dict({scope.python[v.name]: values(v.symbol, v.domain, scope) for v in variables})
+
+
+def indexed_domains(variables: Iterable[Variable], scope: Scope) -> str:
+    """The same, with each one's indices and the size that its codes are below."""
+    declared = {v.name: values(v.symbol, v.domain, scope, v.plates, v.codes) for v in variables}
+    return as_dict({scope.python[name]: code for name, code in declared.items()})
+
+
+def input_fields(
+    model: Model, latents: Iterable[Variable], program: Program, printer: NumPyPrinter
+) -> dict[str, str]:
+    """The fields of the runtime's `Inputs`, which every manifest of an indexed model has."""
+    scope = printer.scope
+    conditions = program.having("conditions_on_constants", "conditions_on_data")
+    return {
+        "constants": indexed_domains(model.having("constant"), scope),
+        "columns": indexed_domains(ordered_columns(model), scope),
+        "observed": as_tuple(map(repr, keywords(model.having("observed"), scope))),
+        "latents": indexed_domains(latents, scope),
+        "conditions": as_tuple(map(printer.function_name, conditions)),
+        "spelling": spelling(scope),
+    }
+
+
+def new_symbol(scope: Scope, wish: str) -> Expr:
+    """A symbol that only the code has, named as nearly as it can be."""
+    name = scope.fresh(wish)
+    scope.python[name] = name
+    return Symbol(name, real=True)
 
 
 def spelling(scope: Scope) -> str:

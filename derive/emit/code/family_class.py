@@ -138,11 +138,8 @@ def family_class(spellings: tuple[Family, ...], name: str, base: str, python: Py
         cls.attributes["_closed"] = str(tuple(map(bool, family.support.closed)))
         if _is_circular(expr, family):
             cls.attributes["circular"] = "True"
-        add(
-            "support",
-            "The lower and upper ends of the support.",
-            [family.support.lower, family.support.upper],
-        )
+        ends = [family.support.lower, family.support.upper]
+        add("support", "The lower and upper ends of the support.", ends)
         if not family.builtin and (kinks := kinks_of(expr, family)):
             add("breaks", "The points where the density has a kink.", kinks)
     elif not family.builtin:
@@ -176,9 +173,8 @@ def _sizes(symbols: list[Expr], python: Python) -> dict[Expr, str]:
         if isinstance(symbol, Tallied):  # its length is that of the rows that were seen
             add = python.scope.use("_runtime.data.tallies", "over_tally")
             sizes.setdefault(symbol.rows, f"{add}({python(symbol)})")
-        for size, side in zip(
-            symbol.shape if symbol.is_Matrix else (), ("rows", "cols"), strict=False
-        ):
+        shape = symbol.shape if symbol.is_Matrix else ()
+        for size, side in zip(shape, ("rows", "cols"), strict=False):
             if size.is_Symbol:
                 sizes.setdefault(size, f"{python(symbol)}.{side}")
     return sizes

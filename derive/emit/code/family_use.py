@@ -30,8 +30,8 @@ from .python import Python, Scope
 from .stable import Stabiliser
 
 _TRUNCATED = {  # by whether the variable is a count
-    False: ("_runtime.distributions.truncated", "Truncated"),
-    True: ("_runtime.distributions.truncated_counts", "TruncatedCounts"),
+    False: ("truncated", "Truncated"),
+    True: ("truncated_counts", "TruncatedCounts"),
 }
 
 
@@ -92,8 +92,11 @@ class Families:
             if image and image[1].untruncated:  # before its normaliser asks for a bare kernel
                 self._class_of(image[1].family, wish, image[1])
             uncut = dist.untruncated if dist and _is_cut_from_builtin(dist) else None
-            kind = _base(family, self.kernels, transformed=image is not None)
-            base = self.scope.use(*(_TRUNCATED[family.support.whole] if uncut else kind))
+            if uncut:
+                module, kind = _TRUNCATED[family.support.whole]
+            else:
+                module, kind = _base(family, self.kernels, transformed=image is not None)
+            base = self.scope.use(f"_runtime.distributions.{module}", kind)
             name = self.scope.fresh(family.name or key or wish)
             cls = family_class((family,), name, base, self.python)
             if key and key.startswith("Truncated"):
@@ -179,28 +182,20 @@ def _is_smooth(family: Family) -> bool:
 
 
 def _base(family: Family, kernels: Mapping[str, Family], transformed: bool) -> tuple[str, str]:
+    """The module of `runtime.distributions` that has a family's base class, and that class."""
+    whole = family.support.whole
     if family is POINT:
-        return "_runtime.distributions.point", "PointMass"
+        return "point", "PointMass"
     if family.support.structure == "definite":
-        return "_runtime.distributions.definite", "OverDefinite"
+        return "definite", "OverDefinite"
     if family.variable.is_Matrix:
-        return (
-            "_runtime.distributions.multivariate",
-            "CountVector" if family.support.whole else "Multivariate",
-        )
-    if family.support.whole and transformed:
-        return "_runtime.distributions.shifted", "Shifted"
-    if family.support.whole and not family.normalised:
-        return "_runtime.distributions.summed", "SummedKernel"
-    if family.support.whole:
-        return "_runtime.distributions.discrete", "Discrete"
+        return "multivariate", "CountVector" if whole else "Multivariate"
     if transformed:
-        return "_runtime.distributions.transformed", "Transformed"
-    if not family.normalised and peaks_only_at_ends(family, kernels):
-        return "_runtime.distributions.log_convex", "LogConvexKernel"
-    if not family.normalised and _is_smooth(family):
-        return "_runtime.distributions.smooth", "SmoothKernel"
-    return (
-        "_runtime.distributions.continuous",
-        "Continuous" if family.normalised else "NormalisedKernel",
-    )
+        return ("shifted", "Shifted") if whole else ("transformed", "Transformed")
+    if family.normalised:
+        return ("discrete", "Discrete") if whole else ("continuous", "Continuous")
+    if whole:
+        return "summed", "SummedKernel"
+    if peaks_only_at_ends(family, kernels):
+        return "log_convex", "LogConvexKernel"
+    return ("smooth", "SmoothKernel") if _is_smooth(family) else ("continuous", "NormalisedKernel")

@@ -2,38 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from sympy import Expr
 
 from ...records.mean_field import Factor, LabelFactor, MeanField, new_row
-from ...records.model import Draw, Model, Variable
-from ...records.plates import Plates
+from ...records.model import Draw, Model
 from ..text import page
 from . import glossary
 from .declarations import (
     Module,
-    array_like,
-    domains,
     example_call,
     families_for,
     finished,
     initialiser,
-    keywords,
-    spelling,
+    input_fields,
+    new_symbol,
+    ordered_columns,
 )
 from .fingerprint import model_fingerprint
 from .fit_layout import Layout
 from .lower_fit import lower_fit
 from .lower_predictive import predictors
-from .module import Class, Function, as_call, as_dict, as_tuple, docstring
+from .module import Class, Function, as_call, as_dict, as_tuple, size_name, sizes_of
 from .numpy_fit import fit_function
 from .numpy_printer import NumPyPrinter
 from .passes import stabilise, stabiliser_for
 from .program import Program
 from .python import Scope
-from .sampler_code import new_symbol
-from .sampler_methods import ordered_columns
+from .sampler_methods import forwarding_method
 
 _FIT = """\
 The factors that raise the evidence lower bound as far as coordinate ascent can.
@@ -47,7 +44,7 @@ real latents with indices, and otherwise 1. `init` gives some latents values to 
 and makes that default 1."""
 _PREDICTIVE = "The distribution of a new observation, at each row of any covariates."
 
-# The options of `fit`, each with its type and its default. Capitalised types are the runtime's.
+# The options of `fit`, each with its type and its default.
 _OPTIONS = {
     "random_state": ("Seed", None),
     "init": ("Init", None),
@@ -82,7 +79,7 @@ def fit_module(solution: MeanField, name: str) -> Module:
     }
     cls.functions = [
         initialiser(model, scope),
-        _fit(model, fits.name, scope),
+        forwarding_method("fit", _FIT, ordered_columns(model), (), _OPTIONS, fits.name, scope),
         *(fit_function(each, printer, layout.model) for each in program.procedures),
     ]
     cls.closing["_manifest"] = _Manifest(solution, program, printer, layout).text()
@@ -124,32 +121,13 @@ def _names(solution: MeanField, printer: NumPyPrinter) -> Iterator[str]:
     yield from (f"{new} is {old}" for old, new in printer.scope.python.items() if old != new)
 
 
-def _fit(model: Model, returns: str, scope: Scope) -> Function:
-    def kind(name: str) -> str:
-        return (
-            name if name.islower() or " " in name else scope.use("_runtime.sampling.options", name)
-        )
-
-    this, columns = scope.aside("self"), keywords(ordered_columns(model), scope)
-    params = [this, "/", "*", *(f"{column}: {array_like(scope)}" for column in columns)]
-    params += [f"{key}: {kind(name)} = {default}" for key, (name, default) in _OPTIONS.items()]
-    arguments = [as_dict({name: name for name in columns}), *(f"{key}={key}" for key in _OPTIONS)]
-    body = docstring(_FIT), f"return {this}._fit({', '.join(arguments)})"
-    return Function("fit", tuple(params), returns, body, decorator="")
-
-
 def _predictive(model: Model, scope: Scope) -> Function:
-    this, several = scope.aside("self"), len(model.having("observed")) > 1
-    needed = [] if several else keywords(predictors(model), scope)
-    columns = keywords((v for v in model.columns if v.role == "covariate"), scope)
-    named = [f"{column}: {array_like(scope)}" for column in needed]
-    for column in (column for column in columns if column not in needed):
-        absent = scope.use("_runtime.core.calling", "ABSENT")
-        named.append(f"{column}: {array_like(scope)} = {absent}")
+    several = len(model.having("observed")) > 1
+    needed = [] if several else predictors(model)
+    spare = [v for v in model.columns if v.role == "covariate" and v not in needed]
     doc = _PREDICTIVE + "\n\nThere is one for each observed name." * several
-    body = docstring(doc), f"return {this}._predictive({as_dict({c: c for c in columns})})"
-    params = (this, "/", *["*"] * bool(named), *named)
-    return Function("predictive", params, scope.use("typing", "Any"), body, decorator="")
+    returns = scope.use("typing", "Any")
+    return forwarding_method("predictive", doc, needed, spare, {}, returns, scope)
 
 
 class _Manifest:
@@ -164,44 +142,34 @@ class _Manifest:
 
     def text(self) -> str:
         model, scope, printer, program = self.model, self.scope, self.printer, self.program
-
-        def declared(variables: Iterable[Variable]) -> str:
-            return domains(variables, scope, with_plates=True)
-
-        rules = program.having("conditions_on_constants", "conditions_on_data")
         sources = program.having("rows", "sum", "density")
         rows = filter(None, (new_row(draw, model) for draw in model.draws_of("observed")))
         fields = {
-            "constants": declared(model.having("constant")).replace("{}", "dict()"),
-            "columns": declared(ordered_columns(model)),
-            "observed": as_tuple(repr(printer.name(s)) for s in model.symbols("observed")),
-            "latents": declared(model.having("latent")),
-            "conditions": as_tuple(map(printer.function_name, rules)),
-            "spelling": spelling(scope),
+            **input_fields(model, model.having("latent"), program, printer),
             "factors": as_tuple(map(self._factor, self.solution.factors)),
             "sources": as_dict(
                 {printer.name(s): printer.function_name(p) for p in sources for s in p.results}
             ),
             "plates": as_dict(
-                {printer.name(s): self._sizes(p) for s, p in self.layout.plates.items() if p}
+                {printer.name(s): sizes_of(p, scope) for s, p in self.layout.plates.items() if p}
             ),
             "bound": self.functions["bound", ""],
             "predictions": as_dict(
                 {printer.name(row[-1].symbol): self._prediction(row) for row in rows}
             ),
         }
-        return as_call(scope.use(_MANIFEST, "FitManifest"), fields).replace("dict()", "{}")
+        return as_call(scope.use(_MANIFEST, "FitManifest"), fields, required=["constants"])
 
     def _factor(self, factor: Factor) -> str:
         name, functions = factor.name, self.functions
         fields = {
-            "plates": self._sizes(factor.plates),
+            "plates": sizes_of(factor.plates, self.scope),
             "links": as_tuple(map(self._link, factor.chain)),
             "update": functions["update_in_turn" if factor.couplings else "update", name],
             "moments": functions["moments", name],
         }
         if isinstance(factor, LabelFactor):
-            fields["values"] = self._sizes((factor.values,)).strip("(,)")
+            fields["values"] = repr(size_name(factor.values.size, self.scope))
         if factor.couplings:
             fields["turns"] = functions["turns", name]
         return as_call(self.scope.use(_MANIFEST, "Factor"), fields)
@@ -220,6 +188,3 @@ class _Manifest:
             if (role, names[-1]) in self.functions
         ]
         return f"{self.scope.use(_MANIFEST, 'Prediction')}({', '.join(args)})"
-
-    def _sizes(self, plates: Plates) -> str:
-        return as_tuple(repr(self.scope.python.get(str(p.size), str(p.size))) for p in plates)

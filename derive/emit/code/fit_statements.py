@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import sympy as sp
@@ -82,4 +82,4 @@ class Normalise(Statement):
         return self.probabilities, self.entropy
 
     def rewritten(self, rewrite: Rewrite) -> Self:
-        return replace(self)
+        return self

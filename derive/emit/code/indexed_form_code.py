@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ...records.indexed_form import IndexedForm
 from ...records.model import Variable
-from ...records.plates import Plates
 from ...records.quantities import Reduction
 from . import glossary
 from .declarations import (
     Module,
-    domains,
     families_for,
     finished,
+    indexed_domains,
     initialiser,
-    keywords,
-    spelling,
+    input_fields,
+    ordered_columns,
 )
 from .family_use import Families
 from .fingerprint import indexed_statistics_fingerprint, model_fingerprint
 from .kinds import declaration
 from .lower_indexed_form import lagged_columns, lower_indexed_form
-from .module import Class, Function, as_call, as_dict, as_tuple, docstring, rank
+from .module import Class, Function, as_call, as_dict, as_tuple, docstring, rank, sizes_of
 from .numpy_printer import NumPyPrinter
 from .passes import stabilise, stabiliser_for
 from .program import Procedure, Program
@@ -70,20 +69,17 @@ class _Methods(TypedMethods):
         super().__init__(program, families)
         self.model, self.hypotheses = solution.model, solution.hypotheses
         self.posterior_class = f"{_RUNTIME}.posterior", "IndexedPosterior"
-        self.columns = sorted(self.model.columns, key=lambda v: v.role != "observed")
+        self.columns = ordered_columns(self.model)
         posterior = program.having("update", "marginal", "conditional", "evidence_terms")
         kept = {symbol for procedure in posterior for symbol in procedure.inputs}
         given = *self.model.having("observed", "covariate"), *lags
         self.covariates = [variable for variable in given if variable.symbol not in kept]
 
-    def needs(self, procedure: Procedure) -> list[Variable]:
-        return self._needs([procedure])
-
-    def _needs(self, procedures: Sequence[Procedure]) -> list[Variable]:
+    def needs(self, procedures: Sequence[Procedure]) -> list[Variable]:
         """Draws need the covariates of the row itself, even one that its marginal does without."""
         subjects = {procedure.subject for procedure in procedures}
         rows = (p for p in self.program.having("given_latents") if p.subject in subjects)
-        return super()._needs([*procedures, *rows])
+        return super().needs([*procedures, *rows])
 
     def _on_data(self, name: str, returns: str) -> Iterator[Function]:
         scope, this, seen = self.scope, self.this, self.scope.aside("statistics")
@@ -118,16 +114,10 @@ def _manifest(
     """The declaration of the model's names, and of which function does what."""
     model, scope, function = solution.model, printer.scope, printer.function_name
 
-    def declared(variables: Iterable[Variable]) -> str:
-        return domains(variables, scope, with_plates=True)
-
-    def sizes(plates: Plates) -> str:
-        return as_tuple(repr(scope.python.get(str(p.size), str(p.size))) for p in plates)
-
     def prediction(procedure: Procedure) -> str:
         [given] = (p for p in program.having("given_latents") if p.subject == procedure.subject)
-        args = [function(procedure), function(given), sizes(procedure.plates)]
-        args.append(declared(methods.needs(procedure)))
+        args = [function(procedure), function(given), sizes_of(procedure.plates, scope)]
+        args.append(indexed_domains(methods.needs([procedure]), scope))
         return f"{scope.use(f'{_RUNTIME}.manifest', 'Prediction')}({', '.join(args)})"
 
     def by_name(role: str, spell: Callable[[Procedure], str] = function) -> str:
@@ -136,20 +126,15 @@ def _manifest(
     computed = [v for v in program.model.having("constant") if v.name not in model.variables]
     shaped = [v.symbol for v in computed] + [each.symbol for each in model.abbreviations.values()]
     latents = *solution.chain, *(latent.name for latent in solution.hypotheses)
-    conditions = program.having("conditions_on_constants", "conditions_on_data")
-    terms = (as_tuple([sizes(p.plates), function(p)]) for p in program.having("evidence_terms"))
+    terms = ([sizes_of(p.plates, scope), function(p)] for p in program.having("evidence_terms"))
     kinds = (declaration(r, scope, _count_for(r, solution, printer)) for r in solution.of_data)
+    axes = {printer.name(v.symbol): sizes_of(v.plates, scope) for v in computed if v.plates}
     fields = {
-        "constants": declared(model.having("constant")),
-        "columns": declared(methods.columns),
-        "observed": as_tuple(map(repr, keywords(model.having("observed"), scope))),
-        "latents": declared(model.variables[name] for name in latents),
-        "conditions": as_tuple(map(function, conditions)),
-        "spelling": spelling(scope),
+        **input_fields(model, (model.variables[name] for name in latents), program, printer),
         "statistics": as_tuple(kinds),
         **{each.role: function(each) for each in program.having("reduce", "update", "misfits")},
-        "evidence": as_tuple(terms),
-        "axes": as_dict({printer.name(v.symbol): sizes(v.plates) for v in computed if v.plates}),
+        "evidence": as_tuple(map(as_tuple, terms)),
+        "axes": as_dict(axes),
         "ranks": as_dict({printer.name(s): str(rank(s)) for s in shaped if rank(s)}),
         "improper": "True" if solution.improper else "()",
         "requirements": as_tuple(map(function, program.having("requirements"))),

@@ -43,8 +43,10 @@ def lower_fit(solution: MeanField, name: str, new_symbol: NewSymbol) -> Program:
 
 
 class _Lowering:
-    """Attributes:
-    shared: the procedures for groupings of rows and for sums, which several others may read.
+    """Makes the procedures of one fit.
+
+    Attributes:
+        shared: the procedures for groupings of rows and for sums, which several others may read.
     """
 
     def __init__(self, solution: MeanField, new_symbol: NewSymbol) -> None:
@@ -180,8 +182,6 @@ class _Lowering:
         reduction = self.layout.reduction(lower_reduction(reduction, self.model).reduction)
         key, into = reduction.key, reduction.into
         key, into = (last_first(key), last_first(into)) if by_value else (key, into)
-        if reduction.method == "counts":  # it takes a code and a size, not a one-hot vector
-            reduction = replace(reduction, values=reduction.values[0].args)
         return SumRows(reduction, self._rows(reduction.plates, key, into), plates=into)
 
     def _rows(self, plates: Plates, key: Indices, into: Plates) -> Expr:

@@ -110,9 +110,8 @@ def lower(move: Move, order: Order) -> Iterator[Statement]:
 @lower.register
 def _lower_exact(move: Exact, order: Order) -> Iterator[Statement]:
     [latent] = move.latents
-    plates = latent.plates[
-        : len(order.model.indexing.reference(move.distribution.variable).indices)
-    ]
+    indices = order.model.indexing.reference(move.distribution.variable).indices
+    plates = latent.plates[: len(indices)]
     yield from (lower_reduction(reduction, order.model) for reduction in move.reductions)
     yield from lower_updates(move.updates)
     if move.requirements:

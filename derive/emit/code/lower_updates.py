@@ -62,8 +62,7 @@ def worded(conditions: Iterable[sp.Basic], order: Order) -> dict[str, sp.Basic]:
     def words(condition: sp.Basic) -> str:
         if isinstance(condition, sp.MatrixExpr):
             return f"{page.formula(condition, order)} is finite and positive definite"
-        return page.formula(condition, order) + " (a finite integral)" * condition.has(
-            LogNormaliser
-        )
+        is_integral = condition.has(LogNormaliser)
+        return page.formula(condition, order) + " (a finite integral)" * is_integral
 
     return {words(condition): condition for condition in conditions}

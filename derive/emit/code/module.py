@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from sympy import Expr
@@ -75,10 +75,12 @@ def as_dict(items: Mapping[str, str]) -> str:
     return "{" + ", ".join(f"{key!r}: {value}" for key, value in items.items()) + "}"
 
 
-def as_call(function: str, keywords: Mapping[str, str]) -> str:
-    """A call with a line for each keyword, and without those that would be empty."""
-    given = (f"{key}={value}, " for key, value in keywords.items() if value not in ("()", "{}"))
-    return f"{function}({''.join(given)})"
+def as_call(
+    function: str, keywords: Mapping[str, str], *first: str, required: Collection[str] = ()
+) -> str:
+    """A call with a line for each argument. Empty keywords are left out, unless `required`."""
+    given = (f"{k}={v}" for k, v in keywords.items() if v not in ("()", "{}") or k in required)
+    return f"{function}({''.join(f'{argument}, ' for argument in (*first, *given))})"
 
 
 def rank(value: Expr) -> int:
@@ -94,13 +96,22 @@ def annotated(symbol: Expr, scope: Scope) -> str:
     return f"{scope.python.get(symbol.name, symbol.name)}: {kind}"
 
 
+def size_name(size: Expr, scope: Scope) -> str:
+    """The key under which the runtime holds a size. That of a number is its digits."""
+    return scope.python.get(str(size), str(size))
+
+
+def sizes_of(plates: Plates, scope: Scope) -> str:
+    return as_tuple(repr(size_name(plate.size, scope)) for plate in plates)
+
+
 def values(
     symbol: Expr, domain: Domain, scope: Scope, plates: Plates = (), codes: Expr | None = None
 ) -> str:
     """The declaration of what a name may be, against which its input is checked."""
 
     def spelt(size: Expr) -> str:
-        return repr(str(size) if size.is_Integer else scope.python[size.name])
+        return repr(size_name(size, scope))
 
     args = [spelt(size) for size in (symbol.shape[: rank(symbol)] if symbol.is_Matrix else ())]
     words = ("above", "at_least"), ("below", "at_most")
@@ -110,7 +121,7 @@ def values(
     args += ["whole=True"] * domain.whole
     args += [f"structure={domain.structure!r}"] * bool(domain.structure)
     if plates:
-        args.append(f"plates={as_tuple(spelt(plate.size) for plate in plates)}")
+        args.append(f"plates={sizes_of(plates, scope)}")
     if codes is not None:
         args.append(f"codes={spelt(codes)}")
     module, name = ("matrix_domains", "MatrixDomain") if symbol.is_Matrix else ("domains", "Domain")

@@ -60,17 +60,9 @@ def _lines(statement: Statement, printer: NumPyPrinter, turn: str) -> Iterator[s
             yield f"{names} = {scope.use(_TURNS, 'Turns')}({', '.join(args)})"
         case SumRows():
             sums, rows = statement.reduction, printer.name(statement.rows)
-            yield from printer.enter(
-                Frame(sums.plates, rows if turn else ""), statement.expressions
-            )
-            options = {"weight": sums.weight, "slope": sums.slope}
-            args = [*map(printer.python, sums.values)]
-            args += [
-                f"{key}={printer.python(value)}" for key, value in options.items() if value != 1
-            ]
-            unnamed = "_, " * (sums.method == "moments" and len(statement.writes) == 2)
-            comma = "," * (sums.method == "factor" and len(statement.writes) == 1)
-            yield f"{unnamed}{names}{comma} = {rows}.{sums.method}({', '.join(args)})"
+            frame = Frame(sums.plates, rows if turn else "")
+            yield from printer.enter(frame, statement.expressions)
+            yield printer.summing(sums, rows)
         case Normalise():
             yield f"{names} = {scope.runtime('normalised')}({printer.name(statement.log_weights)})"
         case _:

@@ -184,9 +184,6 @@ class NumPyPrinter:
     @lines.register
     def _reduce(self, statement: Reduce) -> Iterator[str]:
         reduction = statement.reduction
-        names = [self.name(symbol) for symbol in reduction.statistics]
-        if reduction.method == "moments" and len(names) == 2:
-            names.insert(0, "_")  # the total weight is the count of rows
         subset = ""
         if reduction.into:
             rows, lines = self.frames.groups(reduction.plates, reduction.keys, reduction.into)
@@ -196,13 +193,21 @@ class NumPyPrinter:
         if self._turn:
             subset = self.local(f"{rows}_in_turn", f"is {rows} for the elements of one turn")
             yield f"{subset} = {self._turn}.rows({rows})"
-        options = {"weight": reduction.weight, "slope": reduction.slope}
         yield from self.enter(
-            Frame(reduction.plates, subset), [*reduction.values, *options.values()]
+            Frame(reduction.plates, subset), [*reduction.values, reduction.weight, reduction.slope]
         )
+        yield self.summing(reduction, subset or rows)
+
+    def summing(self, reduction: Reduction, rows: str) -> str:
+        """The line that has the object `rows` give a reduction's statistics."""
+        names = [self.name(symbol) for symbol in reduction.statistics]
+        if reduction.method == "moments" and len(names) == 2:
+            names.insert(0, "_")  # the total weight is the count of rows
+        targets = ", ".join(names) + "," * (reduction.method == "factor" and len(names) == 1)
+        options = {"weight": reduction.weight, "slope": reduction.slope}
         args = [*map(self.python, _summed(reduction))]
         args += [f"{key}={self.python(value)}" for key, value in options.items() if value != 1]
-        yield f"{', '.join(names)} = {subset or rows}.{reduction.method}({', '.join(args)})"
+        return f"{targets} = {rows}.{reduction.method}({', '.join(args)})"
 
     def _summands(self, body: Iterable[Statement]) -> tuple[str, list[str]]:
         """The type and the lines of a function that gives each statistic its part of a row."""
@@ -242,9 +247,8 @@ class NumPyPrinter:
         result, value = procedure.result, self.scope.runtime("Value")
         if isinstance(result, Distribution):
             wish = camel_case(f"{procedure.subject}_{procedure.role}")
-            return self.families.class_name(result, wish), self.families.build(
-                result, wish, self.python
-            )
+            returns = self.families.class_name(result, wish)
+            return returns, self.families.build(result, wish, self.python)
         if isinstance(result, Quantities):
             return f"dict[str, {value}]", as_dict({n: n for n in map(self.name, result.symbols)})
         if isinstance(result, CancellingSum):

@@ -62,9 +62,8 @@ def stabilised(procedure: Procedure, stabiliser: Stabiliser) -> Procedure:
         return CancellingSum(value) if stabiliser.has_rounded_gammas(value) else value
 
     def rewritten(old: Statement) -> Statement:
-        new = (old.rewritten(watched) if isinstance(old, Reduce) else old).rewritten(
-            stabiliser.value
-        )
+        new = old.rewritten(watched) if isinstance(old, Reduce) else old
+        new = new.rewritten(stabiliser.value)
         return replace(new, note=old.note or _how_rearranged(old.expressions, new.expressions))
 
     new = replace(procedure, body=(), set_up=()).rewritten(stabiliser.value)

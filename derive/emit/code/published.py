@@ -12,9 +12,9 @@ from ...records.family import NONNEGATIVE, Domain
 from ...records.quantities import Reduction
 from ...records.ranges import stated_ranges, value_range
 from ...records.solution import Solution
-from .declarations import array_like
+from .declarations import column_parameters
 from .kinds import first_name
-from .module import Function, as_dict, docstring, values
+from .module import Function, as_dict, docstring, size_name, values
 from .python import Scope
 
 _DOC = "Statistics from a published table. What needs one that is left out raises."
@@ -32,7 +32,7 @@ def statistics_from(solution: Solution, scope: Scope) -> Iterator[Function]:
     if not table:
         return
     this, absent = scope.aside("self"), scope.use("_runtime.core.calling", "ABSENT")
-    params = this, "*", *(f"{name}: {array_like(scope)} = {absent}" for name in table)
+    params = this, "*", *column_parameters((), table, scope)
     linear = _linear(solution, scope)
     for name in sorted(linear.keys() - table.keys()):
         table[name] = f"({absent}, {values(sp.Dummy(), NONNEGATIVE, scope)})"
@@ -45,7 +45,7 @@ def _declared(symbol: Expr, reduction: Reduction, solution: Solution, scope: Sco
     """The declaration of the values that a statistic may have."""
     if reduction.method == "factor":  # stacked rows, however many
         sizes = ["rows of " + reduction.index]
-        sizes += [scope.python.get(str(symbol.cols), str(symbol.cols))] * (symbol.cols != 1)
+        sizes += [size_name(symbol.cols, scope)] * (symbol.cols != 1)
         domain = scope.use("_runtime.core.matrix_domains", "MatrixDomain")
         return f"{domain}({', '.join(map(repr, sizes))})"
     if isinstance(symbol, Definite):

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import replace
 
-import sympy as sp
 from sympy import Expr
 
 from ...families.truncation import distribution_of
 from ...records.collapsed import Redrawn
 from ...records.distribution import Distribution
-from ...records.model import Comparison, Draw, Model, Variable
+from ...records.model import Comparison, Draw, Model
 from ...records.moves import Sweep
 from . import glossary, working_names
 from .collapsed.function import with_functions
 from .declarations import (
     Module,
-    domains,
     example_call,
     families_for,
     finished,
+    indexed_domains,
     initialiser,
-    spelling,
+    input_fields,
+    new_symbol,
+    ordered_columns,
 )
 from .fingerprint import model_fingerprint
 from .loops.function import PrintedLoops, loops_of
@@ -35,13 +35,13 @@ from .lower_predictive import (
     simulated_draws,
 )
 from .lower_sweep import lower_sweep
-from .module import Class, as_dict, as_tuple, rank
+from .module import Class, as_call, as_dict, as_tuple, rank, size_name, sizes_of
 from .numpy_printer import NumPyPrinter
 from .numpy_sweep import SweepPrinter
 from .passes import drawn_last, stabilise, stabiliser_for
 from .program import Procedure, Program, inputs_of
 from .python import Scope
-from .sampler_methods import OPTIONS, ordered_columns, sampler_methods
+from .sampler_methods import OPTIONS, sampler_methods
 from .sweep_statements import DrawCollapsed
 
 
@@ -52,12 +52,11 @@ def sampler_module(solution: Sweep, name: str) -> Module:
     scope, printer = families.scope, SweepPrinter(families.python, families)
     program = lower_sweep(solution, name, lambda wish: new_symbol(scope, wish))
     names = list(glossary.names_in(program, solution, scope))
-    program = replace(
-        program, procedures=(*program.procedures, *lower_predictive(program, solution))
-    )
-    program = stabilise(program, stabiliser_for(solution))
+    procedures = *program.procedures, *lower_predictive(program, solution)
+    stabiliser = stabiliser_for(solution)
+    program = stabilise(replace(program, procedures=procedures), stabiliser)
     cls = Class(name, scope.use("_runtime.sampling.sampler", "Sampler"), program.doc)
-    program, cls.callees = with_functions(program, printer.python, stabiliser_for(solution))
+    program, cls.callees = with_functions(program, printer.python, stabiliser)
     cls.attributes["_fingerprint"] = repr(model_fingerprint(program.model))
     [sweep] = program.having("sweep")
     cls.functions = [
@@ -98,23 +97,11 @@ def _usage(program: Program, scope: Scope) -> list[str]:
     ]
 
 
-def new_symbol(scope: Scope, wish: str) -> Expr:
-    name = scope.fresh(wish)
-    scope.python[name] = name
-    return sp.Symbol(name, real=True)
-
-
 def _manifest(
     program: Program, solution: Sweep, printer: NumPyPrinter, loops: PrintedLoops | None
 ) -> str:
     """The declaration of the model's names, and of which function does what."""
     model, scope, [sweep] = program.model, printer.scope, program.having("sweep")
-
-    def declared(variables: Iterable[Variable]) -> str:
-        return domains(variables, scope, with_plates=True)
-
-    def names(symbols: Iterable[Expr]) -> str:
-        return as_tuple(repr(printer.name(symbol)) for symbol in symbols)
 
     def statement(draw: Draw | Comparison, factor: Procedure) -> str:
         keyword = "log_density=" * (factor.role == "log_density")
@@ -129,30 +116,19 @@ def _manifest(
         return f"{scope.use('_runtime.sampling.manifest', 'JointFactor')}({', '.join(arguments)})"
 
     statements: tuple[Draw | Comparison, ...] = *model.draws, *model.comparisons
-    conditions = program.having("conditions_on_constants", "conditions_on_data")
+    factors = program.having("prior", "likelihood", "log_density")
+    latents = (model.variables[latent.name] for latent in sweep.results)
     fields = {
-        "constants": declared(model.having("constant")),
-        "columns": declared(ordered_columns(model)),
-        "observed": names(model.symbols("observed")),
-        "missing": names(v.symbol for v in model.variables.values() if v.missing),
+        **input_fields(model, latents, program, printer),
+        "missing": as_tuple(repr(scope.python[k]) for k, v in model.variables.items() if v.missing),
         "recorded": as_dict({scope.python[k]: repr(x.name) for k, x in program.recorded.items()}),
-        "latents": declared(model.variables[latent.name] for latent in sweep.results),
-        "conditions": as_tuple(map(printer.function_name, conditions)),
-        "spelling": spelling(scope),
         "set_up": printer.function_name(sweep),
         **({"loops": loops.declaration} if loops else {}),
-        "factors": as_tuple(
-            map(
-                statement,
-                statements,
-                program.having("prior", "likelihood", "log_density"),
-            )
-        ),
+        "factors": as_tuple(map(statement, statements, factors)),
         **_for_the_draws(program, solution, printer),
     }
-    required = "constants", "columns"
-    given = [f"{k}={v}" for k, v in fields.items() if v not in ("()", "{}") or k in required]
-    return f"{scope.use('_runtime.sampling.manifest', 'SamplerManifest')}({', '.join(given)},)"
+    manifest = scope.use("_runtime.sampling.manifest", "SamplerManifest")
+    return as_call(manifest, fields, required=["constants", "columns"])
 
 
 def _for_the_draws(program: Program, solution: Sweep, printer: NumPyPrinter) -> dict[str, str]:
@@ -166,8 +142,7 @@ def _for_the_draws(program: Program, solution: Sweep, printer: NumPyPrinter) -> 
 
     def abbreviation(procedure: Procedure) -> str:
         short = quantities(model)[procedure.subject]
-        sizes = as_tuple(repr(_size(plate.size, scope)) for plate in short.plates)
-        details = [f"plates={sizes}"] * bool(short.plates)
+        details = [f"plates={sizes_of(short.plates, scope)}"] * bool(short.plates)
         details += [f"rank={rank(short.value)}"] * short.value.is_Matrix
         return call("Abbreviation", printer.function_name(procedure), *details)
 
@@ -198,7 +173,7 @@ def _for_the_draws(program: Program, solution: Sweep, printer: NumPyPrinter) -> 
         "abbreviations": as_dict(
             {each.subject: abbreviation(each) for each in program.having("abbreviation")}
         ),
-        "optional_columns": domains(optional_columns(model), scope, with_plates=True),
+        "optional_columns": indexed_domains(optional_columns(model), scope),
         "axes": as_dict({k: as_tuple(map(repr, v)) for k, v in _axes(model, scope).items()}),
     }
 
@@ -207,11 +182,7 @@ def _axes(model: Model, scope: Scope) -> dict[str, dict[str, None]]:
     """For each size, the letters that count up to it, or else its own name."""
     axes: dict[str, dict[str, None]] = {}
     for plate in (plate for v in model.variables.values() for plate in v.plates):
-        axes.setdefault(_size(plate.size, scope), {})[plate.letter.name] = None
+        axes.setdefault(size_name(plate.size, scope), {})[plate.letter.name] = None
     for size in model.sizes:
-        axes.setdefault(_size(size, scope), {size.name: None})
+        axes.setdefault(size_name(size, scope), {size.name: None})
     return axes
-
-
-def _size(size: Expr, scope: Scope) -> str:
-    return scope.python.get(str(size), str(size))

@@ -1,11 +1,12 @@
-"""The typed methods of a generated sampler, which only pass their keywords to the runtime."""
+"""The typed methods of a sampler or a fit, which only pass their keywords to the runtime."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 from ...records.model import Model, Variable
-from .declarations import array_like, keywords
+from .declarations import column_parameters, keywords, ordered_columns
 from .lower_predictive import optional_columns, predictors
 from .module import Function, as_dict, docstring
 from .python import Scope
@@ -54,20 +55,16 @@ def sampler_methods(model: Model, scope: Scope) -> list[Function]:
     terms = state if several else _type("Array", scope)
     doc = _LOG_LIKELIHOOD + "\n\nThere is an array for each observed name." * several
     kept, seed = _type("KeptDraws", scope), {"random_state": OPTIONS["random_state"]}
+    tree, of_draws = _type("Tree", scope), partial(forwarding_method, takes_draws=True)
     return [
-        _method("sample", _SAMPLE, columns, more, OPTIONS, kept, scope),
-        _method("predict", _PREDICT, needed, spare, seed, state, scope),
-        _method("log_likelihood", doc, columns, more, {}, terms, scope),
-        _method("inference_data", _INFERENCE_DATA, columns, more, {}, _type("Tree", scope), scope),
+        forwarding_method("sample", _SAMPLE, columns, more, OPTIONS, kept, scope),
+        of_draws("predict", _PREDICT, needed, spare, seed, state, scope),
+        of_draws("log_likelihood", doc, columns, more, {}, terms, scope),
+        of_draws("inference_data", _INFERENCE_DATA, columns, more, {}, tree, scope),
     ]
 
 
-def ordered_columns(model: Model) -> list[Variable]:
-    """The observed names, and then the covariates."""
-    return sorted(model.columns, key=lambda variable: variable.role != "observed")
-
-
-def _method(
+def forwarding_method(
     name: str,
     doc: str,
     required: Iterable[Variable],
@@ -75,14 +72,12 @@ def _method(
     options: Mapping[str, tuple[str, object]],
     returns: str,
     scope: Scope,
+    takes_draws: bool = False,
 ) -> Function:
-    """A method with a keyword for each column. All but `sample` take the draws first."""
-    this, draws = scope.aside("self"), ["draws"] * ("draws" not in options)
+    """A method with a keyword for each column. It passes all on to the runtime's `_name`."""
+    this, draws = scope.aside("self"), ["draws"] * takes_draws
     needed, spare = keywords(required, scope), keywords(optional, scope)
-    named = [f"{column}: {array_like(scope)}" for column in needed]
-    for column in spare:
-        absent = scope.use("_runtime.core.calling", "ABSENT")
-        named.append(f"{column}: {array_like(scope)} = {absent}")
+    named = column_parameters(needed, spare, scope)
     named += [f"{key}: {_type(kind, scope)} = {value}" for key, (kind, value) in options.items()]
     first = [f"{each}: {_type('Samples', scope)}" for each in draws]
     params = (this, "/", *first, *["*"] * bool(named), *named)
@@ -93,4 +88,5 @@ def _method(
 
 
 def _type(name: str, scope: Scope) -> str:
-    return name if name == "int" else scope.use("_runtime.sampling.options", name)
+    """A capitalised type is the runtime's."""
+    return scope.use("_runtime.sampling.options", name) if name[0].isupper() else name

@@ -153,9 +153,10 @@ class Stabiliser:
 
     def _factorial(self, basis: Expr) -> Expr:
         """log Gamma(k + 1) as log k!, which the runtime looks up."""
-        if isinstance(basis, LogGamma) and symbols_of(
-            count := basis.args[0] - 1
-        ) <= self.whole | self._sizes(count):
+        if not isinstance(basis, LogGamma):
+            return basis
+        count = basis.args[0] - 1
+        if symbols_of(count) <= self.whole | self._sizes(count):
             terms = [term.as_coeff_Mul() for term in sp.Add.make_args(count)]
             if all(c.is_Integer and (x.is_Atom or isinstance(x, Part)) for c, x in terms):
                 return primitive("log_factorial", count)

@@ -73,7 +73,7 @@ class TypedMethods:
         if predictives := self._procedures("predictive"):
             name, procedures = next(iter(predictives.items()))
             key = f"[{name!r}]" * (len(model.having("observed")) > 1)
-            yield f"fit.{example_call('predictive', self._needs(procedures), scope)}{key}.rvs()"
+            yield f"fit.{example_call('predictive', self.needs(procedures), scope)}{key}.rvs()"
 
     def _on_data(self, name: str, returns: str) -> Iterator[Function]:
         """A method that takes all the columns of one index or more, or else their statistics."""
@@ -113,7 +113,7 @@ class TypedMethods:
         types = {v.name: self._type(found.get(v.name)) for v in observed}
         if len(observed) == 1:
             allowed = [v for v in self.covariates if v != observed[0]]
-            needed = self._needs(found.get(observed[0].name, ()))
+            needed = self.needs(found.get(observed[0].name, ()))
             doc, [returns] = _DOCS["predictive"], types.values()
             call = f"_call_predictive({self._by_name(allowed)})"
         else:
@@ -131,7 +131,7 @@ class TypedMethods:
             return this, f"{key}: {kind}", "/", *self._keywords(self.covariates, needed)
 
         forms = [
-            (params(self._literal([name]), self._needs(procedures)), self._type(procedures))
+            (params(self._literal([name]), self.needs(procedures)), self._type(procedures))
             for name, procedures in self._procedures("derived").items()
         ]
         if len(forms) > 1:
@@ -171,7 +171,8 @@ class TypedMethods:
             found.setdefault(procedure.subject, []).append(procedure)
         return found
 
-    def _needs(self, procedures: Sequence[Procedure]) -> list[Variable]:
+    def needs(self, procedures: Sequence[Procedure]) -> list[Variable]:
+        """The covariates that some procedures read."""
         asked = (v for v in self.covariates if not v.once)
         return [v for v in asked if any(v.symbol in each.inputs for each in procedures)]
 

@@ -1,7 +1,8 @@
-"""The types in the signatures of a generated sampler's methods."""
+"""The types in the signatures of generated samplers and fits, and checks of their options."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
@@ -35,3 +36,13 @@ class KeptDraws(dict[str, Array]):
     def __reduce__(self) -> tuple[Any, ...]:
         """A dict that has the same attributes, and opens without the generated package."""
         return OrderedDict, (list(self.items()),), vars(self)
+
+
+def check_count(name: str, count: Any, least: int = 1) -> None:
+    if not isinstance(count, Integral) or int(count) < least:
+        raise ValueError(f"{name} must be a whole number >= {least}, not {count!r}")
+
+
+def check_init(init: Any) -> None:
+    if not isinstance(init, Mapping | None):
+        raise TypeError(f"init must be a dict from latents to values, not {type(init).__name__}")

@@ -98,13 +98,11 @@ class BlockLoops:
         self, membership: Membership, formulas: BlockFormulas, lazy: bool, writer: Writer
     ) -> None:
         self._membership, self._formulas, self._writer = membership, formulas, writer
-        self._fresh, block = "", membership.block
-        if lazy and formulas.updates and block.plates and not membership.in_turn:
+        self.in_turn, self._fresh, block = membership.in_turn, "", membership.block
+        if lazy and formulas.updates and block.plates and not self.in_turn:
             name = writer.temporary(f"{block.latents[0].name}_fresh")
             self._fresh = writer.array(name, [plate.size for plate in block.plates])
-        self.tables = [
-            _Table(rows, membership, formulas.reads, writer) for rows in membership.block.rows
-        ]
+        self.tables = [_Table(rows, membership, formulas.reads, writer) for rows in block.rows]
         self._moving = [
             (table, self._owners(table.rows, uses))
             for table, uses in zip(self.tables, membership.mentions, strict=True)
@@ -129,7 +127,7 @@ class BlockLoops:
         for statement in formulas.fixed:
             with writer.over(statement.plates):
                 write(statement, writer)
-        if self._membership.in_turn:
+        if self.in_turn:
             for _, owners in self._moving:
                 sort_rows(owners, writer)
         elif formulas.updates and not self._fresh:
@@ -176,7 +174,7 @@ class BlockLoops:
     def _rows(self) -> Iterator[tuple[_Table, Key]]:
         """Open a loop over the label's rows in each table, and give the code for their element."""
         for table, owners in self._moving:
-            if self._membership.in_turn:
+            if self.in_turn:
                 with own_rows(owners, self._writer), table.at_element() as key:
                     yield table, key
             else:
@@ -186,7 +184,7 @@ class BlockLoops:
     def _note_change(self, key: Key) -> None:
         if self._fresh:
             self._writer.line(f"{subscripted(self._fresh, key)} = False")
-        elif not self._membership.in_turn:
+        elif not self.in_turn:
             self._write(self._formulas.updates)
 
     def _write(self, body: Body) -> None:

@@ -14,7 +14,7 @@ from ....records.collapsed import CollapsedLabels
 from ....records.expressions import Part, Square
 from ....records.references import bases_in
 from ..loops import kernels
-from ..loops.function import layout_of, type_of
+from ..loops.function import array_type, in_order, layout_of, type_of
 from ..loops.statements import prepare, write, write_whole
 from ..loops.writer import Writer
 from ..module import Function, docstring
@@ -70,25 +70,17 @@ def _printed(
     _Move(move, formulas, score, writer).write()
     known = {*(v.symbol for v in writer.model.variables.values()), *writer.integers}
     inputs = {s for s in writer.read if s in known or s in writer.model.sizes} - {label}
-    inputs |= {
-        s
-        for name in (*inputs, label)
-        for p in writer.plates.get(name, ())
-        for s in p.size.free_symbols
-    }
-    ordered = sorted(inputs, key=lambda symbol: (writer.scalar.order.rank(symbol), symbol.name))
+    plates = [plate for name in (*inputs, label) for plate in writer.plates.get(name, ())]
+    ordered = in_order(inputs.union(*(plate.size.free_symbols for plate in plates)), writer)
     params = [f"{writer.rng}: {scope.use('numpy.random', 'Generator')}"]
-    params += [f"{score}: {scope.use('_runtime.sampling.options', 'Array')}"]
+    params += [f"{score}: {array_type(writer)}"]
     params += [f"{writer.name(symbol)}: {type_of(symbol, writer)}" for symbol in (*ordered, label)]
     doc = _DOC.format(label=label.name, blocks=_collapsed_names(move), score=score)
     body = docstring(doc), *writer.room, *writer.lines, f"return {writer.name(label)}"
-    function = Function(
-        scope.fresh(f"_move_{label.name}"), tuple(params), type_of(label, writer), body, ""
-    )
+    name = scope.fresh(f"_move_{label.name}")
+    function = Function(name, tuple(params), type_of(label, writer), body, decorator="")
     layouts = tuple(layout_of(symbol, writer, writer.scalar) for symbol in (*ordered, label))
-    return function, replace(
-        statement, function=function.name, inputs=tuple(ordered), layouts=layouts
-    )
+    return function, replace(statement, function=name, inputs=tuple(ordered), layouts=layouts)
 
 
 def _symbols_of(writer: Writer) -> Callable[[str], Expr]:
@@ -178,9 +170,8 @@ class _Move:
             for code in writer.model.variables.values():
                 if code.codes is not None and code.plates == label.plates and code.symbol in read:
                     names[code.symbol] = name = writer.temporary(f"own_{code.name}")
-                    writer.line(
-                        f"{name} = {writer.builtin('max')}({writer.element(code.symbol)}, 0)"
-                    )
+                    value = writer.element(code.symbol)
+                    writer.line(f"{name} = {writer.builtin('max')}({value}, 0)")
         with writer.meaning(names):
             yield [names[label.symbol]] if label.symbol in names else []
 
@@ -202,9 +193,7 @@ class _Move:
 
     def _by_logs(self, within: list[Statement]) -> None:
         writer, label = self._writer, self._label.symbol
-        in_turn = [
-            b for b, m in zip(self._blocks, self._move.memberships, strict=True) if m.in_turn
-        ]
+        in_turn = [block for block in self._blocks if block.in_turn]
         with kernels.each_value(label, self._move.support, writer) as (place, value):
             if in_turn or within:  # other rows read it from its array
                 writer.line(f"{writer.element(label)} = {value}")
@@ -220,7 +209,6 @@ class _Move:
         self._draw("by_log_weights")
 
     def _draw(self, function: str) -> None:
-        call = self._writer.call(
-            "removing", function, f"{self._writer.rng}.random()", self._weights
-        )
+        uniform = f"{self._writer.rng}.random()"
+        call = self._writer.call("removing", function, uniform, self._weights)
         self._writer.line(f"{self._drawn}, {self._chance} = {call}")

@@ -16,8 +16,8 @@ from ....algebra import matrices as m
 from ....records.expressions import Definite
 from ....records.quantities import Reduction
 from ....records.references import base_of
-from ..loops.matrices import Entries, entries, set_root, shape_kept, shifted, whitened_block
-from ..loops.sums import stand_in_height
+from ..loops.matrices import Entries, entries, set_root, shape_kept, whitened_block
+from ..loops.sums import copy_columns, first_columns, stand_in_height
 from ..loops.writer import Writer, subscripted
 
 Key = list[str]  # the code for each index of an element
@@ -31,6 +31,7 @@ class RunningSum:
     """
 
     is_exact = False
+    _most: str  # the array of the peaks that a removal is judged by
 
     def __init__(self, reduction: Reduction, writer: Writer) -> None:
         self.reduction, self._writer = reduction, writer
@@ -60,11 +61,10 @@ class RunningSum:
         for name, shape in self._arrays.items():
             if name not in self._copies:
                 self._copies[name] = self._room(self._writer.temporary(f"{name}_before"), shape)
-            target, source = (name, self._copies[name])[:: 1 if back else -1]
+            target, source = (name, self._copies[name]) if back else (self._copies[name], name)
             with self._writer.cells(shape) as at:
-                self._writer.line(
-                    f"{subscripted(target, key + at)} = {subscripted(source, key + at)}"
-                )
+                place = key + at
+                self._writer.line(f"{subscripted(target, place)} = {subscripted(source, place)}")
 
     def _keep(self, name: str, shape: Sequence[Expr] = ()) -> str:
         self._arrays[name] = tuple(shape)
@@ -95,9 +95,9 @@ class RunningSum:
         if cancels:
             writer.line(f"{cancels} |= {writer.call('removing', 'has_cancelled', size, peak)}")
 
-    def _change_root(self, root: str, rows: str, weight: str, peaks: str, cancels: str) -> None:
-        """Add the squares of some rows to the matrix of a root, or take them away."""
-        writer = self._writer
+    def _change_root(self, name: str, key: Key, rows: str, weight: str, cancels: str) -> None:
+        """Add the squares of some rows to the matrix of an element's root, or take them away."""
+        writer, root, peaks = self._writer, subscripted(name, key), subscripted(self._most, key)
         if cancels:
             call = writer.call("removing", "remove_rows", root, rows, weight, peaks)
             writer.line(f"{cancels} |= {call}")
@@ -215,9 +215,7 @@ class _Squares(RunningSum):
         else:
             rows = writer.array(writer.temporary("part"), (self._size, self._size)), "1.0"
             set_root(rows[0], m.times(reduction.weight, reduction.values[0]), writer)
-        self._change_root(
-            subscripted(self._name, key), *rows, subscripted(self._most, key), cancels
-        )
+        self._change_root(self._name, key, *rows, cancels)
 
 
 class _Factor(RunningSum):
@@ -233,16 +231,9 @@ class _Factor(RunningSum):
     def change(self, key: Key, sign: int, cancels: str = "") -> None:
         writer, reduction = self._writer, self.reduction
         rows = self._weighted([entries(value, writer) for value in reduction.values])
-        self._change_root(
-            subscripted(self._root, key), *rows, subscripted(self._most, key), cancels
-        )
-        start = sp.S.Zero
-        for symbol in reduction.statistics:
-            with writer.cells([self._size, symbol.cols]) as (row, column):
-                own = [*key, row] if symbol.cols == 1 else [*key, row, column]
-                source = subscripted(self._root, [*key, row, shifted(column, start, writer)])
-                writer.line(f"{subscripted(writer.name(symbol), own)} = {source}")
-            start += symbol.cols
+        self._change_root(self._root, key, *rows, cancels)
+        for symbol, start in first_columns(reduction):
+            copy_columns(self._root, key, self._size, start, symbol, writer)
 
 
 class _Moments(RunningSum):
@@ -254,12 +245,9 @@ class _Moments(RunningSum):
     def _make_room(self) -> None:
         super()._make_room()
         *named, self._mean, self._scatter = self._arrays
-        self._mass = (
-            named[0] if named else self._keep(self._writer.temporary(f"{self._mean}_weight"))
-        )
-        self._most_mass = self._peak(self._mass)
-        shape, writer = self._arrays[self._mean], self._writer
-        self._most = self._peak(self._scatter, shape)
+        writer, shape = self._writer, self._arrays[self._mean]
+        self._mass = named[0] if named else self._keep(writer.temporary(f"{self._mean}_weight"))
+        self._most_mass, self._most = self._peak(self._mass), self._peak(self._scatter, shape)
         self._gap = (
             writer.array(writer.temporary("gap"), (m.ONE, *shape)) if shape else writer.local("gap")
         )
@@ -271,21 +259,18 @@ class _Moments(RunningSum):
         step, share = writer.local("step"), writer.local("share")
         with self._watching(mass, subscripted(self._most_mass, key), cancels):
             arguments = mass, writer.real(sign * reduction.weight), slope
-            writer.line(
-                f"{mass}, {step}, {share} = {writer.call('removing', 'welford', *arguments)}"
-            )
+            update = writer.call("removing", "welford", *arguments)
+            writer.line(f"{mass}, {step}, {share} = {update}")
         with writer.cells(shape) as at:
             gap = subscripted(self._gap, ["0", *at] if at else [])
-            mean, lever = (
-                subscripted(self._mean, key + at),
-                f"({slope}) * " * (reduction.slope != 1),
-            )
+            mean = subscripted(self._mean, key + at)
+            lever = f"({slope}) * " * (reduction.slope != 1)
             writer.line(f"{gap} = {row.at([*at, '0'][0], '0')} - {lever}{mean}")
             writer.line(f"{mean} += {step} * {gap}")
-        scatter, peak = subscripted(self._scatter, key), subscripted(self._most, key)
         if shape:
-            self._change_root(scatter, self._gap, share, peak, cancels)
+            self._change_root(self._scatter, key, self._gap, share, cancels)
             return
+        scatter, peak = subscripted(self._scatter, key), subscripted(self._most, key)
         with self._watching(scatter, peak, cancels):
             writer.line(f"{scatter} {'+' if sign > 0 else '-'}= {share} * {self._gap} ** 2")
 

@@ -76,9 +76,8 @@ class SparseDraw:
         self._sum, self._peak = writer.temporary("rest_sum"), writer.temporary("rest_peak")
         self._last = [writer.temporary("last") for _ in form.context]
         writer.room += [f"{name} = 0.0" for name in (self._sum, *self._last)]
-        writer.room.append(
-            f"{self._peak} = {writer.scalar(sp.oo)}"
-        )  # so the first row computes all
+        # An infinite peak makes the first row compute all of `rest`.
+        writer.room.append(f"{self._peak} = {writer.scalar(sp.oo)}")
 
     def follow(self) -> None:
         """Bring `rest` up to date at the label's present value, whose statistics have changed."""
@@ -98,10 +97,8 @@ class SparseDraw:
         with writer.meaning({self._label: value}):
             indices = writer.reference(form.count).indices
             row = [writer.scalar(index) for index in indices if index != self._label]
-            listed, length = (
-                subscripted(self._lists, [*row, place]),
-                subscripted(self._lengths, row),
-            )
+            listed = subscripted(self._lists, [*row, place])
+            length = subscripted(self._lengths, row)
             count = writer.scalar(form.count)
         writer.line(f"{counted}, {prior} = 0.0, {writer.real(form.prior)}")
         with writer.block(f"for {place} in {writer.builtin('range')}({length})"):

@@ -40,9 +40,8 @@ def sort_rows(reduction: Reduction, writer: Writer) -> None:
             row = place_of(letters_of(reduction.plates), reduction.plates, writer) or "0"
             absent = [f"{writer.scalar(p.letter)} < {p.first}" for p in reduction.plates if p.first]
             for number, key in enumerate(keys):
-                owner = f"-1 if {' or '.join(absent)} else " * bool(absent) + place_of(
-                    key, into, writer
-                )
+                owner = place_of(key, into, writer)
+                owner = f"-1 if {' or '.join(absent)} else {owner}" if absent else owner
                 writer.line(f"{names[0]}[{row}, {number}] = {owner}")
         writer.line(writer.call("grouping", "sort_rows", *names))
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from sympy import Expr
@@ -16,20 +15,20 @@ from ....records.distribution import Distribution
 from ....records.expressions import Definite
 from ....records.references import bases_in
 from ..joint_draw import DrawJointly
-from ..module import Function, as_dict, docstring, rank
+from ..module import Function, as_call, as_dict, docstring, rank
 from ..numpy_printer import indented
 from ..passes import only_for_output, without
 from ..program import Body, Comment, DrawFrom, Procedure, Program, Reduce, Statement
 from ..python import Python, as_tuple
 from ..restricted import Restricted
-from ..sweep_statements import DrawByKernel, DrawCollapsed, InTurn, MoveBlock, SumSides
-from . import block, joint, partly_seen, running  # noqa: F401 (they register their statements)
+from ..sweep_statements import DrawByKernel, InTurn, MoveBlock, SumSides
+from . import block, joint, partly_seen, running, scalars  # noqa: F401 (they register spellings)
 from .matrices import shape_kept
 from .statements import write_sweep
 from .sums import stand_in_height
 from .writer import Writer, subscripted
 
-_NAME = "_loops"
+_NAME, _LOOPS = "_loops", "_runtime.sampling.loops"
 _SLOW_ON_NUMPY = DrawByKernel, DrawJointly, InTurn, Restricted
 _DOC = """\
 The same sweep as plain loops over one chain, which numba compiles.
@@ -74,48 +73,26 @@ def _loops(
     sweep: Procedure, writer: Writer, collapsed: Targets, left_out: list[Statement]
 ) -> PrintedLoops:
     latents, sweeps = sweep.results, writer.local("sweeps")
-    for statement in sweep.set_up:
-        writer.plates |= dict.fromkeys(statement.writes, statement.plates)
-    for statement in (*sweep.set_up, *sweep.body):
-        if isinstance(statement, Reduce) and statement.reduction.method == "factor":
-            writer.heights |= dict.fromkeys(statement.writes, stand_in_height(statement.reduction))
-    sides = [each for each in sweep.set_up if isinstance(each, SumSides)]  # no array holds these
-    writer.changing = frozenset(s for each in (*sides, *sweep.body) for s in each.writes)
-    writer.changing |= frozenset(latents)
-    with writer.beforehand():
-        write_sweep(sides, writer)
-    writer.whole = frozenset(s for each in (*sweep.set_up, *sweep.body) for s in each.writes)
-    writer.needed = bases_in(symbol for each in sweep.body for symbol in each.reads)
+    _take_stock(sweep, writer)
     writer.holdable = [] if collapsed or left_out else _drawn_alone(sweep)
     held = [writer.local("held")] if writer.holdable else []
     optional = only_for_output(sweep.body, collapsed)
-    skipped = [z for each in optional if each.is_random for z in each.writes]
+    when_wanted, afterwards = [z for each in optional if each.is_random for z in each.writes], []
     # Draws of definite matrices are slow to compile, and NumPy makes many sweeps' at once.
-    afterwards = any(isinstance(z, Definite) for z in skipped)
-    wanted = [writer.local("wanted")] if optional and not afterwards else []
+    if any(isinstance(z, Definite) for z in when_wanted):
+        when_wanted, afterwards = [], when_wanted
+    wanted = [writer.local("wanted")] if when_wanted else []
     is_wanted = subscripted("".join(wanted), [writer.sweep])
-    write_sweep(_without(optional * afterwards, sweep.body), writer, optional, is_wanted)
+    write_sweep(_without(optional if afterwards else (), sweep.body), writer, optional, is_wanted)
     writer.line("")
-    stores = []
-    for latent in latents:
-        if afterwards and latent in skipped:
-            stores.append(writer.temporary(f"{latent.name}_draws"))
-            continue
-        with writer.block(f"if {is_wanted}") if latent in skipped else nullcontext():
-            stores.append(_store(latent, writer))
-    tuned = {name: _sizes(shape, writer) for name, shape in writer.tuned.items()}
-    inputs = [s for s in writer.read if s not in writer.changing | writer.made]
-    inputs.sort(key=lambda symbol: (writer.scalar.order.rank(symbol), symbol.name))
-    params = [f"{writer.rng}: {writer.scope.use('numpy.random', 'Generator')}"]
-    params += [f"{sweeps}: int", f"{writer.warming_up}: bool"]
-    params += [
-        f"{writer.name(symbol)}: {type_of(symbol, writer)}" for symbol in (*inputs, *latents)
-    ]
-    params += [f"{name}: {_array(writer)}" for name in (*stores, *wanted, *held, *tuned)]
-    for name in writer.workspaces:
-        params.append(f"{name}: {writer.scope.use('_runtime.compiled.joint', 'Workspace')}")
-    for name in [*[writer.local("draw_jointly") for _ in writer.workspaces[:1]], *writer.moves]:
-        params.append(f"{name}: {writer.scope.use('_runtime.sampling.loops', 'Move')}")
+    stores = [writer.temporary(f"{latent.name}_draws") for latent in latents]
+    for latent, store in zip(latents, stores, strict=True):
+        if latent not in afterwards:
+            with writer.block(f"if {is_wanted}") if latent in when_wanted else nullcontext():
+                _store(latent, store, writer)
+    inputs = in_order((s for s in writer.read if s not in writer.changing | writer.made), writer)
+    arrays = *stores, *wanted, *held, *writer.tuned
+    params = _parameters(sweeps, [*inputs, *latents], arrays, writer)
     body = (
         docstring(_DOC),
         *writer.room,
@@ -123,20 +100,73 @@ def _loops(
         *indented(writer.lines),
         f"return {sweeps}",
     )
-    fields = [_NAME, f"inputs={_layouts(inputs, writer)}", f"latents={_layouts(latents, writer)}"]
-    fields += [f"tuned={as_dict(tuned)}"] * bool(tuned)
-    fields += [f"workspaces={as_tuple(map(repr, writer.workspaces))}"] * bool(writer.workspaces)
-    moves = (f"{s.function}: {_layouts_of_move(s, writer)}" for s in writer.moves.values())
-    fields += [f"moves={{{', '.join(moves)}}}"] * bool(writer.moves)
-    fields += [f"optional={as_tuple(repr(writer.name(z)) for z in skipped)}"] * bool(skipped)
-    fields += ["afterwards=True"] * afterwards
-    holdable = as_tuple(repr(writer.name(z)) for z in writer.holdable)
-    fields += [f"holdable={holdable}"] * bool(held)
-    on_numpy = dict.fromkeys(repr(writer.name(z)) for each in left_out for z in each.writes)
-    fields += [f"on_numpy={as_tuple(on_numpy)}"] * bool(left_out)
-    fields += ["checks_all=False"] * (not writer.checks_all)
-    declaration = f"{writer.scope.use('_runtime.sampling.loops', 'Loops')}({', '.join(fields)},)"
+    kinds = {
+        "when_wanted": when_wanted,
+        "afterwards": afterwards,
+        "holdable": writer.holdable,
+        "on_numpy": list(dict.fromkeys(z for each in left_out for z in each.writes)),
+    }
+    declaration = _declaration(inputs, latents, kinds, writer)
     return PrintedLoops(Function(_NAME, tuple(params), "int", body), declaration)
+
+
+def _take_stock(sweep: Procedure, writer: Writer) -> None:
+    """Tell the writer which names the set-up and the sweep compute, and how they are held."""
+    statements = *sweep.set_up, *sweep.body
+    for statement in sweep.set_up:
+        writer.plates |= dict.fromkeys(statement.writes, statement.plates)
+    for statement in statements:
+        if isinstance(statement, Reduce) and statement.reduction.method == "factor":
+            writer.heights |= dict.fromkeys(statement.writes, stand_in_height(statement.reduction))
+    sides = [each for each in sweep.set_up if isinstance(each, SumSides)]  # no array holds these
+    writer.changing = frozenset(s for each in (*sides, *sweep.body) for s in each.writes)
+    writer.changing |= frozenset(sweep.results)
+    with writer.beforehand():
+        write_sweep(sides, writer)
+    writer.whole = frozenset(s for each in statements for s in each.writes)
+    writer.needed = bases_in(symbol for each in sweep.body for symbol in each.reads)
+
+
+def _parameters(
+    sweeps: str, symbols: Iterable[Expr], arrays: Iterable[str], writer: Writer
+) -> Iterator[str]:
+    """In the order that the runtime's `Loops` describes."""
+    use = writer.scope.use
+    yield f"{writer.rng}: {use('numpy.random', 'Generator')}"
+    yield from (f"{sweeps}: int", f"{writer.warming_up}: bool")
+    yield from (f"{writer.name(symbol)}: {type_of(symbol, writer)}" for symbol in symbols)
+    yield from (f"{name}: {array_type(writer)}" for name in arrays)
+    for name in writer.workspaces:
+        yield f"{name}: {use('_runtime.compiled.joint', 'Workspace')}"
+    draw_jointly = [writer.local("draw_jointly")] if writer.workspaces else []
+    yield from (f"{name}: {use(_LOOPS, 'Move')}" for name in (*draw_jointly, *writer.moves))
+
+
+def _declaration(
+    inputs: Iterable[Expr], latents: Iterable[Expr], kinds: Mapping[str, list[Expr]], writer: Writer
+) -> str:
+    """The runtime's `Loops`. `kinds` has those of its fields that list some of the latents."""
+
+    def size(length: Expr) -> str:
+        return str(length) if length.is_Integer else repr(writer.name(length))
+
+    def layouts(symbols: Iterable[Expr]) -> dict[str, str]:
+        return {writer.name(symbol): layout_of(symbol, writer, size) for symbol in symbols}
+
+    moves = (
+        f"{move.function}: {as_tuple(layouts([*move.inputs, move.latent]).values())}"
+        for move in writer.moves.values()
+    )
+    fields = {
+        "inputs": as_dict(layouts(inputs)),
+        "latents": as_dict(layouts(latents)),
+        "tuned": as_dict({name: as_tuple(map(size, axes)) for name, axes in writer.tuned.items()}),
+        "workspaces": as_tuple(map(repr, writer.workspaces)),
+        "moves": f"{{{', '.join(moves)}}}",
+        **{kind: as_tuple(repr(writer.name(z)) for z in own) for kind, own in kinds.items()},
+        **({} if writer.checks_all else {"checks_all": "False"}),
+    }
+    return as_call(writer.scope.use(_LOOPS, "Loops"), fields, _NAME, required=["inputs"])
 
 
 def _drawn_alone(sweep: Procedure) -> list[Expr]:
@@ -152,22 +182,17 @@ def _without(statements: Body, body: Body) -> Body:
     return tuple(a for a, b in pairs if not (isinstance(a, Comment) and isinstance(b, Comment)))
 
 
-def _store(latent: Expr, writer: Writer) -> str:
-    """Write the lines that keep a latent's value, and give the name of the array for it."""
-    name, plates = writer.temporary(f"{latent.name}_draws"), writer.plates[latent]
+def _store(latent: Expr, store: str, writer: Writer) -> None:
+    """Write the lines that keep a latent's value in the array of its draws."""
+    plates = writer.plates[latent]
     with writer.over(plates), writer.cells(shape_kept(latent, writer)) as at:
         place = [writer.sweep, *(writer.scalar(plate.letter) for plate in plates), *at]
-        writer.line(f"{subscripted(name, place)} = {writer.element(latent, *at)}")
-    return name
+        writer.line(f"{subscripted(store, place)} = {writer.element(latent, *at)}")
 
 
-def _layouts(symbols: Iterable[Expr], writer: Writer) -> str:
-    return as_dict({writer.name(s): layout_of(s, writer, partial(_size, writer)) for s in symbols})
-
-
-def _layouts_of_move(move: DrawCollapsed, writer: Writer) -> str:
-    symbols = *move.inputs, move.latent
-    return as_tuple(layout_of(symbol, writer, partial(_size, writer)) for symbol in symbols)
+def in_order(symbols: Iterable[Expr], writer: Writer) -> list[Expr]:
+    """The order in which a function of loops takes its inputs."""
+    return sorted(symbols, key=lambda symbol: (writer.scalar.order.rank(symbol), symbol.name))
 
 
 def layout_of(symbol: Expr, writer: Writer, size: Callable[[Expr], str]) -> str:
@@ -176,22 +201,14 @@ def layout_of(symbol: Expr, writer: Writer, size: Callable[[Expr], str]) -> str:
     args = [as_tuple(size(plate.size) for plate in plates)] * bool(plates)
     args += [f"rank={rank(symbol)}"] * symbol.is_Matrix
     args += ["whole=True"] * writer.is_integer(symbol)
-    return f"{writer.scope.use('_runtime.sampling.loops', 'Layout')}({', '.join(args)})"
-
-
-def _sizes(sizes: Iterable[Expr], writer: Writer) -> str:
-    return as_tuple(_size(writer, size) for size in sizes)
-
-
-def _size(writer: Writer, size: Expr) -> str:
-    return str(size) if size.is_Integer else repr(writer.name(size))
+    return f"{writer.scope.use(_LOOPS, 'Layout')}({', '.join(args)})"
 
 
 def type_of(symbol: Expr, writer: Writer) -> str:
     if symbol.is_Matrix or writer.plates.get(symbol):
-        return _array(writer)
+        return array_type(writer)
     return "int" if writer.is_integer(symbol) else "float"
 
 
-def _array(writer: Writer) -> str:
+def array_type(writer: Writer) -> str:
     return writer.scope.use("_runtime.sampling.options", "Array")

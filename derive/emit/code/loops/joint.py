@@ -58,9 +58,8 @@ def _write_square(
             for term, slope in zip(residual.terms, slopes, strict=False):
                 first = _first_unknown(term.use, statement, work, writer)
                 with writer.counting(slope.cols) as column:
-                    writer.line(
-                        f"{work}.columns[{entry}] = {first}" + f" + {column}" * (column != "0")
-                    )
+                    unknown = first if column == "0" else f"{first} + {column}"
+                    writer.line(f"{work}.columns[{entry}] = {unknown}")
                     writer.line(f"{work}.slopes[{entry}] = {slope.at(component, column)}")
                     writer.line(f"{entry} += 1")
             if whole:

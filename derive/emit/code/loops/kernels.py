@@ -115,11 +115,8 @@ def slice_step(latent: Expr, support: Domain, kernel: Kernel, writer: Writer) ->
         tuning = subscripted(widths, [*(writer.scalar(plate.letter) for plate in plates), *at])
         lower, upper = writer.real(support.lower), writer.real(support.upper)
         if support.structure == "simplex":
-            partner, lower, upper = (
-                writer.element(latent, f"{at[0]} - 1"),
-                "0.0",
-                writer.local("pair"),
-            )
+            partner = writer.element(latent, f"{at[0]} - 1")
+            lower, upper = "0.0", writer.local("pair")
             writer.line(f"{upper} = {own} + {partner}")
 
         def move_to(function: str, *args: str) -> None:

@@ -14,7 +14,7 @@ from sympy import Expr
 from ....algebra import matrices as m
 from ....records import expressions as heads
 from ..module import rank
-from .writer import Writer, spell
+from .writer import Writer
 
 
 class Entries(NamedTuple):
@@ -69,7 +69,7 @@ def entries(value: Expr, writer: Writer) -> Entries:
                 whole = _times(left, whole, writer)
             return scaled(whole, scalar, writer)
         case heads.Each():
-            component = _components(value.args[0], writer)
+            component = components_of(value.args[0], writer)
             return Entries(lambda row, _: f"({component(row)})", *value.shape)
         case heads.Listed():
             return entries(value.as_sum(), writer)
@@ -109,7 +109,7 @@ def scaled(matrix: Entries, scalar: Expr, writer: Writer) -> Entries:
 def product(left: Entries, right: Entries, writer: Writer) -> Entries:
     name = writer.array(writer.temporary("product"), (left.rows, right.cols))
     with writer.cells((left.rows, right.cols)) as (row, column):
-        total = _total(
+        total = write_total(
             "inner", [left.cols], lambda k: f"{left.at(row, k)} * {right.at(k, column)}", writer
         )
         writer.line(f"{name}[{row}, {column}] = {total}")
@@ -251,7 +251,7 @@ def whitened_block(parts: list[Entries], weight: Expr, writer: Writer) -> tuple[
     return name, block, multiplier
 
 
-def _total(wish: str, shape: list[Expr], term: Callable[..., str], writer: Writer) -> str:
+def write_total(wish: str, shape: list[Expr], term: Callable[..., str], writer: Writer) -> str:
     """Write the loops of a sum, and give its name."""
     name = writer.temporary(wish)
     writer.line(f"{name} = 0.0")
@@ -260,7 +260,7 @@ def _total(wish: str, shape: list[Expr], term: Callable[..., str], writer: Write
     return name
 
 
-def _components(formula: Expr, writer: Writer) -> Callable[[str], str]:
+def components_of(formula: Expr, writer: Writer) -> Callable[[str], str]:
     """The code of a formula that holds `Part`s, at any component."""
     parts = {part: entries(part.args[0], writer) for part in _own_parts(formula)}
 
@@ -277,37 +277,3 @@ def _own_parts(formula: sp.Basic) -> Iterator[Expr]:
     elif not isinstance(formula, heads.Total | heads.Each):
         for arg in formula.args:
             yield from _own_parts(arg)
-
-
-@spell.register
-def _part(part: heads.Part, writer: Writer) -> str:
-    raise NotImplementedError(f"no loop runs over the components of {part.args[0]}")
-
-
-@spell.register
-def _sum_of_parts(total: heads.Total, writer: Writer) -> str:
-    return _total("total", [total.args[1]], _components(total.args[0], writer), writer)
-
-
-@spell.register
-def _dot(dot: heads.Dot, writer: Writer) -> str:
-    u, v = (entries(vector, writer) for vector in dot.args)
-    return _total("dot", [u.rows], lambda k: f"{u.at(k, '0')} * {v.at(k, '0')}", writer)
-
-
-@spell.register
-def _square(square: heads.Square, writer: Writer) -> str:
-    residual, left, right = square.args
-    rows, first = whitened(entries(residual, writer), left, writer)
-    rows, second = whitened(rows.T, right, writer)
-    total = _total("square", [rows.rows, rows.cols], lambda *at: f"({rows.at(*at)}) ** 2", writer)
-    return total if first * second == 1 else f"(({writer.scalar(first * second)}) * {total})"
-
-
-@spell.register
-def _log_det(log_det: heads.LogDet, writer: Writer) -> str:
-    [matrix] = log_det.args
-    root = root_of(matrix, writer)
-    text = "-" * root.inverted + writer.call("factors", "log_det", root.array)
-    rest = matrix.rows * sp.log(root.multiplier)
-    return f"({text})" if rest == 0 else f"({text} + {writer.scalar(rest)})"

@@ -203,9 +203,8 @@ def _test(rule: sp.Basic, writer: Writer) -> str:
 @write.register
 def _draw_from(statement: DrawFrom, writer: Writer) -> None:
     dist = statement.distribution
-    write_draw(
-        dist.variable if isinstance(statement, DrawVector) else statement.latent, dist, writer
-    )
+    drawn = dist.variable if isinstance(statement, DrawVector) else statement.latent
+    write_draw(drawn, dist, writer)
 
 
 @prepare.register

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from itertools import accumulate
 
 import sympy as sp
 from sympy import Expr
@@ -48,6 +49,7 @@ class Sums:
         self._statistics = list(reduction.statistics)
 
     def write(self) -> None:
+        """Each `method` of a reduction has the method of that name below."""
         getattr(self, f"_{self._reduction.method}")()
 
     def _start(self, name: str, shape: tuple[Expr, ...] = (), value: str = "0.0") -> str:
@@ -149,14 +151,10 @@ class Sums:
         size = stand_in_height(reduction)
         root = self._start(writer.temporary("root"), (size, size))
         self._add_squares(root, size, lambda: [entries(x, writer) for x in reduction.values])
-        start = sp.S.Zero
-        for symbol in self._statistics:
-            name = writer.array(writer.name(symbol), [*self._axes, *shape_kept(symbol, writer)])
-            with writer.cells([*self._axes, size, symbol.cols]) as (*key, row, column):
-                own = [*key, row] if symbol.cols == 1 else [*key, row, column]
-                source = subscripted(root, [*key, row, shifted(column, start, writer)])
-                writer.line(f"{subscripted(name, own)} = {source}")
-            start += symbol.cols
+        for symbol, start in first_columns(reduction):
+            writer.array(writer.name(symbol), [*self._axes, *shape_kept(symbol, writer)])
+            with writer.cells(self._axes) as key:
+                copy_columns(root, key, size, start, symbol, writer)
 
     def _add_squares(self, root: str, size: Expr, parts: Callable[[], list[Entries]]) -> None:
         """Fill a root of zeros. Rows that all go to one root are quicker a block at a time."""
@@ -177,3 +175,19 @@ class Sums:
 def stand_in_height(reduction: Reduction) -> Expr:
     """The number of rows of the triangular factor that stands in for a reduction's stacks."""
     return sp.Add(*(symbol.cols for symbol in reduction.statistics))
+
+
+def first_columns(reduction: Reduction) -> Iterator[tuple[Expr, Expr]]:
+    """Each of those stacks, and where its columns start in the factor."""
+    starts = accumulate((symbol.cols for symbol in reduction.statistics), initial=sp.S.Zero)
+    return zip(reduction.statistics, starts, strict=False)
+
+
+def copy_columns(
+    root: str, key: list[str], size: Expr, start: Expr, symbol: Expr, writer: Writer
+) -> None:
+    """Give one element's stack its columns of the factor."""
+    with writer.cells([size, symbol.cols]) as (row, column):
+        own = [*key, row] if symbol.cols == 1 else [*key, row, column]
+        source = subscripted(root, [*key, row, shifted(column, start, writer)])
+        writer.line(f"{subscripted(writer.name(symbol), own)} = {source}")

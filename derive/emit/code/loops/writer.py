@@ -7,19 +7,18 @@ import importlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
-from functools import reduce, singledispatch
+from functools import singledispatch
 from typing import TypeVar
 
 import sympy as sp
 from sympy import Expr
 
 from ....records.distribution import Distribution
-from ....records.expressions import Definite, Indicator
+from ....records.expressions import Indicator
 from ....records.model import Model
 from ....records.plates import Plate, Plates, letters_of
 from ....records.references import Reference, is_letter, written_reference
 from ....runtime.compiled import scalars, special
-from ..heads import CancellingSum, Primitive, primitive
 from ..numpy_printer import INDENT
 from ..program import Comment, Statement
 from ..python import _ATOM, Python, as_tuple
@@ -253,41 +252,11 @@ def subscripted(name: str, indices: Iterable[str]) -> str:
 
 @singledispatch
 def spell(expr: sp.Basic, writer: Writer) -> str | None:
-    """A scalar's code, with no need of brackets, if it differs from that for whole arrays."""
+    """A scalar's code, with no need of brackets, if it differs from that for whole arrays.
+
+    `scalars` registers most kinds of expression.
+    """
     return None
-
-
-@spell.register
-def _symbol(symbol: sp.Symbol, writer: Writer) -> str:
-    if is_letter(symbol):
-        raise NotImplementedError(f"no loop runs over {symbol}")
-    base = writer.reference(symbol).base
-    if isinstance(base, Definite):
-        raise NotImplementedError(f"{base} is held by its root, and has no components")
-    return writer.element(symbol)
-
-
-@spell.register
-def _array(array: sp.MatrixExpr, writer: Writer) -> str:
-    raise NotImplementedError(f"{array} is not a number")
-
-
-@spell.register
-def _indicator(indicator: Indicator, writer: Writer) -> str:
-    return f"{writer.builtin('int')}({writer.scalar(indicator.args[0])})"
-
-
-@spell.register
-def _cancelling_sum(total: CancellingSum, writer: Writer) -> str:
-    terms = as_tuple(map(writer.real, total.args or [sp.S.Zero]))
-    return writer.call("scalars", "sum_of_terms", terms)
-
-
-@spell.register
-def _primitive(call: Primitive, writer: Writer) -> str | None:
-    if call.args[0].name != "log_sum_exp" or len(call.args) < 4:
-        return None
-    return writer.scalar(reduce(lambda u, v: primitive("log_sum_exp", u, v), call.args[1:]))
 
 
 @dataclass(frozen=True)
