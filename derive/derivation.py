@@ -9,7 +9,7 @@ import keyword
 import os
 import unicodedata
 from collections.abc import Collection, Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +26,9 @@ from .records.solution import Solution
 
 if TYPE_CHECKING:
     from .emit.code.declarations import Module
-    from .emit.export import Exporter, Offered, Symbolic
+    from .emit.export import Exporter
+    from .emit.offered import Offered
+    from .emit.symbolic import Symbolic
     from .verify import Report
 
 
@@ -61,30 +63,35 @@ class Derivation:
     @cached_property
     def _export(self) -> Exporter:
         from .emit.export import Exporter
+
+        return Exporter(self.solution)
+
+    def _symbolic(self, records: Any) -> dict[str, Symbolic]:
+        from .emit.symbolic import Symbolic
         from .rules.expectations.summaries import summarise
 
-        return Exporter(self.solution, partial(summarise, solution=self.solution))
+        return {name: Symbolic(r, self._export, summarise) for name, r in records.items()}
 
     @property
     def _offered(self) -> Offered:
-        from .emit.export import offered
+        from .emit.offered import offered
 
         return offered(self.solution)
 
     @property
     def posterior(self) -> dict[str, Symbolic]:
         """Each latent's marginal posterior."""
-        return self._export.distributions(self._offered.marginals)
+        return self._symbolic(self._offered.marginals)
 
     @property
     def conditionals(self) -> dict[str, Symbolic]:
         """The posterior as a chain, each latent given those after it; or the full conditionals."""
-        return self._export.distributions(self.solution.conditionals)
+        return self._symbolic(self.solution.conditionals)
 
     @property
     def predictive(self) -> Any:
         """The distribution of one more observation; a mapping by name if several are observed."""
-        predictives = self._export.distributions(self._offered.predictives)
+        predictives = self._symbolic(self._offered.predictives)
         return (
             next(iter(predictives.values()), None)
             if len(self.solution.model.having("observed")) == 1
@@ -94,7 +101,7 @@ class Derivation:
     @property
     def derived(self) -> dict[str, Symbolic]:
         """The posterior of each abbreviation that has a closed form."""
-        return self._export.distributions(self._offered.derived)
+        return self._symbolic(self._offered.derived)
 
     @property
     def updates(self) -> dict[str, Expr]:

@@ -49,7 +49,11 @@ LAYERS = {
         "indexed_form variational collapse",
         "exact jeffreys",
     ],
-    "derive.emit": ["typeset printable sympy_printers", "text latex", "export code"],
+    "derive.emit": [
+        "typeset printable sympy_printers offered",
+        "text latex export",
+        "symbolic code",
+    ],
 }
 
 

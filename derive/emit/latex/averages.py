@@ -19,7 +19,13 @@ from ...records.solution import ClosedForm, Solution
 from ...records.traversal import expressions_in
 from ..typeset.normalisers import keys_in, undefined_normalisers
 from ..typeset.order import size
-from ..typeset.statements import DefiniteIntegral, Definition, Density, FamilyCall, Series, named
+from ..typeset.statements import (
+    Definition,
+    Density,
+    FamilyCall,
+    integrated,
+    named,
+)
 from ..typeset.unevaluated import product
 
 _BULKY = 50  # the nodes in a density and in its own kernel, above which the average reads better
@@ -63,9 +69,7 @@ def _average(dist: object, inner: object, solution: ClosedForm) -> Distribution 
         return None
     total = product(_factor(each, k, solution) for k, each in enumerate([inner, *links]))
     for link in links:
-        support = densities.support(link)
-        head = Series if support.whole else DefiniteIntegral
-        total = head(total, link.variable, support.lower, support.upper)
+        total = integrated(total, link.variable, densities.support(link))
     family = replace(
         dist.family,
         variable=dist.variable,
@@ -103,7 +107,7 @@ def _with_step(solution: ClosedForm, dist: Distribution, is_new: bool) -> Closed
 
 
 def _keys_in_use(solution: ClosedForm) -> list[str]:
-    """Those of the normalising constants that some formula or another's kernel still holds."""
+    """The keys of the constants that some formula or another's kernel still holds."""
     formulas: list[sp.Basic] = [dist.family.density for dist in solution.distributions]
     used = keys_in((*formulas, *expressions_in(solution)))
     for key in reversed(list(solution.families)):  # an inner constant is named before the outer

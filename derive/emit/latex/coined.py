@@ -19,6 +19,7 @@ from ...records.quantities import Reduction
 from ...records.references import base_of, bases_in
 from ...records.solution import ClosedForm, MixtureOf, Solution
 from ..typeset.rows import is_size
+from ..typeset.statements import right_sides
 from .pooling import WEIGHT, slopes
 from .spelling import FUNCTIONS, Symbol, letter, read
 
@@ -178,12 +179,10 @@ def _plain(value: Expr, named: Named) -> Symbol | None:
 
 
 def _total(symbol: Expr, reduction: Reduction, solution: Solution, named: Named) -> list[Symbol]:
-    """For the one statistic of a sum, an extreme or a scatter."""
+    """The symbols that would suit the one statistic of a sum, an extreme or a scatter."""
     method = reduction.method
     if method == "scatter":
         return _letters("S R Q", symbol)
-    if reduction.values == (1,):  # a total of the rows' probabilities
-        return _letters("N M T", symbol)
     is_own = bases_in(reduction.values) <= {v.symbol for v in solution.model.variables.values()}
     of = _plain(reduction.values[0], named) if reduction.values and is_own else None
     if method in ("max", "min"):
@@ -214,8 +213,7 @@ def _moments(reduction: Reduction, solution: Solution, named: Named) -> Iterator
 
 def _estimated(mean: Expr, plates: Plates, solution: Solution) -> list[Expr]:
     """The latents whose difference from a mean the steps square."""
-    sides = (equation.right for step in solution.steps for equation in step.equations)
-    sums = set().union(*(side.atoms(sp.Add) for side in sides if isinstance(side, Expr)))
+    sums = set().union(*(side.atoms(sp.Add) for side in right_sides(solution)))
     latents = sorted(solution.model.having("latent"), key=lambda z: z.plates != plates)
     alike = (z.symbol for z in latents if z.symbol.is_Matrix == mean.is_Matrix)
     sums = {add for add in sums if len(add.args) == 2 and len(add.free_symbols) == 2}

@@ -30,7 +30,7 @@ def conditioning(model: Model) -> Iterator[str | Expr]:
 
 
 def densities(families: Collection[Family], model: Model) -> Iterator[Paragraph]:
-    """Conventions differ, so each family's density is given."""
+    """The paragraph that gives each family's density, since conventions differ."""
     if lines := tuple(map(definition, families)):
         kinds = sorted({_KINDS[family.support.whole][len(lines) > 1] for family in families})
         subject = f"{'other ' * bool(model.families)}families have"

@@ -56,9 +56,9 @@ def has_subscript(family: Family) -> bool:
 
 
 def spellings_in(lines: Iterable[Line]) -> dict[Family, Family]:
-    """By its first spelling, the one in which each built-in family of these lines is written.
+    """Choose one parameterisation for each built-in family in these lines, keyed by its first.
 
-    That is the spelling that they use, or the first if they use several.
+    That is the one that the lines use, or the first if they use several.
     """
     chosen: dict[Family, Family] = {}
     for family in (f for line in lines for f in _families_in(line.right) if f.builtin):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,11 +14,12 @@ from ...records.expressions import Dot, Indicator, OneHot, Square
 from ...records.references import base_of
 from ...records.solution import Solution
 from ..typeset.breaking import BETWEEN_FACTORS, BETWEEN_TERMS, joined, unbroken
+from ..typeset.index_printer import IndexPrinter
 from ..typeset.line_printer import LinePrinter
 from ..typeset.logarithms import Determinant
 from ..typeset.order import OPERATORS, Order
-from ..typeset.printer import WORDS, FormulaPrinter
-from ..typeset.rows import Rows, summed
+from ..typeset.printer import WORDS
+from ..typeset.rows import IndexRange, Rows, summed
 from ..typeset.statements import component
 from ..typeset.unevaluated import negated, power, product
 from .names import Names
@@ -26,17 +27,21 @@ from .spelling import Symbol
 from .width import width
 
 _FENCES = {"abs": (r"\lvert ", r"\rvert "), "norm": (r"\lVert ", r"\rVert ")}
-_FENCES["determinant"] = _FENCES["abs"]
+_FENCES["det"] = _FENCES["abs"]
 _FUNCTIONS = {
     **{name: "\\" + name for name in ("exp", "sin", "cos", "max", "min", "zeta")},
     "gamma": r"\Gamma",
-    **dict.fromkeys(("beta", "betafunction"), r"\mathrm{B}"),
+    "beta": r"\mathrm{B}",
 }
 _OPEN_ENDED = (sp.log, *OPERATORS)  # these would swallow a factor or an exponent after them
 
 _SET_APART = r"\\(mathrm|text|Gamma|mid)|!"  # factors that take a thin space
 _UNBREAKABLE = 75.0  # in points: a bracket with less in it stays on one row
 _FRACTION = 1.3  # times `widest`: a fraction has a line to itself sooner than it takes a slash
+
+
+def _adjacent(factors: Iterable[str]) -> str:
+    return joined(f"{BETWEEN_FACTORS} ", factors)
 
 
 class Mathematics(LinePrinter):
@@ -88,14 +93,7 @@ class Mathematics(LinePrinter):
         if not isinstance(expr, sp.Add | sp.Mul | sp.Pow):
             return super()._print(expr, **options)
         place = self.row, self.left_out, self.component, self.running, *self.at.items()
-        key = (
-            expr,
-            self.small,
-            self.widest,
-            place,
-            (*self.shorthands.items(),),
-            (*self.written_out,),
-        )
+        key = expr, self.small, self.widest, place, (*self.shorthands.items(),), *self.written_out
         if key not in self._printed:
             self._printed[key] = super()._print(expr, **options)
         return self._printed[key]
@@ -113,11 +111,8 @@ class Mathematics(LinePrinter):
             if args[0].is_Symbol and (variance := self._symbol(args[0])).squared:
                 return str(replace(variance, squared=False))
             inside = unbroken(self._print(args[0]))
-            return (
-                rf"\sqrt{{{inside}}}"
-                if width(inside) < self.widest
-                else self.raised(args[0], sp.S.Half)
-            )
+            fits = width(inside) < self.widest
+            return rf"\sqrt{{{inside}}}" if fits else self.raised(args[0], sp.S.Half)
         inside = self.listed(map(self._print, args))
         if function in _FENCES:
             return self.bracket(inside, *_FENCES[function])
@@ -140,7 +135,7 @@ class Mathematics(LinePrinter):
         if not self.small and below[1:] and not fits(below):  # two fractions, not one slash
             cut, half = (len(above) + 1) // 2, len(below) // 2
             pair = (above[:cut], below[:half]), ([*above[cut:], *after], below[half:])
-            return joined(f"{BETWEEN_FACTORS} ", (self.quotient(*each) for each in pair))
+            return _adjacent(self.quotient(*each) for each in pair)
         while not self.small and fits(below) and not fits(above):  # the widest go after the bar
             after.insert(0, max(above, key=lambda factor: width(unbroken(small.factor(factor)))))
             above.remove(after[0])
@@ -151,15 +146,10 @@ class Mathematics(LinePrinter):
             factors = [*above, *after]
             over = self._product(factors)
             if factors and isinstance(factors[-1], _OPEN_ENDED):
-                return joined(
-                    BETWEEN_FACTORS + " ",
-                    [self.bracket(self.quotient(above, below)), self._product(after)],
-                )
+                return _adjacent([self.bracket(self.quotient(above, below)), self._product(after)])
             return joined(f"{BETWEEN_TERMS}/", [over, under])
         fraction = rf"\frac{{{top}}}{{{bottom}}}"
-        return (
-            joined(f"{BETWEEN_FACTORS} ", [fraction, self._product(after)]) if after else fraction
-        )
+        return _adjacent([fraction, self._product(after)]) if after else fraction
 
     def raised(self, base: Expr, exponent: Expr) -> str:
         index = self._script(exponent)
@@ -187,7 +177,7 @@ class Mathematics(LinePrinter):
         return f"{signs} {beside.factor(body)}"
 
     def index(self, index: Expr) -> str:
-        return FormulaPrinter.index(self.but(small=True), index)
+        return IndexPrinter.index(self.but(small=True), index)
 
     def _limit(self, expr: Expr) -> str:
         return unbroken(self.but(small=True)._print(expr))
@@ -209,7 +199,7 @@ class Mathematics(LinePrinter):
                 continue
             elif re.search(_SET_APART, printed[place] + printed[place + 1][:16]):
                 printed[place] += r"\,"
-        return joined(f"{BETWEEN_FACTORS} ", printed) or "1"
+        return _adjacent(printed) or "1"
 
     def _is_long_power(self, factor: Expr) -> bool:
         """Whether a divisor reads better with a negative exponent, as a Student t's kernel does."""
@@ -274,9 +264,8 @@ class Mathematics(LinePrinter):
         (value,) = expr.args
         inside = self.one_plus(value)
         one_fraction = inside.startswith(r"\frac") and inside == unbroken(inside)
-        loose = isinstance(value, (sp.Add, sp.Mul, sp.Pow, *_OPEN_ENDED)) or (
-            value.is_Number and not value.is_Integer
-        )
+        loose = isinstance(value, (sp.Add, sp.Mul, sp.Pow, *_OPEN_ENDED))
+        loose |= value.is_Number and not value.is_Integer
         loose |= isinstance(value, sp.factorial) and value.args[0].is_Add  # not (log x)!
         if loose and not one_fraction:
             return r"\log" + self.bracket(inside)
@@ -294,6 +283,10 @@ class Mathematics(LinePrinter):
         limits = f"_{self._script(lower)}^{self._script(upper)}"
         return rf"\int{limits} {self.factor(body)} \,\mathrm{{d}}{self._print(variable)}"
 
+    def _print_Series(self, expr: Expr) -> str:
+        body, variable, first, last = expr.args
+        return self.over("sum", body, Rows((IndexRange(variable, first, last),)))
+
     def _print_Transpose(self, expr: Expr) -> str:
         return self.base(expr.arg) + r"^\top"
 
@@ -304,9 +297,7 @@ class Mathematics(LinePrinter):
     def _print_Part(self, expr: Expr) -> str:
         (vector,) = expr.args
         if isinstance(vector, OneHot):
-            return self._print(
-                Indicator(sp.Eq(vector.args[0], sp.Symbol(self.component), evaluate=False))
-            )
+            return self._print(Indicator(self.is_component(vector)))
         if (inner := component(vector)) != expr:
             return self.factor(inner)
         if vector.is_symbol:

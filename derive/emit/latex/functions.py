@@ -15,13 +15,10 @@ from ..typeset.rows import Rows
 from ..typeset.statements import BOUND, bound, component
 from .formulas import Mathematics
 
-_GAMMA = r"$\Gamma$ for the gamma function"
-_BETA = r"$\mathrm{B}$ for the beta function"
 _PHRASES = {
-    "gamma": _GAMMA,
-    "beta": _BETA,
-    "betafunction": _BETA,
-    "determinant": r"$\lvert \cdot \rvert$ for a matrix's determinant",
+    "gamma": r"$\Gamma$ for the gamma function",
+    "beta": r"$\mathrm{B}$ for the beta function",
+    "det": r"$\lvert \cdot \rvert$ for a matrix's determinant",
     "norm": r"$\lVert \cdot \rVert$ for the Euclidean norm",
     "tr": r"$\operatorname{tr}$ for the trace",
     "diag": r"$\operatorname{diag}$ for the matrix with a given diagonal",
@@ -47,13 +44,13 @@ class Functions(Mathematics):
     """Prints the heads that a reader needs defined.
 
     Attributes:
-        varying: by its key, the places of the arguments to show of a normalising constant.
+        varying: for each normalising constant's key, the places of the arguments to show.
     """
 
     varying: Mapping[str, Sequence[int]] = {}
 
     def explain(self, subject: str, shown: str, meaning: str, *scripts: Expr) -> str:
-        """Note what some notation means, by choice with the model's own symbols as its scripts."""
+        """Put notation in the glossary, and return it. Scripts from the model are preferred."""
         is_local = any(s.name.startswith(BOUND) for each in scripts for s in each.free_symbols)
         self.glossary.note(subject, f"${unbroken(shown)}$ for {meaning}", for_now=is_local)
         return shown
@@ -123,10 +120,8 @@ class Functions(Mathematics):
         return self._mass(*expr.args)
 
     def _mass(self, centre: Expr, variance: Expr, lower: Expr, upper: Expr) -> str:
-        name = (
-            self.names.unused(r"\Phi", "F") + f"_{{[{self._limit(lower)}, {self._limit(upper)}]}}"
-        )
-        return self._called(name, centre, variance)
+        ends = f"_{{[{self._limit(lower)}, {self._limit(upper)}]}}"
+        return self._called(self.names.unused(r"\Phi", "F") + ends, centre, variance)
 
     def _print_Diagonal(self, expr: Expr) -> str:
         """A vector that is given by its components has their letter below the operator."""

@@ -104,10 +104,7 @@ def _breakable(name: str) -> str:
 
 
 def _heading(solution: Solution, escape: Callable[[str], str]) -> dict[str, str]:
-    return {
-        "title": escape(solution.model.title),
-        "description": escape(solution.model.description),
-    }
+    return {key: escape(getattr(solution.model, key)) for key in ("title", "description")}
 
 
 def _markdown(text: str) -> str:

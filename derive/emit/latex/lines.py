@@ -15,9 +15,9 @@ from ...records.expressions import Listed
 from ...records.family import Domain, Family
 from ...records.solution import Solution
 from ..typeset.breaking import BETWEEN_TERMS, joined, unbroken
+from ..typeset.decimals import decimals_alike
 from ..typeset.rows import IndexRange
 from ..typeset.statements import Component, Definition, FamilyCall, Line, Member, Weighted
-from ..typeset.tidying import decimals_alike
 from .families import arguments, family_name, has_subscript
 from .functions import Functions
 from .spelling import word
@@ -29,7 +29,7 @@ class Typeset(Functions):
     """Prints all that a `Line` or a sentence can hold.
 
     Attributes:
-        spellings: by its first spelling, the one in which a family is written.
+        spellings: the parameterisation in which each family is written, keyed by its first.
     """
 
     spellings: Mapping[Family, Family] = {}
@@ -126,9 +126,8 @@ class Typeset(Functions):
             self.explain("definite", cone, f"the positive definite ${sizes}$ matrices", *shape)
             return rf"{self(symbol)} \in {cone}"
         if domain.structure == "simplex":
-            name = (
-                self.names.unused(r"\Delta", r"\mathcal{S}") + f"^{self._script(symbol.rows - 1)}"
-            )
+            name = self.names.unused(r"\Delta", r"\mathcal{S}")
+            name += f"^{self._script(symbol.rows - 1)}"
             self.explain("simplex", name, f"the simplex of ${sizes}$ probabilities", *shape)
             return rf"{self(symbol)} \in {name}"
         is_range = self.small and not (domain.lower.is_infinite or domain.upper.is_infinite)

@@ -1,6 +1,6 @@
 """Names for a Normal's mean and variance, where the rules left them as bulky formulas.
 
-They do so if those hold a latent, differ from row to row, or are made of constants alone.
+The rules name neither if they hold a latent, differ from row to row, or hold only constants.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ def with_named_moments(solution: Solution) -> Solution:
 
 
 def _precision(dist: Distribution, solution: Solution) -> Expr | None:
-    """That of a latent's scalar Normal conditional, if it is a sum."""
+    """The precision of a latent's scalar Normal conditional, if it is a sum."""
     exponent = dist.family.conventions.variance_power
     if not exponent or dist.variable.is_Matrix:
         return None

@@ -13,7 +13,7 @@ from sympy import Expr, pi
 from ...records.mean_field import MeanField
 from ...records.solution import Solution
 from ..typeset.rows import letter_for, plates_by_name
-from ..typeset.statements import AUTHORS, BOUND
+from ..typeset.statements import AUTHORS, BOUND, right_sides
 from . import coined
 from .escape import escaped
 from .spelling import Symbol, letter, own_latex, read, word
@@ -71,8 +71,7 @@ class Names:
             if name not in known:
                 raise ValueError(f"no symbol is called {name!r}; there are {', '.join(known)}")
             self._give(known[name], own_latex(source))
-        sides = (equation.right for step in solution.steps for equation in step.equations)
-        if any(isinstance(side, Expr) and side.has(pi) for side in sides):
+        if any(side.has(pi) for side in right_sides(solution)):
             self._taken.add(r"\pi")
         self._reserved = {"q"} if isinstance(solution, MeanField) else set()  # for its density
         for symbol in (*written, *(plate.letter for plate in plates)):

@@ -22,7 +22,8 @@ from ...records.solution import Solution
 from ...records.traversal import mapped
 from ..typeset.counts import row_totals
 from ..typeset.order import OPERATORS
-from .updates import indexing_of, written_out
+from ..typeset.rows import indexing_of
+from .updates import written_out
 
 WEIGHT = "w of "  # starts the name of the weight that is made from an update
 
@@ -138,12 +139,9 @@ def _reweighted(solution: IndexedForm, reduction: Reduction) -> IndexedForm:
     steps = (
         _defining(named, varying, multiple * varying / weight, step) for step in solution.steps
     )
-    return replace(solution, steps=tuple(steps), updates=_after(source, named, solution.updates))
-
-
-def _after(update: Update, new: Update, updates: tuple[Update, ...]) -> tuple[Update, ...]:
-    place = [each.symbol for each in updates].index(update.symbol) + 1
-    return *updates[:place], new, *updates[place:]
+    updates = list(solution.updates)
+    updates.insert([each.symbol for each in updates].index(source.symbol) + 1, named)
+    return replace(solution, steps=tuple(steps), updates=tuple(updates))
 
 
 def _defining(named: Update, weight: Expr, multiple: Expr, step: Step) -> Step:

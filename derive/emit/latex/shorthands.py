@@ -23,6 +23,7 @@ _NEW_LETTER = 2 * ROW  # what a letter must save; half that for a quadratic form
 _NARROWEST = 50.0  # in points, of a part that is worth a letter
 _WITH = 15.0  # in points, what that word before a definition takes beyond the usual indent
 _MOST = 4  # letters for one line
+_KEPT_WHOLE = (*OPERATORS, Series, DefiniteIntegral, Indicator)
 
 Sides = tuple[str, str]
 Layout = Callable[[str, float], Broken]  # of a right side, after so many points of its first row
@@ -132,9 +133,7 @@ def _parts(expr: Expr, letters: tuple[Expr, ...], inside: bool = False) -> Itera
     elif isinstance(expr, Square) and expr.args[0].cols != 1:
         if not isinstance(expr.args[0], sp.Identity):
             yield _Part(_gram(expr), letters)
-    elif not (
-        expr.is_symbol or isinstance(expr, (*OPERATORS, Series, DefiniteIntegral, Indicator))
-    ):
+    elif not (expr.is_symbol or isinstance(expr, _KEPT_WHOLE)):
         is_compound = isinstance(expr, sp.Add | sp.Mul | sp.Pow)
         if isinstance(expr, Square) or (inside and is_compound and not _is_plain(expr)):
             yield _Part(_scale_and_part(expr)[1], letters)
@@ -146,9 +145,9 @@ def _parts(expr: Expr, letters: tuple[Expr, ...], inside: bool = False) -> Itera
 
 def _scale_and_part(expr: Expr) -> tuple[Expr, Expr]:
     """What stays outside a letter, which is a sign or a matrix's number, and what it stands for."""
-    if isinstance(expr, sp.MatMul):
-        numbers, others = sp.sift(flat_factors(expr), lambda f: bool(f.is_Number), binary=True)
-        return (product(numbers), product(others)) if numbers else (sp.S.One, expr)
+    numbers, others = sp.sift(flat_factors(expr), lambda f: bool(f.is_Number), binary=True)
+    if expr.is_Matrix and numbers:
+        return product(numbers), product(others)
     return (-sp.S.One, negated(expr)) if has_minus(expr) else (sp.S.One, expr)
 
 

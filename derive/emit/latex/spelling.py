@@ -57,9 +57,8 @@ class Symbol:
         below = ",".join(self.subscripts)
         if below:
             below = f"_{below}" if len(below) == 1 else f"_{{{below}}}"
-        above = (
-            self.mark + "2" * self.squared if self.mark == "*" else "2" * self.squared + self.mark
-        )
+        square = "2" * self.squared
+        above = self.mark + square if self.mark == "*" else square + self.mark
         return self.letter + below + (f"^{above}" if len(above) == 1 else above and f"^{{{above}}}")
 
 
@@ -71,9 +70,8 @@ def word(name: str) -> str:
 
 def own_latex(source: str) -> Symbol:
     """A user's own LaTeX. Braces let it take scripts even if it has some."""
-    if re.search(
-        r"[-+/]", re.sub(r"\{[^{}]*\}|[_^].|^\(.*\)$", "", source)
-    ):  # a sum stays one factor
+    outermost = re.sub(r"\{[^{}]*\}|[_^].|^\(.*\)$", "", source)
+    if re.search(r"[-+/]", outermost):  # a sum stays one factor
         return Symbol(f"({source})")
     found = re.fullmatch(r"([^_^']+)(?:_(\w|\{[^{}]*\}))?", source)
     if not found:

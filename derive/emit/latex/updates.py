@@ -12,19 +12,14 @@ from sympy import Expr
 
 from ...records.expressions import RowMax
 from ...records.plates import letters_of
-from ...records.references import Indexing, base_of, bases_in
+from ...records.references import base_of, bases_in
 from ...records.solution import ClosedForm, Solution
 from ...records.traversal import expressions_in, mapped
 from ..typeset.order import Order
+from ..typeset.rows import indexing_of
 from ..typeset.tidying import tidied
 
 Kind = TypeVar("Kind", bound=Solution)
-
-
-def indexing_of(solution: Solution) -> Indexing:
-    """The model's indexing, with that of the statistics and the updates."""
-    plates = {symbol: r.into for r in solution.reductions for symbol in r.statistics}
-    return solution.model.indexing.extended(plates | {u.symbol: u.plates for u in solution.updates})
 
 
 def written_out(solution: Kind, values: Mapping[Expr, Expr]) -> Kind:
@@ -119,13 +114,9 @@ def without_idle_updates(solution: Solution, kept: Collection[str]) -> Solution:
             value = tidied(value, Order(solution))
         terms = () if value.is_Matrix else sp.Add.make_args(value)
         names = {term.as_coeff_Mul()[1] for term in terms} - {1}
-        is_plain = names and any(set(map(_base, names)) <= own for own in (statistics, given))
+        is_plain = names and any(set(map(base_of, names)) <= own for own in (statistics, given))
         root = value.base if value.is_Pow and value.exp.is_Number else value
         moves_a_number = terms and value.as_coeff_Add()[0] > 0 and not solution.once
-        if (is_plain and not moves_a_number) or _base(root) in statistics:
+        if (is_plain and not moves_a_number) or base_of(root) in statistics:
             idle[update.symbol] = value
     return written_out(solution, idle) if idle else solution
-
-
-def _base(expr: Expr) -> Expr:
-    return base_of(expr) if expr.is_symbol else expr

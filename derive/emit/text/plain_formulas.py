@@ -123,9 +123,6 @@ class Plain(LinePrinter):
     def _print_GammaFunction(self, expr: Expr) -> str:
         return self.apply("gamma" if len(expr.args) == 1 else "multigamma", *expr.args)
 
-    def _print_BetaFunction(self, expr: Expr) -> str:
-        return self.apply("beta", *expr.args)
-
     def _print_NormalCdf(self, expr: Expr) -> str:
         self.glossary.note("Phi", "Phi for the standard Normal distribution function")
         return self.apply("Phi", *expr.args)
@@ -133,9 +130,6 @@ class Plain(LinePrinter):
     def _print_NormalMass(self, expr: Expr) -> str:
         self.glossary.note("mass", "mass(m, v, a, b) for the area of Normal(m, var=v) from a to b")
         return self.apply("mass", *expr.args)
-
-    def _print_Determinant(self, expr: Expr) -> str:
-        return self.apply("det", *expr.args)
 
     def _print_Normaliser(self, expr: Expr) -> str:
         key, *values = expr.args

@@ -144,7 +144,7 @@ def _rows(
 
 
 def _break_cost(piece: _Piece, brackets: int) -> float:
-    """That of a break before a piece, inside so many brackets."""
+    """The cost of a break before a piece, inside so many brackets."""
     if piece.text.startswith("/") or (piece.is_factor and brackets):
         return _PER_BRACKET * brackets + _IN_BRACKETED_PRODUCT
     if piece.is_factor:

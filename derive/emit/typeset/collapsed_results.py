@@ -1,4 +1,4 @@
-"""What a collapsed sampler's results say that another's don't."""
+"""The notes and the labels' weights that only a collapsed sampler's results have."""
 
 from __future__ import annotations
 

@@ -66,7 +66,7 @@ def _by_updates(need: sp.Basic, solution: Solution) -> sp.Basic:
 
 
 def _bare(need: sp.Basic) -> sp.Basic:
-    """That a product is positive, without the factors that must be."""
+    """The condition that a product is positive, without the factors that are known to be."""
     if not (_is_sign(need) and need.lhs.is_Mul):
         return need
     doubtful = [factor for factor in need.lhs.args if not factor.is_positive]
@@ -78,7 +78,7 @@ def _is_sign(need: sp.Basic) -> bool:
 
 
 def _by_size(need: sp.Basic, solution: Solution) -> sp.Basic:
-    """That a sum of positive terms is positive, as that it has a term."""
+    """The condition that a sum of positive terms is positive, restated as n > 0."""
     total = solution.statistics.get(need.lhs) if _is_sign(need) else None
     if isinstance(total, RowSum) and len(total.args) == 3 and total.args[0].is_positive:
         return sp.Gt(total.args[2], 0, evaluate=False)

@@ -9,7 +9,7 @@ from .rows import is_count
 
 
 def count_vectors(solution: Solution | None) -> dict[Expr, Expr]:
-    """Each vector of counts whose components have a name already, with that name, such as n_k."""
+    """Map each vector of counts to the name, such as n_k, that its components have already."""
     reductions = solution.reductions if solution else ()
     by_element = {
         (r.plates, r.key): symbol
@@ -27,7 +27,7 @@ def count_vectors(solution: Solution | None) -> dict[Expr, Expr]:
 
 
 def row_totals(solution: Solution | None) -> dict[Expr, Expr]:
-    """Each count of all the rows of a plate that has a name of its own, with the plate's size."""
+    """Map each statistic that counts all the rows of a plate to that plate's size."""
     statistics = solution.statistics if solution else {}
     return {
         symbol: value.args[2]

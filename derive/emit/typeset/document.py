@@ -18,13 +18,7 @@ from . import (  # noqa: F401  (they register their paragraphs)
 )
 from .model_section import statements
 from .normalisers import normaliser_definitions, with_normalisers
-from .paragraphs import (
-    Paragraph,
-    evidence,
-    posterior,
-    predictive,
-    short_sums,
-)
+from .paragraphs import Paragraph, evidence, posterior, predictive, short_sums
 from .roles import listed_roles
 from .steps import derivation
 

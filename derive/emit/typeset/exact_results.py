@@ -19,6 +19,7 @@ from .paragraphs import (
     labelled,
     posterior,
     predictive,
+    scatters,
     unread,
 )
 from .statements import Line
@@ -62,12 +63,10 @@ def _unread(solution: ClosedForm) -> frozenset[sp.Expr]:
         for symbol, value in tally.statistics.items()
         if isinstance(value, RowStack) and value.args[0].is_Symbol
     )
-    sides = [equation.right for step in solution.steps for equation in step.equations]
-    return (
-        columns
-        | set(row_totals(solution))
-        | _only_in_steps(solution) - bases_in(expressions_in(sides))
+    in_steps = bases_in(
+        expressions_in([e.right for step in solution.steps for e in step.equations])
     )
+    return columns | set(row_totals(solution)) | _only_in_steps(solution) - in_steps
 
 
 def _only_in_steps(solution: ClosedForm) -> frozenset[sp.Expr]:
@@ -76,8 +75,7 @@ def _only_in_steps(solution: ClosedForm) -> frozenset[sp.Expr]:
         return frozenset()
     results = solution.requirements, solution.distributions, solution.updates
     read = bases_in(expressions_in((*results, list(solution.statistics.values()))))
-    scatters = (list(r.statistics)[-1] for r in solution.reductions if r.method == "moments")
-    return frozenset(scatters) - read
+    return scatters(solution) - read
 
 
 @predictive.register

@@ -23,7 +23,7 @@ from ...records.expressions import (
 from ...records.references import base_of
 from .order import LOGARITHMS, Order, Rank, flat_factors, has_minus
 from .rows import ComponentProduct, RowProduct
-from .unevaluated import negated, power, product, total
+from .unevaluated import negated, power, product, total, unsigned
 
 
 class GammaFunction(Scalar):
@@ -49,8 +49,6 @@ _EXPONENTIALS = {
     LogDet: Determinant,
     LogNormaliser: Normaliser,
 }
-
-
 _PRODUCTS = {RowSum: RowProduct, Total: ComponentProduct}
 
 
@@ -87,9 +85,7 @@ def gathered(terms: Sequence[Expr], order: Order) -> list[Expr]:
         if found := _multiple_of_log(term):
             coefficient, value = found[0], antilog(found[1], order)
             kind = sp.factorial if isinstance(value, sp.factorial) else type(found[1])
-            groups[negated(coefficient) if has_minus(term) else coefficient, kind] += [
-                (term, value)
-            ]
+            groups[unsigned(coefficient), kind].append((term, value))
         else:
             rest.append(term)
     alone = [members[0][0] for members in groups.values() if len(members) == 1]
@@ -136,8 +132,7 @@ def _symmetric_betas(terms: Sequence[Expr]) -> Iterator[Expr]:
 
 def _is_count_plus_one(args: Sequence[Expr], order: Order) -> bool:
     """Whether the argument of a Gamma function is 1 more than a sum of whole data."""
-    statistics = order.solution.statistics if order.solution else {}
-    stacks = {s: value.args[0] for s, value in statistics.items() if isinstance(value, RowStack)}
+    stacks = {s: v.args[0] for s, v in order.statistics.items() if isinstance(v, RowStack)}
     whole = {*order.model.whole, *(s for s, row in stacks.items() if row in order.model.whole)}
     number, terms = args[0].as_coeff_add()
     names = (term.as_coeff_Mul() for term in terms)
@@ -192,6 +187,7 @@ def _pair_and_sum(head: type[Expr], pairs: list[Expr], sums: list[Expr]) -> tupl
 
 
 def _binomial(above: list[Expr], below: list[Expr]) -> bool:
+    """n! / (k! (n - k)!) is a binomial. As each rule here, it changes the lists and says if so."""
     if found := _pair_and_sum(sp.factorial, below, above):
         above.append(sp.binomial(found[2], min(found[:2], key=sp.count_ops), evaluate=False))
     return bool(found)

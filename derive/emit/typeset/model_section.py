@@ -16,20 +16,9 @@ from ...records.plates import Plates
 from ...records.references import base_of, bases_in, is_letter, uses_within
 from ...records.solution import Solution
 from ...records.traversal import mapped
-from .paragraphs import (
-    Paragraph,
-)
+from .paragraphs import Paragraph
 from .rows import index_range
-from .statements import (
-    AUTHORS,
-    Line,
-    Member,
-    bound,
-    defined,
-    density_line,
-    drawn,
-    in_words,
-)
+from .statements import AUTHORS, Line, Member, bound, defined, density_line, drawn, in_words
 from .unevaluated import product, replaced
 
 

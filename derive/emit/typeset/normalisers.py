@@ -17,17 +17,17 @@ from ...records.traversal import expressions_in
 from .logarithms import Normaliser
 from .normal_areas import is_normal_area
 from .paragraphs import Paragraph
-from .statements import NEW, DefiniteIntegral, Line, Series, bound
+from .statements import NEW, Line, bound, integrated
 from .unevaluated import replaced
 
 
 def undefined_normalisers(solution: Solution) -> dict[str, Family]:
-    """By key, all that need a definition. A Normal's area is written out instead."""
+    """The kernels whose integrals need a symbol, by key. A Normal's area uses its cdf."""
     return {key: family for key, family in solution.families.items() if not is_normal_area(family)}
 
 
 def normaliser_definitions(document: object, solution: Solution) -> dict[str, Line]:
-    """By key, the line that defines each of those, for the paragraphs in a document."""
+    """The line that defines each normalising constant, by key, to suit its uses in a document."""
     families = undefined_normalisers(solution)
     uses = _uses((document, [family.density for family in families.values()])) if families else ()
     return {
@@ -51,7 +51,7 @@ def with_normalisers(
 
 
 def keys_in(record: object) -> set[str]:
-    """Those of the normalising constants in a record or a formula."""
+    """The keys of the normalising constants that a record or a formula holds."""
     return {use.args[0].name for use in _uses(record)}
 
 
@@ -85,7 +85,7 @@ def _uses(record: object) -> set[sp.Expr]:
 
 
 def _definitions(record: object, row: str, undefined: dict[str, Line]) -> Iterator[Line]:
-    """Those of the constants in a record, and of any in their own kernels."""
+    """Take from `undefined` the lines for the constants in a record, and in their own kernels."""
     keys = keys_in(record)
     for key in [key for key in undefined if key in keys]:
         if line := undefined.pop(key, None):
@@ -96,8 +96,7 @@ def _definitions(record: object, row: str, undefined: dict[str, Line]) -> Iterat
 def _definition(key: str, family: Family, uses: list[sp.Expr], model: Model) -> Line:
     """A constant as its kernel's integral. An end that is the same at every use is written in."""
     support = family.support
-    head = Series if support.whole else DefiniteIntegral
-    total = head(family.density, family.variable, support.lower, support.upper)
+    total = integrated(family.density, family.variable, support)
     left = Normaliser(Str(key), *family.params)
     if not (isinstance(support.upper, sp.Symbol) and support.upper.name.startswith("upper")):
         return Line(left, "=", total)

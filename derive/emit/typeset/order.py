@@ -44,7 +44,11 @@ class Rank(IntEnum):
 
 
 class Order:
-    """Sorts by the roles of a model's names, and never by a hash, so output is reproducible."""
+    """Sorts by the roles of a model's names, and never by a hash, so output is reproducible.
+
+    Attributes:
+        arguments: for each update of a closed form, the latents of which it is a function.
+    """
 
     def __init__(self, source: Solution | Model) -> None:
         self.model = source.model if isinstance(source, Solution) else source
@@ -58,6 +62,7 @@ class Order:
             for symbol, value in source.statistics.items():
                 ranks[symbol.name] = Rank.COUNT if is_count(value) else Rank.STATISTIC
         self._ranks = ranks
+        self.statistics = self.solution.statistics if self.solution else {}
         self.plates = plates_by_name(source)
         self.arguments = _latents_of_updates(source)
         self._latents = list(
@@ -110,8 +115,8 @@ class Order:
 
     def _term_key(self, term: Expr) -> tuple[object, ...]:
         rank = self.rank(term)
-        foreign = rank == Rank.CONSTANT and self._is_foreign(term)
-        return min(rank, Rank.COUNT), has_minus(term), foreign, size(term), _spelling(term)
+        outside = rank == Rank.CONSTANT and self._is_outside_prior(term)
+        return min(rank, Rank.COUNT), has_minus(term), outside, size(term), _spelling(term)
 
     def _log_density_key(self, term: Expr) -> tuple[object, ...]:
         latents = self.latents_in(term)
@@ -119,29 +124,17 @@ class Order:
         summed |= isinstance(term, Total) and not latents  # it would seem to take in the rest
         only_numbers = _has_log(term) and all(log.is_number for log in term.atoms(*LOGARITHMS))
         kernel = not latents, latents[-1:], not _has_log(term) and bool(latents)
-        return (
-            summed,
-            kernel,
-            only_numbers,
-            has_minus(term),
-            not _has_log(term),
-            self._term_key(term),
-        )
+        look = only_numbers, has_minus(term), not _has_log(term)
+        return summed, kernel, look, self._term_key(term)
 
     def _factor_key(self, factor: Expr) -> tuple[object, ...]:
         base = factor.base if factor.is_Pow else factor
         rank = self.rank(base)
-        place = rank != Rank.NUMBER, rank != Rank.COUNT, rank, self._is_foreign(base)
-        return (
-            self._kind(factor),
-            not factor.is_Number,
-            place,
-            not base.is_positive,
-            _spelling(factor),
-        )
+        place = rank != Rank.NUMBER, rank != Rank.COUNT, rank, self._is_outside_prior(base)
+        return self._kind(factor), place, not base.is_positive, _spelling(factor)
 
     def _kind(self, factor: Expr) -> int:
-        """What could swallow the factors after it, as log and a sum sign can, comes last."""
+        """A factor's place by its form. A log or a sum sign is last, lest it take in the rest."""
         base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
         latent, rank = bool(self.latents_in(base)), self.rank(base)
         kinds = [
@@ -172,12 +165,11 @@ class Order:
             return all(part.is_Number or self._is_plain(part) for part in name.args)
         return name.is_Symbol and self.rank(name) != Rank.STATISTIC
 
-    def _is_foreign(self, expr: Expr) -> bool:
+    def _is_outside_prior(self, expr: Expr) -> bool:
         return not any(base_of(s).name in self._in_prior for s in expr.free_symbols)
 
 
 def _latents_of_updates(solution: Solution | Model) -> dict[Expr, list[Expr]]:
-    """For each update of a closed form, the latents of which it is a function."""
     held: dict[Expr, list[Expr]] = {}
     if type(solution) is not ClosedForm:
         return held

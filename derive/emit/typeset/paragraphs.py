@@ -31,7 +31,7 @@ class Paragraph:
     """Words and inline formulas, then displayed lines.
 
     Attributes:
-        row: the row that data symbols in the sentence stand for, as in `FormulaPrinter.row`.
+        row: the row that data symbols in the sentence stand for, as in `IndexPrinter.row`.
         continued: whether the next paragraph goes on with this one's sentence.
     """
 
@@ -65,6 +65,11 @@ def evidence(solution: Solution) -> Iterator[Paragraph]:
 def unread(solution: Solution) -> frozenset[Expr]:
     """The statistics that come with others, but that no formula holds: by default, none."""
     return frozenset()
+
+
+def scatters(solution: Solution) -> frozenset[Expr]:
+    """The sums of squares about a mean, which are computed with it even if nothing uses them."""
+    return frozenset(list(r.statistics)[-1] for r in solution.reductions if r.method == "moments")
 
 
 def definitions(

@@ -2,41 +2,28 @@
 
 from __future__ import annotations
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import sympy as sp
 from sympy import Expr
-from sympy.printing.printer import Printer
 
-from ...records.explanation import Probability
 from ...records.expressions import Dot, Listed, OneHot, Part, RowMax, RowMin, RowStack, Square
-from ...records.mean_field import MeanField
-from ...records.model import Role
-from ...records.plates import Plates, letters_of
-from ...records.references import base_of, uses_within, written_reference
-from ...records.solution import ClosedForm
 from .breaking import BETWEEN_TERMS, joined, unbroken
 from .counts import row_totals
 from .expected import with_expectations
 from .glossary import Glossary
+from .index_printer import IndexPrinter
 from .logarithms import antilog
 from .normalisers import undefined_normalisers
 from .order import LOGARITHMS, OPERATORS, Order, flat_factors, has_minus
 from .rows import ComponentProduct, IndexRange, RowProduct, Rows, summed
-from .statements import NEW
 from .tidying import tidied
 from .unevaluated import negated, power, product, replaced
 
 WORDS = (Dot, Square)  # scalars that are written as products of matrices
-
-
-def _is_lag(use: Expr) -> bool:
-    """Whether a use of a name is of an earlier row, as s[t-1] is."""
-    reference = written_reference(use)
-    return reference is not None and any(index.is_Add for index in reference.indices)
+_FUNCTIONS = {"betafunction": "beta", "determinant": "det", "diagonal": "diag", "trace": "tr"}
 
 
 def _without_double_fractions(expr: Expr) -> Iterator[Expr]:
@@ -52,33 +39,24 @@ def _without_double_fractions(expr: Expr) -> Iterator[Expr]:
                 yield 1 / divisor if divisor.is_Rational else power(divisor, -1)
 
 
-class FormulaPrinter(Printer, ABC):
+class FormulaPrinter(IndexPrinter, ABC):
     """Prints expressions, with marks where a line may break.
 
     Attributes:
-        row: which row a data symbol stands for: None for its own indices, "" for all rows, or
-            `NEW` for one more observation.
-        at: the values to print in place of some index letters.
         written_out: the statistics to show as their definitions.
-        left_out: the line's left side, which may say that some names lack a row.
         signs: the spelling of each relation and separator.
         component: the letter that runs over the components of a vector.
         running: the letters of the sums over components that are open here.
         glossary: the notation that it and its copies have printed so far.
     """
 
-    printmethod = None
-    row: str | None = None
-    left_out: Probability | None = None
     running: tuple[str, ...] = ()
-    at: Mapping[Expr, Expr] = {}
     written_out: Mapping[Expr, Expr] = {}
     signs: ClassVar[Mapping[str, str]]
 
     def __init__(self, order: Order) -> None:
-        super().__init__()
-        self.ordering = order
-        self.model = model = order.model
+        super().__init__(order)
+        model = order.model
         self.glossary = Glossary()
         letters = (plate.letter for plates in order.plates.values() for plate in plates)
         taken = {*model.variables, *model.abbreviations}
@@ -86,9 +64,6 @@ class FormulaPrinter(Printer, ABC):
         self._spare_letters = [*(k for k in "kjlmrsuv" if k not in taken), "k'", "k''", "k'''"]
         self.component = self._spare_letters[0]
         self._totals = row_totals(order.solution)
-        uses = uses_within(side for d in model.draws_of("observed") for side in d.expressions)
-        observed = model.symbols("observed")
-        self._lags = [u for u in dict.fromkeys(uses) if base_of(u) in observed and _is_lag(u)]
 
     def __call__(self, value: Any) -> str:
         """Print an expression, or a record that holds some."""
@@ -100,12 +75,6 @@ class FormulaPrinter(Printer, ABC):
         sizes = {total: size - int(total in lacking) for total, size in self._totals.items()}
         expr = replaced(expr.xreplace(sizes), self.written_out)
         return tidied(with_expectations(expr, self.ordering.solution), self.ordering)
-
-    def but(self, **changes: Any) -> Self:
-        """A copy with other values for some attributes."""
-        other = copy.copy(self)
-        other.__dict__.update(changes)
-        return other
 
     @abstractmethod
     def bracket(self, inside: str) -> str: ...
@@ -131,64 +100,6 @@ class FormulaPrinter(Printer, ABC):
     def listed(self, items: Iterable[str]) -> str:
         """Arguments, between commas."""
         return joined(f",{BETWEEN_TERMS} ", items)
-
-    def is_new(self, symbol: Expr) -> bool:
-        """Whether a symbol stands here for one more observation, or for what goes with it."""
-        if self.row != NEW:
-            return False
-        if written_reference(symbol):
-            return symbol in self._lags
-        if symbol in self.model.symbols("observed", "covariate"):
-            return not self.model.variables[symbol.name].once  # its replicate has its own name
-        plates = self.ordering.plates.get(symbol.name)
-        if symbol in self.model.symbols("latent"):  # a fit predicts a new row's own label too
-            is_fit = isinstance(self.ordering.solution, MeanField)
-            return is_fit and bool(plates) and plates in self._plates_of("observed")
-        return self.model.is_flat and bool(plates) and symbol.name in self.model.abbreviations
-
-    def _plates_of(self, role: Role) -> list[Plates]:
-        return [variable.plates for variable in self.model.having(role)]
-
-    def _keeps_its_index(self, symbol: Expr) -> bool:
-        """Whether a new row is the next of a sequence, or one more of a latent's element."""
-        is_exact = isinstance(self.ordering.solution, ClosedForm)
-        own = self.ordering.plates.get(symbol.name)
-        return bool(self._lags) or (is_exact and own in self._plates_of("latent"))
-
-    def indices(self, symbol: Expr) -> list[str]:
-        """The printed indices at which a symbol stands here."""
-        if reference := written_reference(symbol):
-            return [self.index(index) for index in reference.indices]
-        if self.row == "" or (self.is_new(symbol) and not self._keeps_its_index(symbol)):
-            is_named = symbol.name in self.model.variables
-            return (
-                [lacking]
-                if is_named and self.row == "" and (lacking := self._lacking(symbol))
-                else []
-            )
-        return list(map(self.index, letters_of(self.ordering.plates.get(symbol.name, ()))))
-
-    def mark(self, symbol: Expr) -> str:
-        """`-i` for a statistic, or an update, that is computed here without the row i."""
-        return (
-            "" if base_of(symbol).name in self.model.variables else self._lacking(base_of(symbol))
-        )
-
-    def _lacking(self, symbol: Expr) -> str:
-        if not self.left_out or symbol not in self.left_out.reduced:
-            return ""
-        return "-" + "".join(map(self.index, self.left_out.left_out))
-
-    def index(self, index: Expr) -> str:
-        """Print one index."""
-        return unbroken(self._print(index.xreplace(self.at)))
-
-    def lacks_last_index(self, symbol: Expr) -> bool:
-        """Whether a symbol is the vector of a name's elements along its last index."""
-        reference = written_reference(symbol)
-        if reference is None:
-            return False
-        return len(reference.indices) < len(self.ordering.plates.get(reference.base.name, ()))
 
     def selection(self, rows: Rows) -> str:
         """Print `i : g[i] = j`. A range is said only if it leaves some of its letter's out."""
@@ -226,13 +137,15 @@ class FormulaPrinter(Printer, ABC):
         return self._print(expr)
 
     def picked(self, dot: Expr) -> str | None:
-        """The product of a unit vector and another, as that one's component."""
+        """Print a unit vector's product with another as that one's component, or give None."""
         unit, vector = dot.args
         if not (isinstance(unit, OneHot) and unit.args[0].is_Integer):
             return None
-        own, self.component = self.component, str(unit.args[0] + self.first_component())
-        text, self.component = self._print(Part(vector)), own
-        return text
+        return self.but(component=str(unit.args[0] + self.first_component()))._print(Part(vector))
+
+    def is_component(self, unit: OneHot) -> sp.Eq:
+        """The condition that a unit vector has its 1 at the component in hand."""
+        return sp.Eq(unit.args[0], sp.Symbol(self.component), evaluate=False)
 
     def dot_order(self, dot: Expr) -> list[Expr]:
         """The two vectors of a dot product, the data's first as in x'beta."""
@@ -252,7 +165,8 @@ class FormulaPrinter(Printer, ABC):
 
     def emptyPrinter(self, expr: Expr) -> str:
         """Any other head is a function of its arguments."""
-        return self.apply(type(expr).__name__.lower(), *expr.args)
+        head = type(expr).__name__.lower()
+        return self.apply(_FUNCTIONS.get(head, head), *expr.args)
 
     def _print_Integer(self, number: Expr) -> str:
         return str(number.p)
@@ -294,12 +208,6 @@ class FormulaPrinter(Printer, ABC):
     def _print_Listed(self, expr: Listed) -> str:
         return self.bracket(", ".join(map(self._print, expr.entries)))
 
-    def _print_Diagonal(self, expr: Expr) -> str:
-        return self.apply("diag", *expr.args)
-
-    def _print_Trace(self, expr: Expr) -> str:
-        return self.apply("tr", *expr.args)
-
     def _print_Square(self, expr: Expr) -> str:
         residual, left, right = expr.args
         if residual.cols == 1 and left == 1:
@@ -312,8 +220,8 @@ class FormulaPrinter(Printer, ABC):
         body, rows = summed(expr, self.model)
         operator = {RowMax: "max", RowMin: "min", RowProduct: "prod"}.get(expr.func, "sum")
         if operator == "sum" and isinstance(body, Part) and isinstance(body.args[0], OneHot):
-            label = sp.Eq(body.args[0].args[0], sp.Symbol(self.component), evaluate=False)
-            body, rows = sp.S.One, Rows(rows.ranges, (*rows.conditions, label))
+            rows = Rows(rows.ranges, (*rows.conditions, self.is_component(body.args[0])))
+            body = sp.S.One
         if (operator, body) == ("sum", 1):
             sizes = (each.last - each.first + 1 for each in rows.ranges)
             return self.counted(rows) if rows.conditions else self.factor(sp.Mul(*sizes))
@@ -331,10 +239,6 @@ class FormulaPrinter(Printer, ABC):
         return inner.over(operator, body, Rows((components,)))
 
     _print_ComponentProduct = _print_Total
-
-    def _print_Series(self, expr: Expr) -> str:
-        body, variable, first, last = expr.args
-        return self.over("sum", body, Rows((IndexRange(variable, first, last),)))
 
     def _print_Relational(self, relation: sp.Rel) -> str:
         if relation.rhs == sp.oo and isinstance(relation.lhs, LOGARITHMS):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -24,16 +24,16 @@ _ROLES = {
 
 
 def listed_roles(model: Model) -> Iterator[Any]:
-    """A list under each heading, one to a line."""
+    """A model's names as one list for each role, each list on a line of its own."""
     members, conditions = _members(model)
     lists: dict[str, list[Any]] = {_ROLES[role][0]: own for role, own in members.items()}
     for heading, items in {**lists, "May be missing": _gaps(model), "Assumed": conditions}.items():
         if items:
-            yield from (f"{heading}: ", *_between(items), ".\n")
+            yield from (f"{heading}: ", *in_words(items, ", "), ".\n")
 
 
 def roles_in_prose(model: Model) -> Iterator[Any]:
-    """The same in sentences."""
+    """A model's names as one sentence for each role."""
     members, conditions = _members(model)
     flags = [member for member in members["covariate"] if member.symbol in event_flags(model)]
     members["observed"] += flags
@@ -86,7 +86,3 @@ def _narrowed(member: Member, condition: sp.Basic) -> Member:
         return member
     closed = isinstance(condition, sp.Ge | sp.Le), domain.closed[1]
     return Member(symbol, replace(domain, lower=condition.lts, closed=closed))
-
-
-def _between(items: Iterable[Any]) -> list[Any]:
-    return [piece for item in items for piece in (", ", item)][1:]

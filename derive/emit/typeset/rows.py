@@ -11,6 +11,7 @@ from sympy import Expr
 from ...records.expressions import Indicator, RowSum, Scalar
 from ...records.model import Model
 from ...records.plates import Plate, Plates
+from ...records.references import Indexing
 from ...records.solution import Solution
 
 
@@ -79,6 +80,12 @@ def plates_by_name(source: Solution | Model) -> dict[str, Plates]:
         plates |= {update.symbol.name: update.plates for update in source.updates}
         plates |= {symbol.name: () for symbol in source.once}
     return plates
+
+
+def indexing_of(solution: Solution) -> Indexing:
+    """The model's indexing, with that of the statistics and the updates."""
+    plates = {symbol: r.into for r in solution.reductions for symbol in r.statistics}
+    return solution.model.indexing.extended(plates | {u.symbol: u.plates for u in solution.updates})
 
 
 def is_count(definition: Expr) -> bool:

@@ -18,16 +18,9 @@ from ...records.moves import Enumerated, Evaluated, Exact, Move, Sliced, Sweep
 from ...records.references import base_of, bases_in, uses_within
 from .collapsed_results import collapsed_notes, label_weight
 from .counts import repeated_counts
-from .paragraphs import (
-    Paragraph,
-    definitions,
-    empty_groups,
-    labelled,
-    posterior,
-    unread,
-)
-from .rows import IndexRange, letter_for
-from .statements import Line, Member, distributed, in_words
+from .paragraphs import Paragraph, definitions, empty_groups, labelled, posterior, scatters, unread
+from .rows import IndexRange, indexing_of, letter_for
+from .statements import Line, Member, distributed, in_words, right_sides
 
 
 @posterior.register
@@ -55,15 +48,13 @@ def _within(line: Line, move: Move) -> Line:
 
 @unread.register
 def _unread(solution: Sweep) -> frozenset[Expr]:
-    sides = [equation.right for step in solution.steps for equation in step.equations]
-    sides += [value for dist in solution.distributions for value in dist.params.values()]
-    read = bases_in(side for side in (*sides, *solution.requirements) if isinstance(side, sp.Basic))
-    scatters = (list(r.statistics)[-1] for r in solution.reductions if r.method == "moments")
+    params = [value for dist in solution.distributions for value in dist.params.values()]
+    read = bases_in([*right_sides(solution), *params, *solution.requirements])
     # Rows are summed before it is known which of the sums a conditional needs.
     shown = (equation for step in solution.steps for equation in step.equations)
     sums = {line.left for line in shown if isinstance(line.right, RowSum) and line.relation == "="}
     spare = {left for left in sums - solution.statistics.keys() if isinstance(left, sp.Symbol)}
-    return frozenset({*scatters, *spare} - read | repeated_counts(solution))
+    return frozenset({*scatters(solution), *spare} - read | repeated_counts(solution))
 
 
 def _notes(solution: Sweep) -> Iterator[str | Expr]:
@@ -101,9 +92,8 @@ def move_lines(move: Move, data: Sequence[Expr]) -> tuple[Line, ...]:
 def _exact(move: Exact, data: Sequence[Expr]) -> tuple[Line, ...]:
     name = move.latents[0].name
     if isinstance(move, Marginal):
-        return (
-            replace(distributed(move.conditional, move.distribution), label=f"posterior:{name}"),
-        )
+        line = distributed(move.conditional, move.distribution)
+        return (replace(line, label=f"posterior:{name}"),)
     return labelled("posterior", {name: move.distribution}, data, rest=True)
 
 
@@ -124,8 +114,7 @@ def _evaluated(move: Evaluated, data: Sequence[Expr]) -> tuple[Line, ...]:
 def _by_value(line: Line, move: Enumerated, solution: Sweep) -> Line:
     """A label's line as p(z[i] = k | rest), unless a sum reaches it through other indices."""
     [latent], kernel, model = move.latents, move.written_kernel, solution.model
-    quantities = {s: r.into for r in solution.reductions for s in r.statistics}
-    indexing = model.indexing.extended(quantities | {u.symbol: u.plates for u in solution.updates})
+    indexing = indexing_of(solution)
     in_sums = uses_within(kernel.atoms(RowSum))
     if latent.codes is None or any(base_of(s) == latent.symbol != s for s in in_sums):
         return line
@@ -137,9 +126,5 @@ def _by_value(line: Line, move: Enumerated, solution: Sweep) -> Line:
         weight = label_weight(move, value, indexing)
     else:
         weight = sp.exp(indexing.substituted(kernel, {latent.symbol: value}), evaluate=False)
-    return replace(
-        line,
-        left=replace(line.left, of=(sp.Eq(latent.symbol, value, evaluate=False),)),
-        right=weight,
-        where=(),
-    )
+    left = replace(line.left, of=(sp.Eq(latent.symbol, value, evaluate=False),))
+    return replace(line, left=left, right=weight, where=())

@@ -16,6 +16,7 @@ from ...records.explanation import Equation, Probability
 from ...records.expressions import Each, LogGamma, OneHot, Part, RowSum, RowTotal, Scalar, renamed
 from ...records.family import Domain, Family
 from ...records.model import Call, Draw, Improper, MixturePrior, Unknown
+from ...records.solution import Solution
 from .expected import ExpectedLog
 from .rows import IndexRange
 from .unevaluated import product, replaced
@@ -106,7 +107,7 @@ class Line:
     Attributes:
         relation: "=", "=+", "~" or "propto".
         where: conditions, printed after it.
-        row: the row that data symbols stand for, as in `FormulaPrinter.row`.
+        row: the row that data symbols stand for, as in `IndexPrinter.row`.
         label: what a paper can refer to it by.
         within: the relations outside which the density is 0.
         given: for a statement of the model, the random quantities on its right side.
@@ -158,15 +159,10 @@ def distributed(left: Probability, dist: Distribution | Mixture) -> Line:
         return distributed(replace(left, of=(dist.image[0],)), dist.image[1])
     relation = "=" if dist.family.normalised else "propto"
     domain = densities.support(dist)
-    if (domain.lower, domain.upper) == (
-        0,
-        sp.oo,
-    ) and dist.variable.is_positive:  # as the model states it
-        domain = replace(domain, closed=(False, False))
-    support = Member(dist.variable, domain)
-    return Line(
-        left, relation, _density(dist), () if support.domain == Domain() else (support,), row
-    )
+    if (domain.lower, domain.upper) == (0, sp.oo) and dist.variable.is_positive:
+        domain = replace(domain, closed=(False, False))  # as the model states it
+    where = () if domain == Domain() else (Member(dist.variable, domain),)
+    return Line(left, relation, _density(dist), where, row)
 
 
 def stated(equation: Equation, by_component: Collection[Expr] = ()) -> Line:
@@ -179,6 +175,18 @@ def stated(equation: Equation, by_component: Collection[Expr] = ()) -> Line:
         row = NEW if left.new else None
         return Line(left, equation.relation, right, row=row, within=equation.within)
     return replace(defined(left, right, by_component), relation=equation.relation)
+
+
+def right_sides(solution: Solution) -> list[Expr]:
+    """Each formula that stands on the right of an equation in the steps."""
+    sides = (equation.right for step in solution.steps for equation in step.equations)
+    return [side for side in sides if isinstance(side, Expr)]
+
+
+def integrated(body: Expr, variable: Expr, support: Domain) -> Expr:
+    """The integral over a variable's support, or the sum if its values are whole."""
+    head = Series if support.whole else DefiniteIntegral
+    return head(body, variable, support.lower, support.upper)
 
 
 def defined(symbol: Expr, value: Expr, by_component: Collection[Expr] = ()) -> Line:
@@ -213,10 +221,10 @@ def density_line(dist: Distribution) -> Line:
     return Line(left, "=", replaced(_density(dist), factorials), (support, *totals), row="")
 
 
-def in_words(items: Sequence[Any]) -> list[Any]:
-    """The pieces of "a, b and c"."""
+def in_words(items: Sequence[Any], last: str = " and ") -> list[Any]:
+    """The pieces of "a, b and c", or the same with another `last` separator."""
     pieces = [piece for item in items for piece in (", ", item)][1:]
-    return [*pieces[:-2], " and ", pieces[-1]] if len(items) > 1 else pieces
+    return [*pieces[:-2], last, pieces[-1]] if len(items) > 1 else pieces
 
 
 def component(vector: Expr) -> Expr:

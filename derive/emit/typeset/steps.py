@@ -12,14 +12,8 @@ from ...records.explanation import Step
 from ...records.references import base_of
 from ...records.solution import Solution
 from .counts import count_vectors
-from .paragraphs import (
-    Paragraph,
-    unread,
-)
-from .statements import (
-    NEW,
-    stated,
-)
+from .paragraphs import Paragraph, unread
+from .statements import NEW, stated
 
 
 @singledispatch

@@ -12,16 +12,13 @@ COLUMNS = ("Model", "Likelihood", "Prior", "Posterior", "Predictive")
 def summary(solution: Solution) -> list[str]:
     """The families in a model's row of the table: one cell for each of `COLUMNS` but the first."""
     model = solution.model
+    priors = model.draws_of("latent") if solution.conditionals or solution.improper else ()
+    predictives = solution.predictives.values() if isinstance(solution, ClosedForm) else ()
     cells = (
         map(_source_name, model.draws_of("observed")),
-        map(
-            _source_name,
-            model.draws_of("latent") if solution.conditionals or solution.improper else (),
-        ),
+        map(_source_name, priors),
         map(_family_name, reversed(list(solution.conditionals.values()))),
-        map(
-            _family_name, solution.predictives.values() if isinstance(solution, ClosedForm) else ()
-        ),
+        map(_family_name, predictives),
     )
     unknown = "unnamed" if model.having("latent") else "none"
     missing = "", unknown, unknown, "none"

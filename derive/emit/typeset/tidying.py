@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import sympy as sp
 from sympy import Expr, ordered
 
 from ...records.expressions import LogGamma, RowMax, RowMin, RowSum, Square, Total, Whitener
+from .decimals import as_typed, decimals_alike, share_of_decimals
 from .logarithms import antilog, as_powers, gathered
 from .normal_areas import as_normal_cdf, with_normal_areas
 from .order import LOGARITHMS, Order, Rank, flat_factors, has_minus, size
 from .rows import summed
 from .statements import BOUND
-from .unevaluated import negated, power, product, rebuilt, scaled, total
+from .unevaluated import negated, power, product, rebuilt, scaled, total, unsigned
 
 
 def tidied(expr: Expr, order: Order) -> Expr:
     """The expression, ready to print. Each logarithm in the result is a plain `log`."""
     if expr.is_Rational:
-        return _decimal(expr, order.model.text)
+        return as_typed(expr, order.model.text)
     if not expr.args or expr.is_symbol:
         return expr
     if isinstance(expr, RowSum) and expr.args[0] == 1:
@@ -51,10 +51,7 @@ def tidied(expr: Expr, order: Order) -> Expr:
         return tidied(sp.Max(*binding), order)
     args = [tidied(arg, order) for arg in expr.args]
     if isinstance(expr, sp.Mul):
-        divisors = (arg.base for arg in args if arg.is_Pow and arg.base.is_Add)
-        shares = (flat_factors(term)[0] for add in divisors for term in add.args)
-        decimals = {sp.Rational(str(x)): x for x in shares if x.is_Float}  # a share of their sum
-        return _product(flat_factors(_with_coefficient(product(args), decimals)), order)
+        return _product(flat_factors(share_of_decimals(args)), order)
     if isinstance(expr, Whitener):
         matrix, exponent = args[0].args if isinstance(args[0], sp.MatPow) else (args[0], 1)
         return sp.MatPow(matrix, exponent * sp.S.Half)
@@ -75,46 +72,17 @@ def _same_in_each_row(body: Expr, order: Order) -> bool:
 def _binding(bounds: Sequence[Expr], order: Order) -> list[Expr]:
     """Some lower bounds, with x and -x as |x|, and less any number that another must exceed."""
     bounds = list({sp.Abs(b) if b != 0 and -b in bounds else b: None for b in bounds})
-    statistics = order.solution.statistics if order.solution else {}
-    values = (statistics.get(each, each) for each in bounds)
+    values = (order.statistics.get(each, each) for each in bounds)
     names = [each.args[0] if isinstance(each, RowMax | RowMin) else each for each in values]
     floors = [v.domain.lower for v in order.model.variables.values() if v.symbol in names]
     floors += [sp.S.Zero for each in names if isinstance(each, sp.Abs)]
     return [b for b in bounds if not (b.is_Number and any(f.is_Number and f >= b for f in floors))]
 
 
-def decimals_alike(terms: Sequence[Expr], text: str) -> list[Expr]:
-    """Some tidied terms, with a coefficient that was typed as 0.5 so too, if it is beside a 0.2."""
-    if not any(factor.is_Float for term in terms for factor in flat_factors(term)):
-        return list(terms)
-    typed = {sp.Rational(each): sp.Float(each) for each in re.findall(r"\d*\.\d+", text)}
-    return [_with_coefficient(term, typed) for term in terms]
-
-
-def _with_coefficient(term: Expr, decimals: Mapping[Expr, Expr]) -> Expr:
-    """A term with the decimal for its coefficient, if that is among these fractions."""
-    number, *rest = flat_factors(product([term]))
-    if not number.is_Rational or number.is_Integer or abs(number) not in decimals:
-        return term
-    return product([sp.sign(number) * decimals[abs(number)], *rest])
-
-
-def _decimal(number: Expr, text: str) -> Expr:
-    """The notation reads 0.8 and 1e20 exactly. They look as they were typed, and 1/2 stays."""
-    typed = f"{float(number):.15g}"
-    is_divisor = abs(number.p) == 1 and typed.lstrip("-0") not in text and "e-" not in text
-    decimal = (number.q % 5 == 0 and not is_divisor) or "e+" in typed
-    return (
-        sp.Float(typed)
-        if decimal and "inf" not in typed and sp.Rational(typed) == number
-        else number
-    )
-
-
 def _sum(addends: list[Expr], order: Order) -> Expr:
     """Logarithms that hold no latent are gathered, and (n + 1) / 2 gets one denominator."""
     free, held = sp.sift(addends, lambda term: not order.latents_in(term), binary=True)
-    if all(isinstance(_unsigned(term), LogGamma) for term in held):
+    if all(isinstance(unsigned(term), LogGamma) for term in held):
         free, held = free + held, []
     terms = [tidied(term, order) for term in held + gathered(_two_pi(_one_total(free)), order)]
     terms = decimals_alike(terms, order.model.text)
@@ -167,7 +135,7 @@ def _cleared(factors: list[Expr]) -> list[Expr]:
 
 
 def _denominator(term: Expr) -> Expr:
-    """That of a term's numerical coefficient."""
+    """The denominator of a term's numerical coefficient."""
     return sp.denom(sp.Mul(*(factor for factor in flat_factors(term) if factor.is_Rational)))
 
 
@@ -220,8 +188,8 @@ def _cancelled_factor(expr: Expr) -> Expr | None:
 
 def _one_total(terms: list[Expr]) -> list[Expr]:
     """Sums over the same components as one, so that their logarithms can meet."""
-    sums = [t for t in terms if isinstance(_unsigned(t), Total)]
-    sizes = {_unsigned(term).args[1] for term in sums}
+    sums = [t for t in terms if isinstance(unsigned(t), Total)]
+    sizes = {unsigned(term).args[1] for term in sums}
     if len(sums) < 2 or len(sizes) > 1:
         return terms
     bodies = (-negated(t).args[0] if has_minus(t) else t.args[0] for t in sums)
@@ -292,17 +260,13 @@ def _oriented(residual: Expr, order: Order) -> Expr:
     terms = residual.args if isinstance(residual, sp.Add) else [residual]
 
     def claim(term: Expr) -> tuple[object, ...]:
-        rank, name = order.rank(term), _unsigned(term)
+        rank, name = order.rank(term), unsigned(term)
         is_variable = rank >= Rank.LATENT and not name.is_Mul  # a product is part of the centre
         is_variable |= BOUND + "x" in map(str, name.free_symbols)  # that of a family's definition
         return is_variable, rank, -size(name), not has_minus(term)
 
     lead = sp.S.One if len(terms) == 2 and sp.S.One in terms else max(terms, key=claim)
     return negated(residual) if has_minus(lead) else residual
-
-
-def _unsigned(term: Expr) -> Expr:
-    return negated(term) if has_minus(term) else term
 
 
 def _oriented_word(factors: list[Expr], order: Order) -> list[Expr]:

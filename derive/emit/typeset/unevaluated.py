@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import sympy as sp
 from sympy import Expr
 
-from .order import flat_factors
+from .order import flat_factors, has_minus
 
 
 def product(factors: Iterable[Expr]) -> Expr:
@@ -40,6 +40,11 @@ def scaled(expr: Expr, number: Expr | int) -> Expr:
 
 def negated(expr: Expr) -> Expr:
     return scaled(expr, -1)
+
+
+def unsigned(term: Expr) -> Expr:
+    """A term without its minus sign, if it has one."""
+    return negated(term) if has_minus(term) else term
 
 
 def rebuilt(expr: Expr, args: Sequence[Expr]) -> Expr:
