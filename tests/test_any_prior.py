@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 from pytest import approx, raises
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 from derive import NotConjugate, derive
 from derive.runtime.integrate import trapezoid
@@ -105,3 +105,33 @@ def test_a_uniform_by_its_centre_and_width():
     assert fit.posterior["w"].cdf(1) == approx(stats.beta.sf(spread, 4, 2))
     assert fit.posterior["m"].pdf(0.5) == approx(4 / spread * (spread / 0.6) ** 5)
     assert fit.predictive().pdf(0.3) == approx(4 / 6 / spread)
+
+
+def test_a_log_odds_ratio_when_every_trial_succeeds():
+    d = derive("""
+        p ~ Beta(1/2, 1/2); q ~ Beta(1/2, 1/2); x[i] ~ Bernoulli(p); y[j] ~ Bernoulli(q)
+        ratio = logit(p) - logit(q)
+    """)
+    ratio = d.compile()().update(x=[0] * 5, y=[1] * 5).derived("ratio")
+
+    def density(u):
+        """That of logit(p), and of -logit(q)."""
+        return np.exp(0.5 * u - 6 * np.logaddexp(0, u)) / special.beta(0.5, 5.5)
+
+    u = np.arange(-150, 50, 0.1)
+    wanted = [0.1 * density(u) @ density(r - u) for r in (-60, -5, 3)]
+    assert ratio.pdf([-60, -5, 3]) == approx(wanted, rel=1e-8, abs=0)
+
+
+def test_a_mixture_of_dirichlets_predicts_counts():
+    d = derive("p ~ Mixture(0.3 * Dirichlet(a), 0.7 * Dirichlet(b)); y[i] ~ Multinomial(m[i], p)")
+    parts = [stats.dirichlet_multinomial.pmf([1, 2], alpha, 3) for alpha in ([1, 2], [4, 1])]
+    found = d.compile()(a=[1, 2], b=[4, 1]).predictive(m=3).pmf([1, 2])
+    assert found == approx(0.3 * parts[0] + 0.7 * parts[1])
+
+
+def test_a_bit_keeps_log_odds_past_the_range_of_probabilities():
+    d = derive("s ~ Bernoulli(1/2); y[i] ~ Normal(2 * s - 1, sd=1)")
+    bit = d.compile()().update(y=[[1000, -1]]).posterior["s"]
+    assert bit.logpmf(0) == approx([-2000, -np.log1p(np.exp(-2))])
+    assert bit.logcdf(0) == approx(bit.logpmf(0))

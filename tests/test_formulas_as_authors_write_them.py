@@ -12,7 +12,7 @@ MODELS = {
     "once": "pA ~ Beta(a, b); k ~ NegativeBinomial(r, pA); observe k once",
     "trials": "N ~ Poisson(lam); c ~ Binomial(N, q); observe c once",
     "truncated": "mu ~ Truncated(Normal(m, sd=s), lower=0); x[i] ~ Normal(mu, sd=sigma)",
-    "counts": "lam ~ LogNormal(m, sd=s); y[i] ~ Poisson(lam)",
+    "counts": "# derive: --numerical\nlam ~ LogNormal(m, sd=s); y[i] ~ Poisson(lam)",
     "rows": "w ~ Gamma(a, rate=b); t[n] ~ Poisson(w)",
     "symmetric": "u ~ Beta(a, a); y ~ Binomial(n, u); observe y once",
     "thinned": "N ~ Binomial(M, a); y ~ Binomial(N, b); observe y once",

@@ -39,6 +39,7 @@ OTHERS = [
     "y[i] ~ Normal(mu + a[g[i]] + b[block[g[i]]], sd=s[g[i]])",
     "b ~ Normal(0, sd=3); a[j] ~ Normal(0, sd=1); y[i] ~ Normal(a[g[i]] + b * x[i], sd=1)",
     "u[j] ~ Pareto(shape=a, scale=b); y[i] ~ Uniform(0, u[g[i]])",
+    "S[k] ~ InverseWishart(nu, P); x[i] ~ MvNormal(0, cov=S[c[i]])",
 ]
 
 

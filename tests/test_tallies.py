@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+import sympy as sp
 from pytest import approx
 from scipy import special, stats
 
@@ -59,3 +60,24 @@ def test_both_binomial_parameters():
     assert posterior["N"].mean() == approx(np.average(trials, weights=weights))
     assert posterior["p"].mean() == approx(np.average(a / (a + b), weights=weights))
     assert d.latex(steps=True) and d.log_evidence is not None
+
+
+@pytest.mark.parametrize(("lower", "upper"), [(1, 400), (3, 6), (60, 400)])
+def test_a_truncated_count_stays_whole(lower, upper):
+    model = "N ~ Truncated(Poisson(lam), lower=lo, upper=hi); y[i] ~ Binomial(N, c)"
+    prior = derive(model).compile()(lam=2, c=0.4, lo=lower, hi=upper)
+    N = np.arange(lower, upper + 1)
+    masses = stats.poisson.pmf(N, 2)
+    joint = masses / masses.sum() * stats.binom.pmf([[1], [2]], N, 0.4).prod(0)
+    assert prior.log_evidence(y=[1, 2]) == pytest.approx(np.log(joint.sum()))
+    assert prior.update(y=[1, 2]).posterior["N"].mean() == pytest.approx(N @ joint / joint.sum())
+
+
+def test_an_exported_series_keeps_its_digits_or_refuses():
+    d = derive("N ~ Improper(1 / N); m ~ Hypergeometric(N, n1, n2); observe m once")
+    names = [d.symbols[name] for name in ("N", "m", "n1", "n2")]
+    log_mass = sp.lambdify(names, d.posterior["N"].log_density)
+    wanted = d.compile()(n1=30, n2=20).update(m=7).posterior["N"].logpmf(108)
+    assert log_mass(108, 7, 30, 20) == pytest.approx(wanted)
+    with pytest.raises(ValueError, match="peaks after"):
+        log_mass(100_000, 10, 1000, 1000)

@@ -6,8 +6,10 @@ calls `_rcode`.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import sympy as sp
 from sympy import Expr
 from sympy.matrices.expressions.matexpr import MatrixElement
@@ -25,6 +27,21 @@ _R_SERIES = (
     "sum(.terms) + integrate(function(.t) .f(.rest/.t)*.rest/.t^2, 0, 1, "
     "rel.tol = 1e-10, abs.tol = 1e-10*sum(.terms))$value}})(Vectorize({term}), {first})"
 )
+
+
+def sum_of_series(term: Callable[[Any], Any], first: float) -> float:
+    """What `lambdify` calls for an infinite sum. The method is that of `_R_SERIES`."""
+    from scipy.integrate import quad
+
+    terms, rest = term(first + np.arange(10_000.0)), first + 9999.5
+    if not terms[-1] < terms.max() < np.inf:
+        raise ValueError(
+            "this series peaks after 10,000 terms, or its terms are beyond the range of floats: "
+            "use the class from compile()"
+        )
+    total = terms.sum()
+    tail = quad(lambda t: term(rest / t) * rest / t**2, 0, 1, epsrel=1e-10, epsabs=1e-10 * total)
+    return total + tail[0]
 
 
 class Integral(sp.Integral):
@@ -50,8 +67,8 @@ class Sum(sp.Sum):
         for limits in self.limits:
             index, first, last = map(printer._print, limits)
             if limits[2].is_infinite:
-                nsum = printer._module_format("scipy.integrate.nsum")
-                text = f"{nsum}(lambda {index}: {text}, {first}, {last}).sum"
+                series = printer._module_format(f"{__name__}.sum_of_series")
+                text = f"{series}(lambda {index}: {text}, {first})"
             else:
                 terms = f"{text} for {index} in range(int({first}), int({last}) + 1)"
                 text = f"builtins.sum({terms})"

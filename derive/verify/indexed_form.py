@@ -111,13 +111,16 @@ def _beside_draws(quantity: str, distribution: Any, draws: np.ndarray) -> Iterat
     except NotImplementedError:
         yield from compare(f"{quantity}: mean", distribution.mean(), _average(draws))
         return
+    has_marginal = getattr(distribution, "_has_marginal", True)  # a Wishart's only on its diagonal
     is_whole = hasattr(distribution, "pmf")
     if is_whole and not hasattr(distribution, "cdf"):  # a vector of counts
         return
     for level, end in zip(_LEVELS, ends, strict=True):
+        shares = (draws <= end).mean(0)
         claimed = distribution.cdf(end) if is_whole else level + 0 * end
+        claimed = np.where(has_marginal, claimed, shares)
         error = np.sqrt((claimed * (1 - claimed) + 4 / len(draws)) / len(draws))
-        yield from compare(quantity, claimed, Estimate((draws <= end).mean(0), error))
+        yield from compare(quantity, claimed, Estimate(shares, error))
 
 
 def _average(values: np.ndarray) -> Estimate:

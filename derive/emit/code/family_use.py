@@ -72,7 +72,11 @@ class Families:
         else:
             keys = [self.scope.python[key] for key in params]
         args = (self._argument(value, python or self.python) for value in params.values())
-        return f"{name}({', '.join(f'{key}={arg}' for key, arg in zip(keys, args, strict=True))})"
+        call = f"{name}({', '.join(f'{key}={arg}' for key, arg in zip(keys, args, strict=True))})"
+        log_odds = logit(params["p"]) if family.builtin and family.support.is_binary else None
+        if log_odds is not None and log_odds.is_Symbol:
+            return f"{call}.with_log_odds({self._argument(log_odds, python or self.python)})"
+        return call
 
     def _argument(self, value: Expr, python: Python) -> str:
         """A parameter is a float even where it is whole: to the runtime, an int is a size."""

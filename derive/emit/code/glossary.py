@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator
 
 from sympy import Expr
 
+from ...algebra.symbols import all_symbols
 from ...records.moves import LabelChain, Sweep
 from ...records.quantities import Reduction
-from ...records.solution import Solution
+from ...records.solution import ClosedForm, Solution
+from ...records.traversal import expressions_in
 from ..text import page
 from ..typeset.document import sections
 from ..typeset.order import Order
@@ -111,13 +113,15 @@ def statistics_in(
     reductions: Iterable[Reduction], solution: Solution, scope: Scope
 ) -> Iterator[str]:
     """The definition of each statistic that the derivation leaves unnamed, or holds otherwise."""
-    order, written_out = Order(solution), sections(solution, steps=False)[0].written_out
+    order, shown = Order(solution), sections(solution, steps=False)
+    written_out, mentioned = shown[0].written_out, all_symbols(expressions_in(shown))
+    is_improper = isinstance(solution, ClosedForm) and solution.improper  # no evidence is shown
     for reduction in reductions:
         for symbol, value in reduction.statistics.items():
             name = scope.python[symbol.name]
             if is_size(symbol, value):
                 yield f"{name} is the number of rows {reduction.index}, or their total weight"
-            elif symbol in written_out:
+            elif symbol in written_out or (is_improper and symbol not in mentioned):
                 yield f"{name} = {page.formula(value, order)}"
             if reduction.method == "tally":
                 yield f"{name} is held as its distinct values, and the total weight of each"

@@ -67,15 +67,34 @@ def _of_two(
     others = {latent: dist for latent, dist in chain.items() if latent not in pair}
     joint = sp.Add(*(log_density(chain[latent], space) for latent in pair))
     joint = average(joint, others, [], replace(space, latents=frozenset(others))).value
-    space = replace(space, latents=frozenset([second]))
-    source = MatchTarget(joint, first, supports[0], space)
-    if not (changed := change_variable(source, quantity.value, quantity.symbol.name)):
+    sources = [MatchTarget(joint, z, each, space) for z, each in zip(pair, supports, strict=True)]
+    value, last = quantity.value, sources[1]
+    if summand := _as_real_summand(value, *sources):
+        value, last = value.as_independent(first)[1] + summand.variable, summand
+    space = replace(space, latents=frozenset([last.variable]))
+    source = MatchTarget(last.expr, first, supports[0], space)
+    if not (changed := change_variable(source, value, quantity.symbol.name)):
         return None
     bounds = bounds_on_latents(changed.variable, changed.support, space.latents, space.known)
-    within = narrowed(supports[1], bounds, space.known)
-    expr = log_integral(MatchTarget(changed.expr, second, within, space), chain[second])
+    within = narrowed(last.support, bounds, space.known)
+    expr = log_integral(MatchTarget(changed.expr, last.variable, within, space), chain[second])
     domain = replace(widest(changed.support, bounds, chain), closed=(False, False))
     return recognise(MatchTarget(collect_logs(expr), changed.variable, domain, space), chain[first])
+
+
+def _as_real_summand(value: Expr, first: MatchTarget, second: MatchTarget) -> MatchTarget | None:
+    """The density in h(second), if the value is g(first) + h(second) and both span the whole line.
+
+    A difference of log odds is then a convolution, whose integrand has no end to lose digits at.
+    """
+    if not value.is_Add or second.support.upper.is_infinite:
+        return None
+    h, g = value.as_independent(first.variable)
+    if g.has(second.variable):
+        return None
+    changed = [change_variable(first, g, "u"), change_variable(second, h, "v")]
+    is_real = all(each and each.support.ends == (-sp.oo, sp.oo) for each in changed)
+    return changed[1] if is_real else None
 
 
 def _line(quantity: Abbreviation, chain: Chain, space: Workspace) -> Distribution | None:
