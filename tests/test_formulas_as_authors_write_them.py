@@ -19,7 +19,7 @@ MODELS = {
     "unit": "mu ~ Flat(); u[i] ~ Normal(mu, var=t); z[i] ~ Normal(u[i], var=1)",
     "spread": "v ~ ScaledInverseChiSquared(nu0, s0^2); y[i] ~ Normal(0, var=v)",
 }
-derived = cache(lambda name: derive(MODELS[name]))
+derived = cache(lambda name: derive(MODELS[name], numerical=name == "counts"))
 
 
 def on_one_line(tex):

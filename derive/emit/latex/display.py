@@ -76,12 +76,14 @@ def _equations(paragraph: Paragraph, typeset: Typeset, room: float) -> list[_Equ
     lines = shortened(paragraph.lines, typeset, lambda right, used: _broken(right, room - used))
     printed = zip(lines, (line.label for line in paragraph.lines), strict=True)
     labels: dict[tuple[str, str], str | None] = {}  # two counts may both be n_k
+    defined: set[tuple[str, str]] = set()
     for _, group in itertools.groupby(printed, key=lambda each: each[0].sides[0]):
         chain = list(group)
         labels |= {short.sides: name for short, name in chain}
         definitions = dict.fromkeys(sides for short, _ in chain for sides in short.definitions)
-        for place, (left, right) in enumerate(definitions):
+        for place, (left, right) in enumerate(each for each in definitions if each not in defined):
             labels[(_AND if place else _WITH) + left, right] = None
+        defined.update(definitions)
     pairs = zip(chained(labels), labels.values(), strict=True)
     return [_Equation(*sides, name) for sides, name in pairs]
 
