@@ -146,7 +146,7 @@ class Family:
             return self.name
         words = re.findall("[A-Z][^A-Z]*", str(self.name))
         spelt = {"Mv": "Multivariate", "T": "t", "Von": "von"}
-        return " ".join(spelt.get(word, word) for word in words)
+        return " ".join(spelt.get(word, word) for word in words).replace("Chi S", "Chi-S")
 
     @property
     def first_spelling(self) -> Family:

@@ -176,8 +176,12 @@ def _take(head: type[Expr], argument: Expr, factors: list[Expr]) -> None:
 
 
 def _pair_and_sum(head: type[Expr], pairs: list[Expr], sums: list[Expr]) -> tuple[Expr, ...]:
-    """Take f(a) f(b) from one side and f(a + b) from the other, and return a, b and a + b."""
-    for pair in combinations(_arguments(head, pairs), 2):
+    """Take f(a) f(b) from one side and f(a + b) from the other, and return a, b and a + b.
+
+    Where there is a choice, a and b have the fewest names in common, as successes and failures do.
+    """
+    choices = combinations(_arguments(head, pairs), 2)
+    for pair in sorted(choices, key=lambda pair: len(pair[0].free_symbols & pair[1].free_symbols)):
         for both in _arguments(head, sums):
             if sum(pair) - both == 0:
                 for argument, factors in zip((*pair, both), (pairs, pairs, sums), strict=True):

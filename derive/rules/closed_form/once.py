@@ -14,9 +14,10 @@ from dataclasses import replace
 import sympy as sp
 from sympy import Expr
 
+from ...algebra.logs import log_of
 from ...algebra.simplify import collect_logs, size, tidy
 from ...algebra.substitute import substitute
-from ...algebra.symbols import all_symbols
+from ...algebra.symbols import Known, all_symbols
 from ...algebra.terms import TooLong
 from ...families import densities
 from ...records.distribution import Distribution
@@ -72,12 +73,16 @@ def predictive(
     return predict.predictive_of_any(row, chain, data, table)
 
 
-def cancelled(evidence: Expr, updates: tuple[Update, ...]) -> Expr:
+def cancelled(evidence: Expr, updates: tuple[Update, ...], known: Known) -> Expr:
     """The log evidence, less the terms that cancel when updates such as a + y are written out."""
     sums = {update.symbol: update.value for update in updates if update.value.is_Add}
     gammas = (gamma for gamma in evidence.atoms(LogGamma) if gamma.args[0].is_Add)
     shorter = {gamma: min(gamma, substitute(gamma, sums), key=size) for gamma in gammas}
-    terms = sp.Add.make_args(min(evidence, collect_logs(evidence.xreplace(shorter)), key=size))
+    evidence = min(evidence, collect_logs(evidence.xreplace(shorter)), key=size)
+    fractions = (log for log in evidence.atoms(sp.log) if not log.has(sp.MatrixSymbol))
+    joined = {log: log_of(sp.together(log.args[0]), known) for log in fractions}  # 1 / a + 1 / b
+    evidence = min(evidence, collect_logs(evidence.xreplace(joined)), key=size)
+    terms = sp.Add.make_args(evidence)
     logs, others = sp.sift(terms, lambda term: term.has(sp.Function, Scalar), binary=True)
     return sp.Add(*logs, min(sp.Add(*others), tidy(sp.Add(*others)), key=size))
 

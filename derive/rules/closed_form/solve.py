@@ -166,7 +166,7 @@ def _solution(
     space, chain, steps = done.space, done.chain, list(done.steps)
     evidence = collect_logs(done.expr, lambda coefficient: _shortest(coefficient, space.updates))
     if any(variable.once for variable in model.variables.values()):
-        evidence = once.cancelled(evidence, space.updates)
+        evidence = once.cancelled(evidence, space.updates, space.known)
     if not space.improper:
         how = (
             "summed" if all(link.family.support.whole for link in chain.values()) else "integrated"
