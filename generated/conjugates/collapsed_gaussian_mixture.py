@@ -534,8 +534,7 @@ class CollapsedGaussianMixture(Sampler):
                     Layout(("n",), whole=True),
                 )
             },
-            optional=("w", "Sigma", "mu"),
-            afterwards=True,
+            afterwards=("w", "Sigma", "mu"),
         ),
         factors=(
             JointFactor("w", _prior_w),

@@ -510,7 +510,7 @@ class CollapsedLda(Sampler):
                     Layout(("n",), whole=True),
                 )
             },
-            optional=("theta", "phi"),
+            when_wanted=("theta", "phi"),
         ),
         factors=(
             JointFactor("theta", _prior_theta),

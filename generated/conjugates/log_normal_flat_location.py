@@ -59,6 +59,7 @@ class LogNormalFlatLocation(ClosedFormModel):
 
     Names in the code
       n is the number of rows i, or their total weight
+      log_y_scatter = sum_i((log(y[i]) - log_y_mean)^2)
       log_y_sum = sum_i(log(y[i]))
     """
 

@@ -57,6 +57,7 @@ class NormalFlatMean(ClosedFormModel):
 
     Names in the code
       n is the number of rows i, or their total weight
+      y_scatter = sum_i((y[i] - y_mean)^2)
     """
 
     _fingerprint = "f5fae7636884a02c"

@@ -125,7 +125,7 @@ class TruncatedBetaBinomial(HasCurve, HasCovariates):
                                                    hi) / Z(a_n, b_n, lo, hi),
                         0 <= y[new] <= m[new] (whole)
       Here
-        Z(a, b, lower, upper) = integral(x^(a - 1) (1 - x)^(b - 1), x, lower, upper)
+        Z(a, b, lo, hi) = integral(x^(a - 1) (1 - x)^(b - 1), x, lo, hi)
 
     Evidence
       The log marginal likelihood is

@@ -87,8 +87,8 @@ class VariationalArdRegression(Variational):
       The log evidence is at least the bound (ELBO), which is the sum of
         E[log p(y | tau, beta)] = sum_i(E[log(tau)] / 2 - log(2 pi) / 2
                                         - (x[i]'Cov[beta[:]] x[i]
-                                           + (y[i] - x[i] @ E[beta[:]])^2) E[tau]
-                                        / 2)
+                                           + (y[i] - x[i] @ E[beta[:]])^2)
+                                        * E[tau] / 2)
          E[log p(beta | alpha)] = sum_k(E[log(alpha[k])] / 2 - log(2 pi) / 2
                                         - (Var[beta[k]]
                                            + E[beta[k]]^2) E[alpha[k]] / 2)

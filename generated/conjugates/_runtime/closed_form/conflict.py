@@ -22,22 +22,17 @@ from ..core.arrays import as_numbers
 from ..core.calling import Namespace
 from ..core.domains import Domain
 from ..data.columns import ColumnGroup
-from ..linalg.batches import IN_CACHE, Array
-from ..special.functions import Value
+from ..linalg.batches import IN_CACHE, Array, spans
+from ..special.double_double import Value
 
 Fit = Any  # a ClosedFormModel, whose module imports this one
 
 _FEWEST_ROWS = 64  # in a block, so that merging its statistics costs less than finding them
-_LARGEST = 1e100  # draws from a very vague prior are held to where their squares can be summed
+_LARGEST = 1e100  # draws from a very vague prior are clipped to where their squares can be summed
 
 
 def conflict(
-    model: Fit,
-    data: Namespace,
-    by: Any,
-    groups: int | None,
-    replicates: int,
-    random_state: Any,
+    model: Fit, data: Namespace, by: Any, groups: int | None, replicates: int, random_state: Any
 ) -> Value:
     """The tail probability for each model of the batch."""
     _refuse(model, data, replicates)
@@ -45,17 +40,11 @@ def conflict(
     prior, _ = model._receive(None, data, options, evidence=False)
     shape, rng = prior.batch_shape, np.random.default_rng(random_state)
     batch = shape if by is None else shape[1:]
-    tables = [
-        (table, _columns(table, data, batch))
-        for table in prior._manifest.tables
-        if table.observed[0] in data
-    ]
+    given = [table for table in prior._manifest.tables if table.observed[0] in data]
+    tables = [(table, _columns(table, data, batch)) for table in given]
     found = np.ones(shape)
     for index in np.ndindex(shape):
-        own = [
-            (table, {name: _of_one_model(x, by, index) for name, x in columns.items()})
-            for table, columns in tables
-        ]
+        own = [(table, _of_one_model(columns, by, index)) for table, columns in tables]
         try:
             found[index] = _tail_probability(prior[index], own, replicates, rng)
         except np.linalg.LinAlgError:
@@ -98,10 +87,11 @@ def _columns(table: ColumnGroup, data: Namespace, batch: tuple[int, ...]) -> dic
     return {name: np.broadcast_to(x, (length, *batch, *events[name])) for name, x in arrays.items()}
 
 
-def _of_one_model(column: Value, by: Any, index: tuple[int, ...]) -> Array:
+def _of_one_model(columns: Namespace, by: Any, index: tuple[int, ...]) -> Namespace:
     if by is None:
-        return column[:, *index]
-    return column[np.broadcast_to(by, len(column)) == index[0], *index[1:]]
+        return {name: x[:, *index] for name, x in columns.items()}
+    in_group = np.asarray(by) == index[0]
+    return {name: x[np.broadcast_to(in_group, len(x)), *index[1:]] for name, x in columns.items()}
 
 
 @np.errstate(all="ignore")
@@ -112,9 +102,8 @@ def _tail_probability(
     rng: np.random.Generator,
 ) -> float:
     draws = prior._draw((replicates,), rng)
-    latents = {
-        name: each.wrap(_held(draws[name], each)) for name, each in prior._manifest.latents.items()
-    }
+    domains = prior._manifest.latents.items()
+    latents = {name: domain.wrap(_clipped(draws[name], domain)) for name, domain in domains}
     fits = prior
     for table, columns in tables:
         for block in _blocks(columns, replicates):
@@ -125,9 +114,8 @@ def _tail_probability(
 def _blocks(columns: Namespace, replicates: int) -> Iterator[Namespace]:
     length = min(map(len, columns.values()))
     width = sum(math.prod(x.shape[1:]) for x in columns.values())
-    step = max(IN_CACHE // (replicates * width), _FEWEST_ROWS)
-    for start in range(0, length, step):
-        yield {name: x[start : start + step, None].astype(float) for name, x in columns.items()}
+    for span in spans(length, max(IN_CACHE // (replicates * width), _FEWEST_ROWS)):
+        yield {name: x[span, None].astype(float) for name, x in columns.items()}
 
 
 def _with_replicates(
@@ -145,12 +133,12 @@ def _with_replicates(
     batch = block.copy()
     for name in TopologicalSorter(parents).static_order():
         domain, shape = table.columns[name], (len(block[name]), replicates)
-        draws = _held(likelihoods[name].evaluate(known)._draw(rng, shape), domain)
+        draws = _clipped(likelihoods[name].evaluate(known)._draw(rng, shape), domain)
         known[name], batch[name] = domain.wrap(draws), np.concatenate([block[name], draws], axis=1)
     return batch
 
 
-def _held(draws: Array, domain: Domain) -> Array:
+def _clipped(draws: Array, domain: Domain) -> Array:
     """Draws as floats, moved inside an open end of their domain if they rounded to it."""
     low = 1 / _LARGEST if 0 < domain.low < 1 / _LARGEST else max(domain.low, -_LARGEST)
     return np.clip(draws, low, min(domain.high, _LARGEST), dtype=float)

@@ -10,9 +10,9 @@ import numpy as np
 
 from ..core.calling import Formula, Namespace, broadcast, check_keywords, passed, require
 from ..core.labels import Axes, align
-from ..linalg.batches import Array, batch_of
+from ..linalg.batches import Array, Shape, batch_of
 from .given_latents import at_latents
-from .manifest import Role, Shape
+from .manifest import Role
 from .model import ClosedFormModel
 
 
@@ -45,7 +45,7 @@ class HasCovariates(ClosedFormModel):
     def _one_row(self, role: Role, raw: Namespace) -> Namespace | None:
         """One valid, unlabelled row that no rule binds, read quickly; None for all else."""
         manifest = self._manifest
-        if tuple(raw) not in manifest.unruled or list(raw) != manifest.needs[role]:
+        if tuple(raw) not in manifest.unconstrained or list(raw) != manifest.needs[role]:
             return None
         row = {}
         for name, x in raw.items():
@@ -67,7 +67,8 @@ class HasCovariates(ClosedFormModel):
             given[name] = manifest.covariates[name].check(name, aligned[name], given)
             shapes[name] = batch_of(given[name])
         shape = broadcast(shapes)
-        if tuple(raw) not in manifest.unruled and all(size in given for size in manifest.sizes):
+        is_sized = all(size in given for size in manifest.sizes)
+        if is_sized and tuple(raw) not in manifest.unconstrained:
             self._check_part_of_row(tuple(raw), self._state | given, len(shape))
         return given, shape, labels
 
@@ -87,7 +88,7 @@ class HasCovariates(ClosedFormModel):
                 rules |= table.conditions.evaluate(values)
         require(rules, "the covariates must have {rule}, which fails{where}")
         if all(np.ndim(holds) > depth for holds in rules.values()):
-            manifest.unruled.add(names)
+            manifest.unconstrained.add(names)
 
 
 @dataclass(frozen=True)

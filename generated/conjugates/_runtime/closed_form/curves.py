@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..core.calling import Namespace
-from ..distributions.base import Univariate
 from ..distributions.plot import Axes, panels_of, require_few
+from ..distributions.univariate import Univariate
 from ..linalg.batches import Array
+from .model import ClosedFormModel
 
 
-class HasCurve:
+class HasCurve(ClosedFormModel):
     """What a model with covariates has besides."""
 
     def plot_curve(
@@ -23,7 +24,9 @@ class HasCurve:
         return _plot_curve(self, grid, covariates, ax, confidence)
 
 
-def _plot_curve(fit: Any, grid: Any, covariates: Namespace, ax: Axes, confidence: float) -> Axes:
+def _plot_curve(
+    fit: ClosedFormModel, grid: Any, covariates: Namespace, ax: Axes, confidence: float
+) -> Axes:
     """The curve is the model's one derived quantity. Without it, the line is the predictive's."""
     if len(fit._manifest.observed) > 1:
         raise ValueError("plot_curve needs a model with one observed name")
@@ -50,9 +53,8 @@ def _plot_curve(fit: Any, grid: Any, covariates: Namespace, ax: Axes, confidence
     for dist, alpha, kind in ((curve, 0.35, "the curve"), (predictive, 0.12, "new data")):
         if dist is not None:
             label = f"{100 * confidence:g}% band for {kind}"
-            for line, low, high in zip(
-                lines, *map(columns, dist.interval(confidence)), strict=True
-            ):
+            lows, highs = map(columns, dist.interval(confidence))
+            for line, low, high in zip(lines, lows, highs, strict=True):
                 shade = {"color": line.get_color(), "alpha": alpha, "linewidth": 0}
                 ax.fill_between(grid[order], low, high, label=label, **shade)
                 label = ""

@@ -14,39 +14,41 @@ from ..core.calling import Namespace
 from ..distributions.modes import find_mode, mode_candidates
 from ..linalg.batches import Array, Shape
 from .mixture_mode import mode_of_mixture
+from .model import ClosedFormModel
+from .state import State
 
 _FACTORS = 2.0 ** np.arange(-64, 65, 2)  # many components may pull a scale far from its marginal
 _SAME = 1e-9  # relative, of two log densities
 REFUSAL = "the joint mode of this posterior can't be found here: maximise .posterior.logpdf"
 
 
-class HasSeveralLatents:
+class HasSeveralLatents(ClosedFormModel):
     """The joint mode of several latents, or of a vector's components under a mixture."""
 
     @np.errstate(all="ignore")
-    def _mode(self: Any) -> dict[str, Any]:
+    def _mode(self) -> dict[str, Any]:
         if self._manifest.components:
             return mode_of_mixture(self, _mode_of_chain)
         return _mode_of_chain(self)
 
 
-def _mode_of_chain(fit: Any) -> dict[str, Any]:
-    return _summit(fit, list(fit._manifest.latents), {}, fit._shape)[1]
+def _mode_of_chain(fit: State) -> dict[str, Any]:
+    return _maximise(fit, list(fit._manifest.latents), {}, fit._shape)[1]
 
 
-def _summit(fit: Any, names: list[str], later: Namespace, shape: Shape) -> tuple[Any, Namespace]:
+def _maximise(
+    fit: State, names: list[str], later: Namespace, shape: Shape
+) -> tuple[Any, Namespace]:
     """The greatest log density of some latents given the later ones, and where it is."""
     if not names:
         return 0.0, {}
     *earlier, name = names
-    domain, link = (
-        fit._manifest.latents[name],
-        fit._distribution(fit._manifest.link(name), later, shape),
-    )
+    domain = fit._manifest.latents[name]
+    link = fit._distribution(fit._manifest.link(name), later, shape)
 
     def rest(value: Any) -> tuple[Any, Namespace]:
         batch = np.shape(value)[: np.ndim(value) - domain.rank]
-        return _summit(fit, earlier, later | {name: domain.wrap(np.asarray(value, float))}, batch)
+        return _maximise(fit, earlier, later | {name: domain.wrap(np.asarray(value, float))}, batch)
 
     def profile(value: Any) -> Array:
         return link._log_probability(value) + rest(value)[0]

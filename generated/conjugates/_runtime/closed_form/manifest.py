@@ -4,21 +4,19 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..core.calling import Formula, Namespace, broadcast, check_keywords, passed, require
 from ..core.domains import Domain, Sizes
 from ..core.labels import UNLABELLED, Axes, align, refuse_shuffled_codes, remember
+from ..core.trust import require_no_overflow
 from ..data.columns import CheckedColumns, ColumnGroup, Reductions
 from ..data.kinds import Count, Kind, merge
 from ..data.statistics import ROWS, Statistics
-from ..linalg.batches import unwrap
+from ..linalg.batches import Shape, unwrap
 
-Shape = tuple[int, ...]
 Function = Callable[..., Any]
 Role = tuple[str, str]  # which distribution of which name, such as ("marginal", "mu")
 
-_OVERFLOW = "the statistic {rule} overflows{where}: shift or rescale the data to be nearer 1"
+_BROKEN = "the constants must have {rule}, which fails{where}"
 
 
 def _formula(function: Function | None) -> Formula | None:
@@ -124,7 +122,7 @@ class Manifest:
         self._arrange_distributions()
 
     def __set_name__(self, cls: Any, _: str) -> None:
-        self.model, self.name, self.fingerprint = cls, cls.__name__, cls._statistics_fingerprint
+        self.model = cls
 
     def _arrange_data(
         self, data: tuple[IndexedData, ...], covariates: Mapping[str, Domain]
@@ -138,9 +136,7 @@ class Manifest:
         self.kinds = (*self._declared, Count(ROWS))
         # A model need not remember these sums: the evidence of new rows has only their own.
         self.evidence_only = {ROWS, *(kind.name for kind in others)}
-        self.columns: dict[str, Domain] = {}
-        for table in self.tables:
-            self.columns |= table.columns
+        self.columns = {name: domain for each in data for name, domain in each.columns.items()}
         self.covariates: dict[str, Domain] = {**self.columns, **covariates}
         self._constant_sizes = {name: domain.shape for name, domain in self.constants.items()}
         categories = {d.shape[-1] for d in self.latents.values() if d.structure == "simplex"}
@@ -148,8 +144,8 @@ class Manifest:
         self._coded_sizes = categories.difference(*(d.shape for d in self.columns.values()))
         domains = (*self.constants.values(), *self.columns.values(), *self.latents.values())
         self.sizes = tuple(dict.fromkeys(size for domain in domains for size in domain.shape))
-        self._blanks: dict[tuple[int, ...], Namespace] = {}
-        self.unruled: set[tuple[str, ...]] = set()  # covariates with no rule among themselves
+        self._blanks: dict[Shape, Namespace] = {}  # the statistics of no rows, by the sizes
+        self.unconstrained: set[tuple[str, ...]] = set()  # covariates that no condition binds
 
     def _add_to_its_table(self, state: Namespace, data: Namespace) -> Namespace | None:
         add_row = self._adders.get(frozenset(passed(data)))
@@ -185,6 +181,12 @@ class Manifest:
             "only .updates and .posterior.log_kernel are available"
         )
 
+    def terms_of_evidence(self, state: Namespace) -> tuple[Any, ...]:
+        """The terms of the log evidence under the prior, at the precision of the state."""
+        update, terms = self.update, self.evidence_terms
+        assert terms is not None
+        return terms.function(*terms.arguments(state | update.function(*update.arguments(state))))
+
     def sizes_in(self, state: Namespace) -> Sizes:
         return {size: state[size] for size in self.sizes if size in state}
 
@@ -192,9 +194,7 @@ class Manifest:
         """Check the constants, and start the missing statistics, once the sizes allow it."""
         conditions = self.conditions
         if conditions and all(name in state for name in conditions.names):
-            require(
-                conditions.evaluate(state), "the constants must have {rule}, which fails{where}"
-            )
+            require(conditions.evaluate(state), _BROKEN)
         sizes = self.sizes_in(state)
         if len(sizes) < len(self.sizes):
             return state
@@ -250,7 +250,7 @@ class Manifest:
         """The statistics of users' columns; those that only the evidence needs, if asked for."""
         tables = [table for table in self.tables if data.keys() & table.columns] or self.tables
         needed = [name for table in tables for name in table.columns]
-        check_keywords(self.name, data, needed, self.columns)
+        check_keywords(self.model.__name__, data, needed, self.columns)
         data, labels = self.align_data(data, options, known)
         sizes = self.sizes_in(state)
         readings = {
@@ -261,17 +261,11 @@ class Manifest:
         values: Namespace = {}
         for reading in readings.values():
             values = merge(self.kinds, values, reading.reduce(inputs, self.kinds, evidence))
-        self._refuse_overflow(values)
+        exempt = {kind.name for kind in self.kinds if kind.is_extreme} | self.evidence_only
+        require_no_overflow({name: x for name, x in values.items() if name not in exempt})
         shape = broadcast({name: reading.batch_shape for name, reading in readings.items()})
         constants = self.plain(used, state)
         grouped = options["by"] is not None
         if grouped:
             refuse_shuffled_codes(labels, -len(shape))
-        identity = self.model, self.fingerprint, self.kinds
-        return Statistics(*identity, values, constants, sizes, shape, grouped, labels)
-
-    def _refuse_overflow(self, statistics: Namespace) -> None:
-        exempt = {kind.name for kind in self.kinds if kind.is_extreme} | self.evidence_only
-        scalars = {name: x for name, x in statistics.items() if isinstance(x, float | np.ndarray)}
-        finite = {name: np.isfinite(x) for name, x in scalars.items() if name not in exempt}
-        require(finite, _OVERFLOW)
+        return Statistics(self.model, values, constants, sizes, shape, grouped, labels)

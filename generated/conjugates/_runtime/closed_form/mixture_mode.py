@@ -26,7 +26,7 @@ _REFUSAL = (
 def mode_of_mixture(fit: Any, mode_of: ModeOf) -> dict[str, Any]:
     """The latents by name, for each model of the batch in turn. `mode_of` takes a component."""
     latents = fit._manifest.latents
-    if hasattr(fit, "_marginals") or any(domain.whole for domain in latents.values()):
+    if fit._has_point_masses or any(domain.whole for domain in latents.values()):
         raise NotImplementedError(_REFUSAL.format("some values have probabilities of their own"))
     models = (fit[index] if index else fit for index in np.ndindex(fit._shape))
     peaks = [_highest_peak(model, mode_of) for model in models]
@@ -74,7 +74,7 @@ def _climb(fit: Any, part: Any, own_mode: dict[str, Any]) -> tuple[float, dict[s
 
 
 def _principal_axes(draws: Array) -> Array:
-    """One in each row, as long as the draws' spread along it. Far draws are drawn in first."""
+    """One in each row, as long as the draws' spread along it. Outliers are shrunk first."""
     gaps = draws - draws[np.argmin(abs(draws.argsort(0).argsort(0) - len(draws) / 2).sum(1))]
     scales = np.median(abs(gaps), axis=0)
     units = gaps / scales

@@ -11,14 +11,17 @@ import numpy as np
 from ..core.calling import Namespace
 from ..data.kinds import Kind, merge
 from ..distributions.mixture import mix
+from ..linalg.batches import Shape
 from ..special.functions import Value, where
-from .manifest import Role, Shape
+from .manifest import Role
 from .model import ClosedFormModel
 from .state import State
 
 
 class MixtureModel(ClosedFormModel):
     """The components share this object's constants and statistics."""
+
+    _has_point_masses = False
 
     @cached_property
     def _ruled_out(self) -> list[Value]:

@@ -18,7 +18,7 @@ from ..distributions.base import brief
 from ..distributions.plot import plot_latents
 from ..linalg import batches
 from ..linalg.batches import batch_of
-from ..special.functions import Value
+from ..special.double_double import Value
 from .conflict import conflict
 from .manifest import Role
 from .posterior import Posterior, summarise
@@ -112,11 +112,10 @@ class ClosedFormModel(State):
         if plain and (found := seen._evidence_by_predictive(data, rows)) is not None:
             return found
         require_given(seen._state | new, type(self)._manifest.reads(evidence=True), "the evidence")
-        evidence = np.where(
-            rows == 0, np.zeros(seen._shape), seen._evidence(new, self._manifest.kinds, improper)
-        )
-        require_defined({"the log evidence": evidence if seen._shape else float(evidence)})
-        return evidence if seen._shape else float(evidence)
+        evidence = seen._evidence(new, self._manifest.kinds, improper)
+        evidence = batches.unwrap(np.where(rows == 0, np.zeros(seen._shape), evidence), 0)
+        require_defined({"the log evidence": evidence})
+        return evidence
 
     def _call_predictive(self, covariates: Namespace) -> Any:
         if covariates:
@@ -173,7 +172,7 @@ class ClosedFormModel(State):
             raise ValueError("factor must be one number, the same for every model")
         factor, manifest = _FRACTION.check("factor", factor, {}), self._manifest
         if factor == 0:
-            constants = {name: self._state[name] for name in self._manifest.constants}
+            constants = {name: self._state[name] for name in manifest.constants}
             prior = manifest.settle(constants | manifest.sizes_in(self._state))
             return self._of(prior, self._shape, False, self._labels)
         state = self._state.copy()
@@ -232,15 +231,11 @@ class ClosedFormModel(State):
         """The distribution that a generated function gives for the target at these covariates."""
         manifest, (_, target) = self._manifest, role
         if role not in manifest.needs:
-            raise ValueError(
-                f"no closed form was found for the distribution of {self._spell(target)}"
-            )
+            name = self._spell(target)
+            raise ValueError(f"no closed form was found for the distribution of {name}")
         found, labels = self._with_covariates(role, covariates)
-        if not labels:
-            return found
-        return found._labelled(
-            labels, manifest.columns[target].shape if target in manifest.columns else ()
-        )
+        sizes = manifest.columns[target].shape if target in manifest.columns else ()
+        return found._labelled(labels, sizes) if labels else found
 
     def _with_covariates(self, role: Role, covariates: Namespace) -> tuple[Any, Axes]:
         """A distribution and the labels of its axes. `HasCovariates` reads any covariates."""
@@ -261,10 +256,8 @@ class ClosedFormModel(State):
             raise TypeError("statistics come alone: give data, weights and groups to .statistics()")
         else:
             statistics = statistics.in_runtime_of(type(self))
-            constants = manifest.plain(
-                statistics.constants.keys() & manifest.constants, self._state
-            )
-            statistics.check(manifest.fingerprint, constants, manifest.sizes_in(self._state))
+            used = statistics.constants.keys() & manifest.constants
+            statistics.check(manifest.plain(used, self._state), manifest.sizes_in(self._state))
             statistics.check_groups(self._shape)
         shape = broadcast({"the models": self._shape, "the data": statistics.batch_shape})
         state = self._sized(statistics.sizes)._state
@@ -275,11 +268,8 @@ class ClosedFormModel(State):
 def _join(values: list[Value], shapes: list[tuple[int, ...]]) -> Value:
     """Values end to end, unless all the models share one."""
     first = values[0]
-    if not batch_of(first) and all(
-        x is first or type(x) in (int, float) and x == first for x in values
-    ):
-        return first
-    return batches.join(values, shapes)
+    same = (x is first or type(x) in (int, float) and x == first for x in values)
+    return first if not batch_of(first) and all(same) else batches.join(values, shapes)
 
 
 def _listed(values: dict[str, Value]) -> str:

@@ -3,7 +3,7 @@
 
 import copy
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from ..core.calling import Formula, Namespace
 from ..core.domains import Sizes
@@ -11,20 +11,13 @@ from ..core.trust import checked_evidence
 from ..data.grouping import Rows, is_one
 from ..data.kinds import Kind, merge
 from ..linalg.batches import batch_of, take
-from ..special.functions import Value
+from ..special.double_double import Value
 from .manifest import Manifest
-from .state import NO_EVIDENCE, terms_of_evidence
+from .model import ClosedFormModel
+from .state import NO_EVIDENCE
 
 # What a manifest says of the posterior. The rest is the same before and after an observation.
-_OF_POSTERIOR = [
-    "latents",
-    "ranks",
-    "update",
-    "requirements",
-    "evidence_terms",
-    "log_kernel",
-    "distributions",
-]
+_OF_POSTERIOR = "latents ranks update requirements evidence_terms log_kernel distributions"
 
 
 class Single(Kind):
@@ -77,13 +70,11 @@ class OnceManifest(Manifest):
         super().__set_name__(cls, name)
         self.before = earlier = copy.copy(self)
         if self._before:
-            for field in _OF_POSTERIOR:
+            for field in _OF_POSTERIOR.split():
                 setattr(earlier, field, getattr(self._before._manifest, field))
         else:
-            earlier.update, earlier.requirements = (
-                Formula(lambda: {}),
-                Formula(lambda: self._refuse()),
-            )
+            earlier.update = Formula(lambda: {})
+            earlier.requirements = Formula(lambda: self._refuse())
         earlier._arrange_distributions()
 
     def __get__(self, model: Any, cls: Any = None) -> Manifest:
@@ -95,26 +86,26 @@ class OnceManifest(Manifest):
         raise ValueError(f"the posterior {fault}: update with {' and '.join(self.once)} first")
 
 
-class ObservedOnce:
+class ObservedOnce(ClosedFormModel):
     """What a model with single observations does differently."""
 
+    _manifest: ClassVar[Any]  # a `OnceManifest`
+
     @classmethod
-    def concatenate(cls: Any, models: Iterable[Any]) -> Any:
+    def concatenate(cls, models: Iterable[Self]) -> Self:
         """Join batches along their first axis, if all or none have seen the single observations."""
         models, name = list(models), cls._manifest.once[0]
         if len({name in model._state for model in models if cls._is_same_model(model)}) > 1:
             raise ValueError(
                 f"{name} is observed once, so all the models must have seen it, or none"
             )
-        return super().concatenate(models)  # type: ignore[misc]
+        return super().concatenate(models)
 
-    def _evidence(
-        self: Any, new: Namespace, kinds: tuple[Kind, ...], as_written: bool = False
-    ) -> Value:
+    def _evidence(self, new: Namespace, kinds: tuple[Kind, ...], as_written: bool = False) -> Value:
         """If the single observations are among the new data, the two evidences differ in form."""
         after, before = type(self)._manifest, self._manifest
         if after.once[0] not in new:
-            return super()._evidence(new, kinds, as_written)  # type: ignore[misc]
+            return super()._evidence(new, kinds, as_written)
         both = merge(kinds, self._state, new)
         if not self._informed:
             if after.improper and not as_written:
@@ -122,16 +113,9 @@ class ObservedOnce:
             return self._of(both, self._shape, False)._evidence({}, (), as_written)
         self._solve()
         self._of(both, self._shape, True)._solve()
-        names = list(self._state)
 
-        def terms(*values: Value) -> tuple[Value, ...]:
-            seen = dict(zip(names, values, strict=False))
-            more = dict(zip(new, values[len(names) :], strict=True))
-            earlier = (-term for term in _terms(before, seen))
-            return *_terms(after, merge(kinds, seen, more)), *earlier
+        def terms(seen: Namespace, new: Namespace) -> tuple[Value, ...]:
+            earlier = (-term for term in before.terms_of_evidence(seen))
+            return *after.terms_of_evidence(merge(kinds, seen, new)), *earlier
 
-        return checked_evidence(terms, list(self._state.values()), new)
-
-
-def _terms(manifest: Any, state: Namespace) -> tuple[Value, ...]:
-    return terms_of_evidence(manifest.update, manifest.evidence_terms, state)
+        return checked_evidence(terms, self._state, new)

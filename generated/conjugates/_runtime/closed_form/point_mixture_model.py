@@ -9,13 +9,16 @@ import numpy as np
 from ..core.calling import Namespace
 from ..distributions.mixture import mix
 from ..distributions.point import MixtureWithPoints, PointMass, outweighed
-from ..special.functions import Value
-from .manifest import Role, Shape
+from ..linalg.batches import Shape
+from ..special.double_double import Value
+from .manifest import Role
 from .mixture_model import MixtureModel
 
 
 class PointMixtureModel(MixtureModel):
     """Where a latent is at a point, only the components that put it there have any density."""
+
+    _has_point_masses = True
 
     def _distribution(self, role: Role, given: Namespace | None, shape: Shape) -> Any:
         parts = [part._distribution(role, given, shape) for part in self._parts]

@@ -9,8 +9,8 @@ import numpy as np
 from ..core.arrays import as_points, subscript
 from ..core.calling import Namespace, broadcast
 from ..core.labels import align
-from ..special.functions import Value
-from .manifest import Shape
+from ..linalg.batches import Shape
+from ..special.double_double import Value
 from .state import State
 
 Name = TypeVar("Name", bound=str)

@@ -43,8 +43,7 @@ def statistics_from(
     values[ROWS] = sum(rows) if rows else np.nan
     used = manifest.constants_in(groups)
     constants, sizes = manifest.plain(used, fit._state), manifest.sizes_in(sizes)
-    identity = manifest.model, manifest.fingerprint, manifest.kinds
-    return Statistics(*identity, values, constants, sizes, shape, grouped=False)
+    return Statistics(manifest.model, values, constants, sizes, shape)
 
 
 def require_given(state: Namespace, needed: Iterable[str], what: str) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..core.archive import Record
-from ..data.statistics import ROWS
+from ..data.statistics import ROWS, SAVED_FIELDS
 
 
 class _Inert:
@@ -61,15 +61,15 @@ def read(cls: Any, content: bytes) -> Record:
         return fit_record(cls, state)
     # With several tables of columns, statistics may be of only some.
     _check_names(cls, values.keys() - {ROWS}, set(), partial=len(cls._manifest.tables) > 1)
-    kept = "values", "constants", "sizes", "batch_shape", "grouped"
-    return cls._record("statistics", labels=(), **{name: state[name] for name in kept})
+    state["labels"] = ()
+    return cls._record("statistics", **{name: state[name] for name in SAVED_FIELDS})
 
 
 def fit_record(cls: Any, old: dict[str, Any]) -> Record:
     """The record of a fit with these attributes."""
     state, sizes = old["_state"], set(cls._manifest.sizes)
-    names = {cls._spelling.get(name, name) for name in state.keys() - sizes}
-    constants = {cls._spelling.get(name, name) for name in cls._manifest.constants}
+    names = {cls._spell(name) for name in state.keys() - sizes}
+    constants = {cls._spell(name) for name in cls._manifest.constants}
     _check_names(cls, names, constants, partial=not sizes <= state.keys())
     shape, informed = old["_shape"], old["_informed"]
     return cls._record("fit", state=state, batch_shape=shape, informed=informed, labels=())

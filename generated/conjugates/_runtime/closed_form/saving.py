@@ -6,14 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from ..core.archive import Record, read_record, write_record
+from ..core.calling import Namespace
+from ..core.labels import Axes
 from ..core.pickling import Identified
 from ..core.plain import from_plain
-from ..data.statistics import Statistics
+from ..data.statistics import SAVED_FIELDS, Statistics
+from ..linalg.batches import Shape
 from . import released
 
 
 class Saved(Identified):
-    """The part of a model's class that turns its state into a record, and back."""
+    """The state of a prior or a fit, which turns into a record and back."""
+
+    _state: Namespace  # the constants, sizes and statistics, by their names in the formulas
+    _shape: Shape = ()  # of the batch of models
+    _informed: bool  # whether any rows have been seen
+    _labels: Axes = ()  # those that pandas and xarray inputs had on their axes
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one .npz file, whole or not at all, for this class to `load`."""
@@ -31,35 +39,27 @@ class Saved(Identified):
         return cls._from_record(read_record(content) if is_npz else released.read(cls, content))
 
     @classmethod
-    def _from_record(cls: Any, record: Record) -> Any:
+    def _from_record(cls, record: Record) -> Any:
         """A fit or statistics. Pickles of statistics call this method by name."""
         cls._check_record(record, "fit", "statistics")
         if record["kind"] == "fit":
             fit = cls.__new__(cls)
             fit.__setstate__(record)
             return fit
-        kept = "values", "constants", "sizes", "batch_shape", "grouped", "labels"
-        fields = {name: from_plain(record[name]) for name in kept}
-        return Statistics(cls, cls._statistics_fingerprint, cls._manifest.kinds, **fields)
+        return Statistics(cls, **{name: from_plain(record[name]) for name in SAVED_FIELDS})
 
-    def __getstate__(self: Any) -> Record:
-        state = {self._spelling.get(name, name): x for name, x in self._state.items()}
-        return self._record(
-            "fit",
-            state=state,
-            batch_shape=self._shape,
-            informed=self._informed,
-            labels=self._labels,
-        )
+    def __getstate__(self) -> Record:
+        state = {self._spell(name): x for name, x in self._state.items()}
+        fields = {"batch_shape": self._shape, "informed": self._informed, "labels": self._labels}
+        return self._record("fit", state=state, **fields)
 
-    def __setstate__(self: Any, record: Record) -> None:
+    def __setstate__(self, record: Record) -> None:
         if "format" not in record:
             record = released.fit_record(type(self), record)
         self._check_record(record, "fit")
         in_python = {spelt: name for name, spelt in self._spelling.items()}
-        self._state = {
-            in_python.get(name, name): from_plain(x) for name, x in record["state"].items()
-        }
+        state = from_plain(record["state"])
+        self._state = {in_python.get(name, name): x for name, x in state.items()}
         # Sizes are lettered in the order of the text, which may have changed since.
         for name, domain in self._manifest.constants.items():
             if domain.shape:

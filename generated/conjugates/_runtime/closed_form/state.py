@@ -3,20 +3,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..core.calling import Formula, Namespace, require
+from ..core.calling import Namespace, require
 from ..core.domains import Sizes
 from ..core.evaluation import add_terms, call
 from ..core.labels import Axes
 from ..core.trust import checked_evidence, require_defined, require_no_underflow
 from ..data.kinds import Kind, merge
-from ..linalg import batches
-from ..special.functions import Value
-from .manifest import Manifest, Role, Shape
+from ..linalg.batches import Shape, unwrap
+from ..special.double_double import Value
+from .manifest import Manifest, Role
 from .saving import Saved
 
 STILL_IMPROPER = "the posterior is still improper{where}: it needs more data, so that {rule}"
@@ -35,31 +34,18 @@ class State(Saved):
     """
 
     _manifest: ClassVar[Manifest]
-    _spelling: ClassVar[Mapping[str, str]]
-
-    _state: Namespace
-    _shape: Shape = ()
-    _informed = True  # whether any rows have been seen
-    _labels: Axes = ()  # those that pandas and xarray inputs had on their axes
+    _informed = True
     _known: Namespace | None = None  # the state and its updates, once found to be proper
-
-    def __init_subclass__(cls) -> None:
-        if "_manifest" in vars(cls):
-            cls._spelling = cls._manifest.spelling
 
     @classmethod
     def _of(cls, state: Namespace, shape: Shape, informed: bool, labels: Axes = ()) -> Self:
         fit = cls.__new__(cls)
-        fit._state, fit._shape, fit._informed = state, shape, informed
-        fit._labels = labels
+        fit._state, fit._shape, fit._informed, fit._labels = state, shape, informed, labels
         return fit
-
-    def _spell(self, name: str) -> str:
-        return self._spelling.get(name, name)
 
     def _shown(self, value: Value, rank: int) -> Value:
         """A value as users see it: a float, or a read-only array with every batch axis."""
-        plain = batches.unwrap(value, rank)
+        plain = unwrap(value, rank)
         if not self._shape and not rank:
             return float(plain)
         return np.broadcast_to(plain, self._shape + np.shape(plain)[np.ndim(plain) - rank :])
@@ -79,10 +65,8 @@ class State(Saved):
 
     def _updates(self) -> Namespace:
         """The updates as users see them, by their names in the formulas."""
-        updates = self._compute_updates(self._with_sizes())
-        return {
-            name: self._shown(x, self._manifest.ranks.get(name, 0)) for name, x in updates.items()
-        }
+        updates, ranks = self._compute_updates(self._with_sizes()), self._manifest.ranks
+        return {name: self._shown(x, ranks.get(name, 0)) for name, x in updates.items()}
 
     def _solve(self) -> Namespace:
         """Every value that a distribution may ask for. Raises if the posterior is improper."""
@@ -90,10 +74,10 @@ class State(Saved):
         updates = self._compute_updates(state)
         known = state | updates
         if manifest.requirements:
-            message = STILL_IMPROPER if self._manifest.improper else IMPOSSIBLE
+            message = STILL_IMPROPER if manifest.improper else IMPOSSIBLE
             require(manifest.requirements.evaluate(known), message)
         require_defined(updates)
-        if self._manifest.improper:  # no prior adds to the statistics, so even the smallest matter
+        if manifest.improper:
             require_no_underflow(known)
         self._known = known
         return known
@@ -115,7 +99,7 @@ class State(Saved):
         later: Namespace = {}
         for name, domain in reversed(self._manifest.latents.items()):
             link = self._distribution(self._manifest.link(name), later, ())
-            log = link.logpmf(point[name]) if hasattr(link, "logpmf") else link.logpdf(point[name])
+            log = link._checked_log_probability(point[name])
             with np.errstate(all="ignore"):
                 total = np.where(total == -np.inf, -np.inf, total + log)
             later[name] = domain.wrap(point[name])
@@ -144,12 +128,10 @@ class State(Saved):
         return {name: self._distribution(link(name), None, self._shape).mode() for name in names}
 
     def _log_unnormalised(self, point: Namespace) -> Value:
-        kernel = self._manifest.log_kernel
+        kernel, domains = self._manifest.log_kernel, self._manifest.latents
         if kernel is None:
             return self._log_joint(point)
-        latents = {
-            name: domain.wrap(point[name]) for name, domain in self._manifest.latents.items()
-        }
+        latents = {name: domain.wrap(point[name]) for name, domain in domains.items()}
         return add_terms(kernel.function, kernel.arguments(self._solve() | latents))
 
     def _evidence(self, new: Namespace, kinds: tuple[Kind, ...], as_written: bool = False) -> Value:
@@ -161,25 +143,17 @@ class State(Saved):
         is_kernel = self._manifest.improper and not self._informed
         if is_kernel and not as_written:
             raise ValueError(NO_EVIDENCE)
-        update, evidence = self._manifest.update, self._manifest.evidence_terms
-        if evidence is None:
+        if self._manifest.evidence_terms is None:
             raise ValueError("this model has no evidence: its prior's normaliser is not known")
         if self._manifest.requirements:
             if not is_kernel:
                 self._solve()
             self._of(merge(kinds, self._state, new), self._shape, True)._solve()
-        names = list(self._state)
 
-        def terms(*values: Value) -> tuple[Value, ...]:
-            seen = dict(zip(names, values, strict=False))
-            more = dict(zip(new, values[len(names) :], strict=True))
+        def terms(seen: Namespace, new: Namespace) -> tuple[Value, ...]:
+            terms_at = self._manifest.terms_of_evidence
             if not self._informed:
-                return terms_of_evidence(update, evidence, seen | more)
-            both = terms_of_evidence(update, evidence, merge(kinds, seen, more))
-            return (*both, *(-term for term in terms_of_evidence(update, evidence, seen)))
+                return terms_at(seen | new)
+            return *terms_at(merge(kinds, seen, new)), *(-term for term in terms_at(seen))
 
-        return checked_evidence(terms, list(self._state.values()), new)
-
-
-def terms_of_evidence(update: Formula, terms: Formula, state: Namespace) -> tuple[Value, ...]:
-    return terms.function(*terms.arguments(state | update.function(*update.arguments(state))))
+        return checked_evidence(terms, self._state, new)

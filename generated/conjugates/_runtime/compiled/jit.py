@@ -5,11 +5,13 @@ numba's own cache needs a file, and looks only at that file for changes. So a fu
 as if it stood in an empty file, whose name is a hash of all the code that it can reach.
 """
 
+import gc
 import hashlib
 import json
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import BuiltinFunctionType, FunctionType, ModuleType
@@ -70,7 +72,20 @@ def cache_folder() -> Path:
     return Path(os.environ.get("DERIVE_CACHE_DIR") or Path(home, "derive"))
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """numba makes so many objects that the garbage collector would take a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 @cache
+@_without_collecting()
 def _compiled(function: FunctionType, types: tuple[Any, ...]) -> Callable[..., Any]:
     import numba
 
@@ -80,9 +95,8 @@ def _compiled(function: FunctionType, types: tuple[Any, ...]) -> Callable[..., A
         if isinstance(callee, FunctionType):
             _allow_calls(callee)
     described = function.__module__, _described(function), *map(_described, reached.values())
-    digest = hashlib.sha256(
-        repr((described, [*reached], _OPTIONS, _OUTERMOST)).encode()
-    ).hexdigest()
+    key = repr((described, [*reached], _OPTIONS, _OUTERMOST))
+    digest = hashlib.sha256(key.encode()).hexdigest()
     options = _OUTERMOST | _own_options(function)
     try:
         stand_in = _in_file(function, cache_folder() / f"loops_{digest[:32]}.py")

@@ -40,10 +40,8 @@ def draw_labels(rng: Generator, logs: Array, pairs: Array, labels: Array) -> Non
         for j in range(size):
             weights[j] = logs[t, j]
             if t + 1 < length:
-                later = labels[t + 1]
-                weights[j] += (
-                    pairs[min(t + 1, len(pairs) - 1), j, int(later)] if later >= 0 else later
-                )
+                later, own = labels[t + 1], min(t + 1, len(pairs) - 1)
+                weights[j] += pairs[own, j, int(later)] if later >= 0 else later
         labels[t] = from_log_weights(rng, weights)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..special.functions import Value
+from ..special.double_double import Value
 from .arrays import first_false, subscript
 from .evaluation import call
 

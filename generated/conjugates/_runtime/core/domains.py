@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..linalg.batches import has_finite_squares
-from ..special.functions import Value
+from ..special.double_double import Value
 from .arrays import as_numbers, first_false, subscript
 
 Sizes = dict[str, int]

@@ -5,15 +5,13 @@ Python's floats are many times quicker than NumPy's for one number at a time, bu
 NumPy gives inf or NaN. So scalars are tried on floats first, catching `FLOAT_ERRORS`.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ..linalg.batches import batch_of, take
+from ..linalg.batches import batch_of, spans, take
 from ..special.double_double import DoubleDouble, Value, rounded
 from ..special.elementary import NUMBERS
 
@@ -114,10 +112,9 @@ def _add_blocks(f: Terms, args: Sequence[Any], total: np.ndarray) -> None:
         return _add_block(f, args, total)
     axis = next(axis for axis in range(-total.ndim, 0) if total.shape[axis] > 1)
     length = total.shape[axis]
-    step = max(1, BLOCK * length // total.size)
     long = [np.ndim(arg) >= -axis and arg.shape[axis] > 1 for arg in args]
-    for start in range(0, length, step):
-        index: Any = (..., slice(start, start + step), *[slice(None)] * (-axis - 1))
+    for span in spans(length, BLOCK * length // total.size):
+        index: Any = (..., span, *[slice(None)] * (-axis - 1))
         pieces = [arg[index] if cut else arg for arg, cut in zip(args, long, strict=True)]
         _add_blocks(f, pieces, total[index])
 

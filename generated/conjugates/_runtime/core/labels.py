@@ -82,7 +82,7 @@ def remember(*parts: Axes) -> Axes:
             if axis[2:] not in alike:
                 _refuse_transposed([axis], kept)
                 _refuse_reordered(axis, kept)
-                kept += (axis,) * (len(alike) < _REMEMBERED)
+                kept += (axis,) if len(alike) < _REMEMBERED else ()
     return kept
 
 

@@ -3,7 +3,7 @@
 
 import copyreg
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from .archive import FORMAT, Record
@@ -39,14 +39,24 @@ class Identified(metaclass=Portable):
 
     _fingerprint: ClassVar[str] = ""  # a hash of the model's meaning
     _statistics_fingerprint: ClassVar[str] = ""  # a hash of what it sums over the rows
+    _manifest: ClassVar[Any]
+    _spelling: ClassVar[Mapping[str, str]]  # of the names that Python must spell otherwise
+
+    def __init_subclass__(cls) -> None:
+        if "_manifest" in vars(cls):
+            cls._spelling = cls._manifest.spelling or {}
+
+    @classmethod
+    def _spell(cls, name: str) -> str:
+        """A Python argument's name as the model spells it."""
+        return cls._spelling.get(name, name)
 
     @classmethod
     def _record(cls, kind: str, **contents: Any) -> Record:
         """The contents as plain values, with the format's version and the model's identity."""
+        header = {"format": FORMAT, "kind": kind, "model": cls.__name__}
         identity = {"fingerprint": cls._fingerprint, "sums": cls._statistics_fingerprint}
-        return (
-            {"format": FORMAT, "kind": kind, "model": cls.__name__} | identity | to_plain(contents)
-        )
+        return header | identity | to_plain(contents)
 
     @classmethod
     def _check_record(cls, record: Record, *kinds: str) -> None:

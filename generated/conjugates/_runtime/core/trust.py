@@ -17,8 +17,8 @@ _UNDEFINED = (
     "{rule} is undefined{where}: either the model can't have given these data, or the data or "
     "the constants are too large for floating point, and need rescaling"
 )
+_OVERFLOW = "the statistic {rule} overflows{where}: shift or rescale the data to be nearer 1"
 _UNDERFLOW = "{rule} underflows{where}: shift or rescale the data to be nearer 1"
-_TINY = sys.float_info.min
 _INEXACT = (
     "the log evidence{where} has lost its digits to the rounding of {rule}, because the constants "
     "make the data all but certain. Model the data's deviations from their typical value instead"
@@ -32,26 +32,34 @@ def require_defined(values: Namespace) -> None:
             require({name: defined}, _UNDEFINED)
 
 
+def require_no_overflow(statistics: Namespace) -> None:
+    """Refuse a scalar statistic that is not finite."""
+    require({name: np.isfinite(x) for name, x in _scalars(statistics)}, _OVERFLOW)
+
+
 def require_no_underflow(values: Namespace) -> None:
-    """Refuse a scalar so near 0 that it is subnormal, and so has fewer digits than a float64."""
-    scalars = {name: x for name, x in values.items() if isinstance(x, float | np.ndarray)}
-    require({name: (x == 0) | (np.abs(x) >= _TINY) for name, x in scalars.items()}, _UNDERFLOW)
+    """Refuse a subnormal scalar, which has too few digits if no prior's constant is added to it."""
+    tiny = sys.float_info.min
+    require({name: (x == 0) | ~(np.abs(x) < tiny) for name, x in _scalars(values)}, _UNDERFLOW)
 
 
-def checked_evidence(terms: Terms, seen: list[Value], new: Namespace) -> Value:
-    """The sum of `terms` at the values seen and the new statistics, if it can be trusted."""
+def checked_evidence(terms: Terms, seen: Namespace, new: Namespace) -> Value:
+    """The sum of `terms(seen, new)`, of a state and some new statistics, if it can be trusted."""
     cancelled = False
 
-    def watched(*values: Value) -> Sequence[Value]:
+    def flat(*values: Value) -> Sequence[Value]:
         nonlocal cancelled
         cancelled = cancelled or DoubleDouble in map(type, values)
-        return terms(*values)
+        more = dict(zip(new, values[len(seen) :], strict=True))
+        return terms(dict(zip(seen, values, strict=False)), more)
 
-    evidence = add_terms(within_precision(watched), [*seen, *new.values()])
+    args = [*seen.values(), *new.values()]
+    evidence = add_terms(within_precision(flat), args)
     if cancelled:
         with np.errstate(all="ignore"):
-            size = sum(abs(rounded(term)) for term in call(terms, [*seen, *new.values()]))
-            require_digits(evidence, size, new, lambda s: add_terms(terms, [*seen, *s.values()]))
+            size = sum(abs(rounded(term)) for term in call(flat, args))
+            old = seen.values()
+            require_digits(evidence, size, new, lambda s: add_terms(flat, [*old, *s.values()]))
     return evidence
 
 
@@ -66,10 +74,12 @@ def require_digits(
     allowed = TOLERANCE * np.maximum(abs(evidence), 1)
     if not np.any(ROUNDING * size > allowed):
         return
-    for name, value in statistics.items():
-        if not isinstance(value, float | np.ndarray):
-            continue
+    for name, value in _scalars(statistics):
         exact: Value = (value == np.floor(value)) & (np.abs(value) < 1 / ROUNDING)
         if not np.all(exact):
             moved = recompute(statistics | {name: value + value * ROUNDING * (1 - exact)})
             require({f"the statistic {name}": ~(abs(moved - evidence) > allowed)}, _INEXACT)
+
+
+def _scalars(values: Namespace) -> list[tuple[str, Value]]:
+    return [(name, x) for name, x in values.items() if isinstance(x, (float, np.ndarray))]

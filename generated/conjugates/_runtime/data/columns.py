@@ -156,9 +156,8 @@ class CheckedColumns:
     def _needs_no_copies(self, values: Namespace) -> bool:
         """Whether one model's summands are the columns themselves, which may be any floats."""
         table, domains = self._table, self._domains
-        plain = all(
-            domains[name].any_finite and x.dtype == float for name, x in self._arrays.items()
-        )
+        arrays = self._arrays.items()
+        plain = all(domains[name].any_finite and x.dtype == float for name, x in arrays)
         if not plain or self.batch_shape or table.conditions or table.for_evidence:
             return False
         columns = {name: domains[name].wrap(self._arrays[name][:0]) for name in self._varying}

@@ -11,11 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ..linalg.batched import Array
-from ..linalg.batches import LONGEST_DOT, batch_of
+from ..linalg.batches import LONGEST_DOT, Array, batch_of
 from ..linalg.matrices import Definite, Matrix
 from ..linalg.rebatching import rebatched
-from ..special.functions import Value
+from ..special.double_double import Value
 from .extremes import Extreme
 from .grouping import Rows, RowsByCode
 from .indexing import flat_index

@@ -10,10 +10,9 @@ import math
 
 import numpy as np
 
+from ..linalg.batches import Shape
 from ..special.double_double import Value, where
 from ..special.elementary import NUMBERS
-
-Shape = tuple[int, ...]
 
 
 def is_one(value: Value) -> bool:

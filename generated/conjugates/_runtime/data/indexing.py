@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..linalg.batched import Array
-from ..linalg.batches import batch_of
+from ..linalg.batches import Array, batch_of
 from ..linalg.linear import vector
 from ..linalg.matrices import Matrix
 from ..linalg.rebatching import rebatched
-from ..special.functions import Value
+from ..special.double_double import Value
 
 
 def indicator(holds: Any) -> Value:

@@ -19,8 +19,8 @@ from ..core.calling import Formula, Namespace, check_keywords, require
 from ..core.domains import Domain, Sizes
 from ..core.labels import Axes, align, remember
 from ..linalg import linear
-from ..linalg.batched import Array
-from ..special.functions import Value
+from ..linalg.batches import Array
+from ..special.double_double import Value
 from .levels import as_codes, find_levels, levels_in
 
 _BROKEN = "the {source} must have {{rule}}, which fails{{where}}"
@@ -64,9 +64,8 @@ class Inputs:
 
     def read_constants(self, raw: Mapping[str, Any]) -> Given:
         raw, labels = align(raw, _axes_of(self.constants))
-        given = Given(
-            {}, {size: int(size) for size in self._sizes if size.isdigit()}, remember(labels)
-        )
+        stated = {size: int(size) for size in self._sizes if size.isdigit()}
+        given = Given({}, stated, remember(labels))
         for name in sorted(self.constants, key=lambda name: name not in self._sizes):
             array, domain = as_numbers(name, raw[name]), self.constants[name]
             if array.ndim > len(domain.plates) + domain.rank:
@@ -215,7 +214,10 @@ class Inputs:
                 require(in_all_chains, _BROKEN.format(source=source))
 
     def _rules(self, formula: Formula, known: Namespace) -> dict[str, Any]:
-        """Whether each rule holds. In a gap it need only hold at one end of the name's range."""
+        """Whether each rule holds. In a gap it need only hold at one end of the name's range.
+
+        The rules on a vector with gaps have a formula to themselves, and don't apply in its gaps.
+        """
         gapped = {name: self.columns[name] for name in self.missing if name in formula.names}
         rules: dict[str, Any] = {}
         for ends in product(*((domain.low, domain.high) for domain in gapped.values())):
@@ -225,6 +227,9 @@ class Inputs:
             }
             found = formula.evaluate(known | filled)
             rules = {rule: holds | found[rule] for rule, holds in rules.items()} or found
+        for name in (name for name, domain in gapped.items() if domain.rank == 1):
+            gaps = np.isnan(linear.unwrap(known[name], 1)).any(-1)
+            rules = {rule: holds | gaps for rule, holds in rules.items()}
         return rules
 
 
@@ -252,9 +257,8 @@ def _read(
         _bind_plates(name, domain.plates[:1], array.shape, sizes, sources)
         return None
     leading = domain.bind(name, array, sizes)
-    domain.validate(
-        name, _filled(name, domain, array, sizes) if gapped else array, constant=constant
-    )
+    seen = _filled(name, domain, array, sizes) if gapped else array
+    domain.validate(name, seen, constant=constant)
     if not leading:  # the same for every row
         return domain.wrap(np.array(array, float)) if domain.rank else np.float64(array)
     if len(leading) < depth:

@@ -73,7 +73,10 @@ def merge(kinds: Iterable[Kind], a: Namespace, b: Namespace) -> Namespace:
 
 
 class Additive(Kind):
-    """A statistic that is a sum over the rows, of whatever type."""
+    """A statistic that is a sum over the rows. It is a number, unless `empty` says otherwise."""
+
+    def empty(self, sizes: Sizes) -> Namespace:
+        return {self.name: 0.0}
 
     def merge(self, a: Namespace, b: Namespace) -> Namespace:
         return {self.name: a[self.name] + b[self.name]}
@@ -85,9 +88,6 @@ class Additive(Kind):
 class Sum(Additive):
     """The sum of a number. Summands: (value,)."""
 
-    def empty(self, sizes: Sizes) -> Namespace:
-        return {self.name: 0.0}
-
     def add_row(self, values: Namespace, value: Value) -> None:
         values[self.name] = values[self.name] + value
 
@@ -97,9 +97,6 @@ class Sum(Additive):
 
 class Count(Additive):
     """The number of rows, or their total weight. It has no summands."""
-
-    def empty(self, sizes: Sizes) -> Namespace:
-        return {self.name: 0.0}
 
     def add_row(self, values: Namespace) -> None:
         values[self.name] += 1.0

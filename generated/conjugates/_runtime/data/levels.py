@@ -50,21 +50,19 @@ def as_codes(name: str, raw: Any, ordered: Any, axis: Axis | None) -> Any:
 
     `ordered` is the same column with its rows in the order that is wanted.
     """
-    levels = axis.labels if axis else None
-    if levels is None or not _is_named(raw):
-        own = _categories(raw) if levels is None else levels
-        if levels is None and _is_named(raw) and not _is_count(own):
+    if axis is None or not _is_named(raw):
+        if axis is None and _is_named(raw) and not _is_count(_categories(raw)):
             raise ValueError(
                 f"{name} is strings or a categorical, but no fit's levels are known here: "
                 "give it as codes that count from 0"
             )
-        if own is not None and not _is_count(own) and not all(isinstance(x, str) for x in own):
+        if axis and not _is_count(axis.labels) and not all(isinstance(x, str) for x in axis.labels):
             raise ValueError(
                 f"{name} could be codes or levels, since the fitted levels are numbers: give it "
                 "as a categorical"
             )
         return ordered
-    places, items = {level: float(code) for code, level in enumerate(levels)}, _items(ordered)
+    places, items = {level: float(code) for code, level in enumerate(axis.labels)}, _items(ordered)
     for item in dict.fromkeys(items):
         if item not in places and not _is_gap(item):
             where = np.unravel_index([id(x) for x in items].index(id(item)), np.shape(raw))

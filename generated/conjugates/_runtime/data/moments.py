@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.calling import Namespace
 from ..core.domains import Sizes
-from ..linalg.batches import LONGEST_DOT, long_dot
+from ..linalg.batches import LONGEST_DOT, long_dot, spans
 from ..special.double_double import Value, everywhere
 from .grouping import Rows, RowsByCode, is_one, times
 from .kinds import group_totals
@@ -145,8 +145,7 @@ def _shifted_sums(column: np.ndarray, shift: float) -> tuple[float, float]:
     whole = len(column) - len(column) % LONGEST_DOT
     pieces, rest = column[:whole].reshape(-1, LONGEST_DOT), column[whole:] - shift
     buffer, sums = np.empty((min(8, len(pieces) or 1), LONGEST_DOT)), np.empty((2, len(pieces)))
-    for start in range(0, len(pieces), len(buffer)):
-        span = slice(start, start + len(buffer))
+    for span in spans(len(pieces), len(buffer)):
         part = pieces[span]
         if shift:
             part = np.subtract(part, shift, out=buffer[: len(part)])

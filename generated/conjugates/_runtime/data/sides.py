@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..linalg.batched import Array
-from ..special.functions import Value
+from ..linalg.batches import Array
+from ..special.double_double import Value
 from .grid import Grid
 from .indexing import at
 

@@ -11,9 +11,10 @@ from ..core.archive import Record, write_record
 from ..core.calling import Namespace, broadcast
 from ..core.domains import Sizes
 from ..core.labels import Axes, remember
-from .kinds import Kind, merge
+from .kinds import merge
 
 ROWS = "#rows"  # the total weight of the rows, under a name that no model can have
+SAVED_FIELDS = "values", "constants", "sizes", "batch_shape", "grouped", "labels"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,27 +22,23 @@ class Statistics:
     """All that a model needs to know of some data. Add them with + or sum(), in any order."""
 
     model: Any  # the generated class that made them
-    fingerprint: str
-    kinds: tuple[Kind, ...]
     values: Namespace
     constants: dict[str, Any]  # those that went into the values, as users see them
     sizes: Sizes
-    batch_shape: tuple[int, ...]
-    grouped: bool  # whether the first batch axis is of groups, which never broadcast
+    batch_shape: tuple[int, ...] = ()
+    grouped: bool = False  # whether the first batch axis is of groups, which never broadcast
     labels: Axes = ()
 
     def __add__(self, other: "Statistics") -> "Statistics":
         if not is_statistics(other):
             return NotImplemented
         other = other.in_runtime_of(self.model)
-        self.check(other.fingerprint, other.constants, other.sizes)
+        self.check(other.constants, other.sizes)
         self.check_groups(other.batch_shape)
         other.check_groups(self.batch_shape)
         return Statistics(
             self.model,
-            self.fingerprint,
-            self.kinds,
-            merge(self.kinds, self.values, other.values),
+            merge(self.model._manifest.kinds, self.values, other.values),
             self.constants | other.constants,
             self.sizes | other.sizes,
             broadcast({"one side": self.batch_shape, "the other": other.batch_shape}),
@@ -65,14 +62,16 @@ class Statistics:
         return self.model._from_record, (self._record(),)
 
     def _record(self) -> Record:
-        kept = "values", "constants", "sizes", "batch_shape", "grouped", "labels"
-        return self.model._record("statistics", **{name: getattr(self, name) for name in kept})
+        fields = {name: getattr(self, name) for name in SAVED_FIELDS}
+        return self.model._record("statistics", **fields)
 
     def in_runtime_of(self, model: Any) -> "Statistics":
         """These statistics in the classes of a model that may be from another package."""
         if model is self.model:
             return self
-        self.check(model._statistics_fingerprint, {}, {})
+        if model._statistics_fingerprint != self.model._statistics_fingerprint:
+            name = self.model.__name__
+            raise ValueError(f"these statistics are from a different model, called {name}")
         return model._from_record(self._record())
 
     def check_groups(self, shape: tuple[int, ...]) -> None:
@@ -84,11 +83,8 @@ class Statistics:
                 "give every part of the data the same groups="
             )
 
-    def check(self, fingerprint: str, constants: dict[str, Any], sizes: Sizes) -> None:
-        """Refuse to be used with other definitions, constants or sizes than made these values."""
-        if fingerprint != self.fingerprint:
-            name = self.model.__name__
-            raise ValueError(f"these statistics are from a different model, called {name}")
+    def check(self, constants: dict[str, Any], sizes: Sizes) -> None:
+        """Refuse to be used with other constants or sizes than made these values."""
         given = constants | sizes
         for name, used in (self.constants | self.sizes).items():
             other = given.get(name, used)
@@ -101,7 +97,7 @@ class Statistics:
 
 def is_statistics(value: Any) -> bool:
     """Whether these are statistics, from this copy of the runtime or from another package's."""
-    return hasattr(type(value), "check_groups") and hasattr(value, "fingerprint")
+    return hasattr(type(value), "in_runtime_of")
 
 
 def _same(a: Any, b: Any) -> bool:

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..core.angles import wrapped
-from ..special.double_double import rounded
-from ..special.functions import Value
+from ..special.double_double import Value, rounded
 from ..special.trigonometry import cos, sin
 
 _SHORTEST = 1e-9  # quadrature can't tell the direction of a shorter resultant

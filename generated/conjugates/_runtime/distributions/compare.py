@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..linalg.batches import Array
-from ..special.functions import Value
+from ..special.double_double import Value
 
 _LEAST = 1e-3  # a smaller probability is found to the same absolute error as this one
 _MAX_ERROR = 1e-8
@@ -36,11 +36,10 @@ def _above(first: Any, second: Any) -> Array:
 def _require_distinct(first: Any, second: Any) -> None:
     """Refuse if both have mass nearer to an end than any float, where all values would tie."""
     low, high = second.support()
-    for area, end, inward in (("cdf", low, high), ("sf", high, low)):
+    for name, end, inward in (("cdf", low, high), ("sf", high, low)):
         inside = np.nextafter(end, inward)
-        masses = [
-            getattr(dist, area)(inside) - getattr(dist, area)(end) for dist in (first, second)
-        ]
+        areas = getattr(first, name), getattr(second, name)
+        masses = [area(inside) - area(end) for area in areas]
         if np.any(masses[0] * masses[1] > _MAX_ERROR):
             raise ValueError(
                 f"{first!r} and {second!r} both have mass too near an end of their support for "

@@ -20,11 +20,10 @@ from ..integrate.integrand import Array, Integrand
 from ..integrate.interpolation import interpolated
 from ..integrate.quadrature import log_masses
 from ..linalg.batches import batch_of, take
-from ..special.double_double import DoubleDouble, rounded, where
-from ..special.functions import Value
+from ..special.double_double import DoubleDouble, Value, rounded, where
 from . import angles
-from .base import ScalarDensity
 from .numerical import SHALLOW, Numerical
+from .univariate import ScalarDensity
 
 _LARGE = 1e3  # a larger log normaliser has too few decimals to normalise with
 _HUGE = 1e10  # and a larger one than this too few to be of any use alone
@@ -40,11 +39,10 @@ class Continuous(Numerical, ScalarDensity):
     _table_type = Cumulative
     _log_masses = staticmethod(log_masses)
 
-    def logpdf(self, x: ArrayLike) -> Value:
-        """The log density at `x`."""
+    def _checked_log_probability(self, x: Any) -> Value:
         if self.circular:
             x = onto_circle(self._read("x", x), *self._ends)
-        return self._checked_log_probability(x)
+        return super()._checked_log_probability(x)
 
     def mean(self) -> Value:
         """The mean; for an angle, the mean direction."""
@@ -206,9 +204,8 @@ class Kernel(Numerical):
                 if not isinstance(args[k], (float, np.ndarray)):
                     continue
                 moved = replace(precise, args=(*args[:k], args[k] * _NEXT, *args[k + 1 :]))
-                if np.any(
-                    np.ptp(moved.log(x, rows) - exact, axis=0) > _MAX_CHANGE + 100 * float_step
-                ):
+                change = np.ptp(moved.log(x, rows) - exact, axis=0)
+                if np.any(change > _MAX_CHANGE + 100 * float_step):
                     raise ValueError(
                         f"the terms of {self!r} cancel so far that its parameters have too few "
                         "digits to fix its shape. Shift or rescale the variable to be near 0"

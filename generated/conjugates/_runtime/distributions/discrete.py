@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from ..integrate.summation import WINDOW, RunningSum, add_up
-from ..special.functions import Value
-from .base import Shape
+from ..linalg.batches import Shape
+from ..special.double_double import Value
 from .counts import Counts, as_counts
 from .numerical import Numerical
 

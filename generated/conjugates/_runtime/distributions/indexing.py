@@ -11,6 +11,8 @@ from ..linalg.batches import Array, Shape, take
 
 def components_at(joint: Any, index: Any) -> Any:
     """The marginals at an index of the axes of `joint.mean()`."""
+    if joint.family is None:
+        raise joint._lacks("marginal")
     shape = joint.batch_shape + joint._event_shape
     places = np.arange(np.prod(shape, dtype=int)).reshape(shape)[index]
     chosen = joint._components(lambda value: take(value, shape, index))

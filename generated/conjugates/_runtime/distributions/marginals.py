@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..special.double_double import Value
-from .base import Univariate
+from .univariate import Univariate
 
 
 class Marginal(Univariate):

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial, reduce
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,15 @@ from ..integrate.integrand import Array
 from ..integrate.interpolation import interpolated_quantile
 from ..integrate.roots import first_root
 from ..integrate.valleys import balance, in_valley
-from ..special.functions import Value
-from .base import Distribution, ScalarDensity, ScalarMass, Shape, Univariate
+from ..linalg.batches import Shape
+from ..special.double_double import Value
+from .base import Distribution
 from .continuous import Continuous
 from .discrete import Discrete
 from .integrable import integrable
 from .modes import find_mode, mode_candidates
 from .multivariate import CountVector, Joint, Multivariate
+from .univariate import ScalarDensity, ScalarMass, Univariate
 
 _TOLERANCE = 1e-13  # on the probability of a quantile, relative
 _BLOCK = 8192  # quantiles solved at a time
@@ -33,7 +36,7 @@ def mix(log_weights: Sequence[Value], components: Sequence[Any]) -> Any:
         ScalarDensity: ContinuousMixture,
         ScalarMass: DiscreteMixture,
         Multivariate: MultivariateMixture,
-        CountVector: CountsMixture,
+        CountVector: CountVectorMixture,
     }
     kind = next(kinds[base] for base in kinds if isinstance(components[0], base))
     return kind(log_weights, components)
@@ -126,10 +129,8 @@ class _ScalarMixture(Mixture, Univariate):
 
     def _mode(self) -> Value:
         axes = len(self.batch_shape)
-        marks = [
-            mark for part in self._parts for mark in (*mode_candidates(part, axes), part.mode())
-        ]
-        return find_mode(self, marks)
+        marks = ((*mode_candidates(part, axes), part.mode()) for part in self._parts)
+        return find_mode(self, list(chain.from_iterable(marks)))
 
     def _expectation(self, f: Callable[[Any], Value], least: Value = 0.0) -> Value:
         least = least + np.zeros(self.batch_shape)
@@ -164,12 +165,13 @@ class _ScalarMixture(Mixture, Univariate):
             found.put(block, self._solve_between(q.take(block), upper, low, high))
         return found
 
-    def _solve_between(self, q: Array, upper: bool, low: Array, high: Array) -> Array:
-        def excess(x: Array) -> Array:
-            return np.log(q / self._sf(x) if upper else self._cdf(x) / q)
+    def _excess(self, q: Array, upper: bool, x: Array) -> Array:
+        """A rising function of x that is 0 at the quantile."""
+        return np.log(q / self._sf(x) if upper else self._cdf(x) / q)
 
+    def _solve_between(self, q: Array, upper: bool, low: Array, high: Array) -> Array:
         tolerance = 0 if self._whole else _TOLERANCE
-        x = first_root(excess, low, high, self._whole, tolerance)
+        x = first_root(partial(self._excess, q, upper), low, high, self._whole, tolerance)
         flat = in_valley(self._weights, self._parts, q, x)
         if not flat.any():
             return x
@@ -235,5 +237,5 @@ class MultivariateMixture(_JointMixture, Multivariate):
     """A mixture of densities over vectors or matrices."""
 
 
-class CountsMixture(_JointMixture, CountVector):
+class CountVectorMixture(_JointMixture, CountVector):
     """A mixture of distributions over vectors of counts."""

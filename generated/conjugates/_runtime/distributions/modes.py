@@ -16,7 +16,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..linalg.batches import Array
-from .base import Univariate
+from .univariate import Univariate
 
 _LEVELS = np.array([1e-9, 1e-4, *np.arange(1, 32) / 32, 1 - 1e-4, 1 - 1e-9])
 _POINTS = 17

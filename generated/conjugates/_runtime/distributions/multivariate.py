@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.evaluation import add_terms
-from ..linalg.batched import Array
-from ..linalg.batches import IN_CACHE, has_finite_squares
+from ..linalg.batches import IN_CACHE, Array, Shape, has_finite_squares, spans
 from ..linalg.linear import Matrix, vector
-from ..special.functions import Value
-from .base import Density, Distribution, Mass, Shape, Univariate, tail_of
+from ..special.double_double import Value
+from .base import Density, Distribution, Mass, tail_of
 from .indexing import components_at
 from .plot_components import plot_components
+from .univariate import Univariate
 
 
 class Joint(Distribution):
@@ -149,7 +149,7 @@ class Joint(Distribution):
         step = max(1, 8 * IN_CACHE * len(x) // max(x.size, 1))
         if len(x) <= step or x.ndim - self._rank <= len(self.batch_shape):
             return self._masked_terms(x)
-        return np.concatenate([self._masked_terms(x[i : i + step]) for i in range(0, len(x), step)])
+        return np.concatenate([self._masked_terms(x[span]) for span in spans(len(x), step)])
 
     def _masked_terms(self, x: Array) -> Value:
         with np.errstate(all="ignore"):

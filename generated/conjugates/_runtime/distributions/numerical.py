@@ -12,9 +12,10 @@ import numpy as np
 
 from ..integrate.asymptotes import moment_beyond_floats
 from ..integrate.integrand import Array, Integrand
+from ..linalg.batches import Shape
 from ..special.double_double import Value, rounded
-from .base import Shape, Univariate
 from .modes import find_mode, mode_candidates
+from .univariate import Univariate
 
 _BLOCK = 8192  # points looked up at a time
 _MAX_DRIFT = 1e-6  # of the total from 1

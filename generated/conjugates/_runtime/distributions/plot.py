@@ -72,10 +72,8 @@ def widened(shown: tuple[Array, Array], wanted: tuple[Array, Array]) -> tuple[Va
     """One range for a whole batch: all of `shown`, and as much of `wanted` as is within reach."""
     low, high = np.min(shown[0]), np.max(shown[1])
     reach = _REACH * (high - low)
-    return (
-        np.clip(np.min(wanted[0]), low - reach, low),
-        np.clip(np.max(wanted[1]), high, high + reach),
-    )
+    first, last = np.min(wanted[0]), np.max(wanted[1])
+    return np.clip(first, low - reach, low), np.clip(last, high, high + reach)
 
 
 def _draw(dist: Any, ax: Axes, low: Array, high: Array, style: dict[str, Any]) -> None:
@@ -116,8 +114,7 @@ def plot_latents(fit: Any, ax: Axes) -> Axes:
     posteriors = dict(fit.posterior)
     priors = fit.discount(0).posterior if fit._informed and not fit._manifest.improper else {}
     panels = panels_of(ax, len(posteriors))
+    label = "posterior" if fit._informed else "prior"
     for panel, (name, posterior) in zip(panels, posteriors.items(), strict=True):
-        posterior._plot_against(
-            priors.get(name), panel, name, "posterior" if fit._informed else "prior"
-        )
+        posterior._plot_against(priors.get(name), panel, name, label)
     return panels[0] if len(panels) == 1 else panels

@@ -8,16 +8,17 @@ that point's probability, and elsewhere it is the density of the other component
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from ..integrate.integrand import Array
 from ..integrate.roots import first_root
-from ..special.functions import Value
-from .base import ScalarDensity, Shape
+from ..linalg.batches import Shape
+from ..special.double_double import Value
 from .mixture import _ScalarMixture
+from .univariate import ScalarDensity
 
 
 class _WithJumps(ScalarDensity):
@@ -64,12 +65,11 @@ class MixtureWithPoints(_WithJumps, _ScalarMixture):
 
     def _log_probability(self, x: Any) -> Value:
         x = self._read("x", x)
+        each = zip(self._log_weights, self._parts, outweighed(self._parts, x), strict=True)
         with np.errstate(all="ignore"):
             logs = (
                 np.where(out | (weight == -np.inf), -np.inf, weight + part._log_probability(x))
-                for weight, part, out in zip(
-                    self._log_weights, self._parts, outweighed(self._parts, x), strict=True
-                )
+                for weight, part, out in each
             )
             return reduce(np.logaddexp, logs)[()]
 
@@ -81,9 +81,7 @@ class MixtureWithPoints(_WithJumps, _ScalarMixture):
 
     def _solve_between(self, q: Array, upper: bool, low: Array, high: Array) -> Array:
         """To the last float, so that a quantile within a jump is the point itself."""
-        return first_root(
-            lambda x: np.log(q / self._sf(x) if upper else self._cdf(x) / q), low, high, False
-        )
+        return first_root(partial(self._excess, q, upper), low, high, whole=False)
 
 
 def _incomparable(quantity: str) -> ValueError:

@@ -3,32 +3,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cached_property
-from typing import Any, ClassVar
-
 import numpy as np
 
-from ..special.functions import Value
-from .base import Shape
+from ..linalg.batches import Shape
+from ..special.double_double import Value
 from .counts import as_counts
 from .discrete import Discrete
+from .mapped import Mapped
 
 
-class Shifted(Discrete):
+class Shifted(Mapped, Discrete):
     """Moments and draws come from the named distribution, and so do areas unless it's reflected."""
-
-    _rising: ClassVar[bool]
-    _image: Callable[..., Value]
-    _preimage: Callable[..., Value]
-    _named: Callable[..., Any]
-
-    @cached_property
-    def _base(self) -> Any:
-        return self._named(*self._arrays)
-
-    def _back(self, image: Value) -> Value:
-        return self._preimage(np.asarray(image, dtype=float), *self._arrays)
 
     def _cdf(self, x: Value) -> Value:
         image = self._image(x, *self._arrays)

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..linalg.batches import Shape
 from ..special.double_double import Value
-from .base import ScalarDensity, Shape
+from .univariate import ScalarDensity
 
 
 class Standard(NamedTuple):
@@ -25,9 +26,10 @@ class Standard(NamedTuple):
 def symmetric(
     cdf: Callable[..., Value], ppf: Callable[..., Value], draw: Callable[..., Value]
 ) -> Standard:
-    return Standard(
-        cdf, lambda *args: cdf(*args[:-1], -args[-1]), ppf, lambda *args: -ppf(*args), draw
-    )
+    def sf(*args: Value) -> Value:
+        return cdf(*args[:-1], -args[-1])
+
+    return Standard(cdf, sf, ppf, lambda *args: -ppf(*args), draw)
 
 
 def generator_method(name: str) -> Callable[..., Value]:
@@ -40,15 +42,18 @@ def falling(standard: Standard) -> Standard:
 
 
 class Standardised(ScalarDensity):
-    """The distribution of `_from_standard(z)`, where z has the distribution `_standard`."""
+    """The distribution of `_from_standard(z)`, where z has the distribution `_standard`.
+
+    Unless a family gives its own maps, its last parameter is a scale that multiplies z.
+    """
 
     _standard: Standard
 
     def _to_standard(self, x: Value) -> Value:
-        raise NotImplementedError
+        return x / self._arrays[-1]
 
     def _from_standard(self, z: Value) -> Value:
-        raise NotImplementedError
+        return z * self._arrays[-1]
 
     def _shapes(self) -> tuple[Any, ...]:
         return ()

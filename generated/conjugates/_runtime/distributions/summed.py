@@ -10,7 +10,7 @@ from scipy import special
 
 from ..integrate import trapezoid
 from ..linalg.batches import BatchOfMatrices
-from ..special.functions import Value
+from ..special.double_double import Value
 from .continuous import Kernel, kept_kernel
 from .discrete import Discrete
 
@@ -116,12 +116,11 @@ class SummedKernel(Kernel, Discrete):
     def _widest(self, lower: np.ndarray) -> SummedKernel:
         """One whose support holds all of the batch's; if it can be, the same one at every call."""
         kept = self._kept
-        holds_all = -np.inf < kept._ends[0] <= lower.min() and np.all(
-            kept._ends[1] == self._ends[1]
-        )
-        return (
-            kept if holds_all and np.isfinite(kept.log_normaliser) else self._part(np.argmin(lower))
-        )
+        first, last = kept._ends
+        holds_all = -np.inf < first <= lower.min() and np.all(last == self._ends[1])
+        if holds_all and np.isfinite(kept.log_normaliser):
+            return kept
+        return self._part(np.argmin(lower))
 
     def _by_quadrature(self) -> Value:
         """A sum that starts near the end of the floats lies mostly beyond them, and is unknown."""

@@ -11,12 +11,10 @@ import numpy as np
 
 from ..core.evaluation import Terms, add_terms, to_double_double
 from ..integrate.far_tails import log_width
-from ..linalg.batches import Array, take
-from ..special.double_double import rounded
+from ..linalg.batches import Array, Shape, take
+from ..special.double_double import Value, rounded
 from ..special.elementary import from_scipy
-from ..special.functions import Value
 from ..tail_areas.normal import erfcx
-from .base import Shape
 from .continuous import NormalisedKernel
 
 _LEAST_AREA = 1e-250
@@ -87,9 +85,8 @@ class Truncated(NormalisedKernel):
         except ValueError:  # its own normaliser has lost its digits, and quadrature needs none
             width = np.full(x.shape, np.nan)
         if (lost := np.isnan(x)).any():
-            start, stop, pole, *args = (
-                take(v, x.shape, lost) for v in (*self._stretch, *self._arrays)
-            )
+            values = *self._stretch, *self._arrays
+            start, stop, pole, *args = (take(v, x.shape, lost) for v in values)
             x[lost], width[lost] = start, log_width(self._log_terms, args, start, stop, pole)
         return x, np.where(np.isfinite(width), width, np.nan)
 

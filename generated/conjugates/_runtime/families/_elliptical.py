@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..distributions.base import Shape, Univariate
 from ..distributions.marginals import Marginal
 from ..distributions.multivariate import Multivariate
-from ..linalg.batches import Array, unwrap
+from ..distributions.univariate import Univariate
+from ..linalg.batches import Array, Shape, unwrap
 from ..linalg.linear import Matrix
 from ..special.double_double import Value
 from ._elliptical_divergence import cross_entropy

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..core.evaluation import BLOCK, CANCELLATION, Terms, add_terms
-from ..distributions.base import Mass, Shape
-from ..linalg.batches import Array, BatchOfMatrices, batch_of, take
+from ..distributions.base import Mass
+from ..linalg.batches import Array, BatchOfMatrices, Shape, batch_of, spans, take
 from ..special.double_double import DoubleDouble, Value
 from ..special.saddle_point import Estimate
 
@@ -42,11 +42,10 @@ class LargeCounts(Mass):
     def _in_blocks(self, args: list[Array]) -> Estimate:
         """`_saddle_point` on pieces that stay in cache. Scalar families come cut up already."""
         length = len(args[0])
-        step = max(1, BLOCK * length // args[0].size)
-        if length <= step:
+        if (step := BLOCK * length // args[0].size) >= length:
             return self._saddle_point(*args)
-        spans = (slice(start, start + step) for start in range(0, length, step))
-        logs, sizes = zip(*(self._saddle_point(*(x[s] for x in args)) for s in spans), strict=True)
+        blocks = ([x[span] for x in args] for span in spans(length, step))
+        logs, sizes = zip(*(self._saddle_point(*block) for block in blocks), strict=True)
         return np.concatenate(logs), np.concatenate(sizes)
 
     def _is_large(self, x: Value, *parameters: Value) -> bool:

@@ -10,10 +10,9 @@ import numpy as np
 
 from ..core.evaluation import add_terms
 from ..core.matrix_domains import MatrixDomain
-from ..distributions.base import Shape
 from ..distributions.marginals import Marginal
 from ..distributions.multivariate import CountVector, Joint
-from ..linalg.batches import Array, unwrap
+from ..linalg.batches import Array, Shape, unwrap
 from ..linalg.linear import Matrix, total, vector
 from ..special.double_double import Value
 

@@ -7,10 +7,9 @@ import sys
 
 import numpy as np
 
-from ..distributions.base import Shape
 from ..distributions.definite import OverDefinite
 from ..linalg.batched import product
-from ..linalg.batches import Array
+from ..linalg.batches import Array, Shape
 from ..linalg.linear import Definite, across
 from ..linalg.row_factor import from_factor
 from ..special.double_double import Value

@@ -2,16 +2,39 @@
 """The Bernoulli family. Its probability p comes with the complement q."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from ..distributions.base import ScalarMass, Shape
+from ..distributions.univariate import ScalarMass
+from ..linalg.batches import Shape
 from ..special.double_double import Value
+
+_SUBNORMAL = 1e-307
 
 
 class Bernoulli(ScalarMass):
     """Bernoulli(p)."""
+
+    _log_odds: Value = None
+
+    def with_log_odds(self, log_odds: Value) -> Self:
+        """This new distribution, told of the log odds, which keep a probability that underflows."""
+        self._log_odds = log_odds
+        return self
+
+    def _log_probability(self, x: Any) -> Value:
+        logs = super()._log_probability(x)
+        if self._log_odds is None or not np.any(np.minimum(*self._arrays) < _SUBNORMAL):
+            return logs
+        x = self._read("x", x)
+        exact = np.select([x == 0, x == 1], [self._log_mass(0), self._log_mass(1)], logs)
+        return self._shaped(exact, x.shape)
+
+    def _log_mass(self, value: int) -> Value:
+        if self._log_odds is None:
+            return np.log(self._arrays[1 - value])
+        return -np.logaddexp(0, -self._log_odds if value else self._log_odds)
 
     def _cdf(self, x: Value) -> Value:
         return self._arrays[1]
@@ -47,7 +70,7 @@ class Bernoulli(ScalarMass):
         return np.where(alone, mode, 0), np.where(alone, mode, 1)
 
     def _log_far_area(self, x: np.ndarray, far: Any, upper: bool) -> Value:
-        return np.broadcast_to(np.log(self._arrays[not upper]), x.shape)[far]
+        return np.broadcast_to(self._log_mass(upper), x.shape)[far]
 
     def _draw(self, rng: np.random.Generator, shape: Shape) -> Value:
         p, q = self._arrays

@@ -3,7 +3,8 @@
 
 import numpy as np
 
-from ..distributions.base import ScalarDensity, Shape
+from ..distributions.univariate import ScalarDensity
+from ..linalg.batches import Shape
 from ..special.double_double import Value
 from ..tail_areas.beta import beta_below, beta_quantile, beta_upper_quantile
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..distributions.base import Shape
 from ..distributions.discrete import LongTailedCounts
+from ..linalg.batches import Shape
 from ..special.double_double import Value
 from ..special.saddle_point import Estimate, log_beta_ratio
 from ._large_counts import LargeCounts

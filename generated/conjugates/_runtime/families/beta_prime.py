@@ -5,8 +5,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..distributions.base import ScalarDensity, Shape
+from ..distributions.univariate import ScalarDensity
 from ..integrate.interpolation import interpolated_quantile
+from ..linalg.batches import Shape
 from ..special.double_double import Value
 from ..tail_areas.beta import beta_below, beta_quantile, beta_upper_quantile
 from ..tail_areas.piecewise import piecewise

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..distributions.base import Shape
 from ..distributions.counts import Counts, most_probable
-from ..linalg.batches import Array
+from ..linalg.batches import Array, Shape
 from ..linalg.linear import Matrix, across, total
 from ..special.double_double import Value
 from ._shares import sums_before
@@ -66,7 +65,8 @@ class Categorical(Counts):
         return self._p.argmax(-1)
 
     def _hdi(self, outside: Array) -> tuple[Array, Array]:
-        labels = np.arange(float(self._p.shape[-1])).reshape(-1, *[1] * outside.ndim)
+        first, last = self._ends
+        labels = np.arange(first, last + 1).reshape(-1, *[1] * outside.ndim)
         return most_probable(self, outside, labels)
 
     def _log_far_area(self, x: Array, far: Any, upper: bool) -> Array:

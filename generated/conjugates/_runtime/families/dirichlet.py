@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..core.matrix_domains import MatrixDomain
-from ..distributions.base import Shape, Univariate
 from ..distributions.marginals import Marginal
 from ..distributions.multivariate import Multivariate
-from ..linalg.batches import Array
+from ..distributions.univariate import Univariate
+from ..linalg.batches import Array, Shape
 from ..special.double_double import Value
 from ._shares import Shares, draw_shares
 from .beta import Beta

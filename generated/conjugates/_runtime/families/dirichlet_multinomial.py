@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..core.evaluation import Terms
-from ..distributions.base import Shape, Univariate
+from ..distributions.univariate import Univariate
 from ..linalg.batched import concatenate
-from ..linalg.batches import Array
+from ..linalg.batches import Array, Shape
 from ..linalg.linear import Matrix, total, vector
 from ..special.double_double import Value
 from ..special.elementary import log_share

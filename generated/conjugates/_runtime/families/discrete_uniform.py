@@ -5,8 +5,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..distributions.base import Shape
 from ..distributions.counts import Counts, as_counts
+from ..linalg.batches import Shape
 from ..special.double_double import Value
 
 

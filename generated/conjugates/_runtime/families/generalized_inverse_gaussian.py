@@ -5,9 +5,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..distributions.base import Shape
 from ..distributions.continuous import Continuous
-from ..linalg.batches import Array
+from ..linalg.batches import Array, Shape
 from ..special.bessels import log_besselk
 from ..special.double_double import DoubleDouble, Value, rounded
 

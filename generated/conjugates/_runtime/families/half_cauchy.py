@@ -26,12 +26,6 @@ class HalfCauchy(Standardised):
 
     _standard = HALF_CAUCHY
 
-    def _to_standard(self, x: Value) -> Value:
-        return x / self._arrays[0]
-
-    def _from_standard(self, z: Value) -> Value:
-        return z * self._arrays[0]
-
     def _mean(self) -> Value:
         return np.inf
 

@@ -23,12 +23,6 @@ class HalfNormal(Standardised):
 
     _standard = HALF_NORMAL
 
-    def _to_standard(self, x: Value) -> Value:
-        return x / self._arrays[0]
-
-    def _from_standard(self, z: Value) -> Value:
-        return z * self._arrays[0]
-
     def _mean(self) -> Value:
         return self._arrays[0] * np.sqrt(2 / np.pi)
 

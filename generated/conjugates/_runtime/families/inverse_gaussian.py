@@ -5,10 +5,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..distributions.base import Shape
 from ..distributions.continuous import Continuous
+from ..linalg.batches import Shape
 from ..special.double_double import Value
 from ..tail_areas.normal import erfcx, ndtr
+
+_NARROW = 1e-3  # relative: over such a gap a difference loses three digits, and a rule loses none
+_UNDERFLOW = 40.0  # the Normal deviate beyond which an area is 0
 
 
 class InverseGaussian(Continuous):
@@ -20,7 +23,12 @@ class InverseGaussian(Continuous):
 
     def _sf(self, x: Value) -> Value:
         z, mirrored = self._deviate(x)
-        return np.maximum(ndtr(-z) - mirrored, 0)
+        mean, lam = self._arrays
+        # The area is exp(-z^2 / 2) / 2 times the fall of erfcx over this gap, about this middle.
+        gap, middle = np.sqrt(2 * lam / x), np.sqrt(lam / 2) * np.sqrt(x) / mean
+        cancels = (gap < _NARROW * (1 + middle)) & (z < _UNDERFLOW)
+        area = np.exp(-z * z / 2) / 2 * _fall_of_erfcx(middle, gap) if np.any(cancels) else 0.0
+        return np.where(cancels, area, np.maximum(ndtr(-z) - mirrored, 0))
 
     def _mean(self) -> Value:
         return self._arrays[0]
@@ -47,3 +55,9 @@ class InverseGaussian(Continuous):
         slope = np.sqrt(lam / x) / mean
         z = slope * (x - mean)
         return z, np.exp(-z * z / 2) * erfcx(slope * (x + mean) / np.sqrt(2)) / 2
+
+
+def _fall_of_erfcx(middle: Value, gap: Value) -> Value:
+    """erfcx(middle - gap / 2) - erfcx(middle + gap / 2), by two-point Gauss-Legendre quadrature."""
+    nodes = middle - gap / np.sqrt(12), middle + gap / np.sqrt(12)
+    return gap * sum(1 / np.sqrt(np.pi) - t * erfcx(t) for t in nodes)

@@ -5,10 +5,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..distributions.base import Shape, Univariate
 from ..distributions.definite import diagonal_products
 from ..distributions.marginals import PositiveMarginal
-from ..linalg.batches import Array
+from ..distributions.univariate import Univariate
+from ..linalg.batches import Array, Shape
 from ..linalg.linear import Definite, inverse
 from ._wisharts import WishartBase, draw_wishart
 from .inverse_gamma import InverseGamma

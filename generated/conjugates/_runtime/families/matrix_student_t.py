@@ -5,8 +5,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..distributions.base import Shape
-from ..linalg.batches import Array
+from ..linalg.batches import Array, Shape
 from ..linalg.linear import inverse
 from ._elliptical import EllipticalStudent
 from ._wisharts import draw_wishart

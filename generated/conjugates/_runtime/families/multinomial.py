@@ -5,8 +5,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..distributions.base import Shape, Univariate
-from ..linalg.batches import Array
+from ..distributions.univariate import Univariate
+from ..linalg.batches import Array, Shape
 from ..linalg.linear import total
 from ..special.double_double import DoubleDouble, rounded
 from ..special.saddle_point import Estimate, log_poisson

@@ -6,8 +6,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..core.evaluation import add_terms
-from ..distributions.base import Shape
-from ..linalg.batches import Array
+from ..linalg.batches import Array, Shape
 from ..linalg.linear import inverse
 from ..special.double_double import Value
 from ._elliptical import EllipticalStudent
@@ -35,6 +34,5 @@ class MvStudentT(EllipticalStudent):
 
     def _draw(self, rng: np.random.Generator, shape: Shape) -> Array:
         df, noise = self._args[0], self._noise(rng, shape)
-        return self._centre() + noise[..., 0] * self._each(
-            np.sqrt(df) / np.sqrt(chi_square(rng, df, shape))
-        )
+        stretch = np.sqrt(df) / np.sqrt(chi_square(rng, df, shape))
+        return self._centre() + noise[..., 0] * self._each(stretch)

@@ -5,8 +5,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..distributions.base import Shape
 from ..distributions.searched import SearchedCounts
+from ..linalg.batches import Shape
 from ..special.double_double import Value
 from ..special.saddle_point import Estimate, log_beta_kernel
 from ..tail_areas.beta import beta_below

@@ -5,9 +5,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..distributions.base import Shape
 from ..distributions.counts import as_counts
 from ..distributions.searched import SearchedCounts
+from ..linalg.batches import Shape
 from ..special.double_double import Value
 from ..special.saddle_point import Estimate, log_poisson
 from ..tail_areas.gamma import gamma_above, gamma_below

@@ -5,7 +5,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..distributions.base import ScalarDensity, Shape
+from ..distributions.univariate import ScalarDensity
+from ..linalg.batches import Shape
 from ..special.double_double import Value
 
 

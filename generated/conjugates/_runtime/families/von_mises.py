@@ -6,8 +6,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..core.angles import wrapped
-from ..distributions.base import Shape
 from ..distributions.continuous import Continuous
+from ..linalg.batches import Shape
 from ..special.double_double import Value
 from ..special.elementary import from_scipy
 

@@ -189,8 +189,8 @@ class Rows:
         return total.reshape(chains, layout.length)
 
     @cached_property
-    def _pairs(self) -> tuple[Array, Array]:
-        return np.nonzero(np.tri(self.columns.shape[-1]))  # type: ignore[return-value]
+    def _pairs(self) -> tuple[Array, ...]:
+        return np.tril_indices(self.columns.shape[-1])
 
     def _blocks(self, layout: Bordered, chains: int) -> Iterator[tuple[slice, Array, Array]]:
         """Some rows at a time, with the slot of each pair of entries and how often it counts."""
@@ -203,10 +203,8 @@ class Rows:
         for start in range(0, self.length, step):
             rows = slice(start, start + step)
             one, other = self.columns[rows][..., first], self.columns[rows][..., second]
-            found = (
-                layout.slots(one, other),
-                np.where(first == second, 1, layout.counts(one, other)),
-            )
+            counts = np.where(first == second, 1, layout.counts(one, other))
+            found = layout.slots(one, other), counts
             if whole:
                 self._slots[layout] = found
             yield rows, *found

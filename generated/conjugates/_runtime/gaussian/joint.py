@@ -140,9 +140,8 @@ def _is_singular(layout: Bordered, entries: Array) -> bool:
         damped = entries.copy()
         damped[:, layout.diagonal] *= 1 + damping
         try:
-            log_dets.append(
-                2 * np.log(np.concatenate(layout.draw(damped, zeros, zeros)[1], 1)).sum(1)
-            )
+            _, pivots = layout.draw(damped, zeros, zeros)
         except np.linalg.LinAlgError:
             return True
+        log_dets.append(2 * np.log(np.concatenate(pivots, 1)).sum(1))
     return bool(np.any(log_dets[0] - log_dets[1] > math.log(9)))

@@ -53,9 +53,8 @@ class KeptSums:
         if not (offset * offset * self.diagonals.dot(weights)).max(initial=0) < FARTHEST:
             self._move_anchor(state)
             offset = state - self._anchor
-        pulls = self._pulls[turn] - self._products[turn].dot(offset).reshape(
-            self._pulls[turn].shape
-        )
+        at_anchor = self._pulls[turn]
+        pulls = at_anchor - self._products[turn].dot(offset).reshape(at_anchor.shape)
         return np.einsum("suc,sc->cu", pulls, weights)
 
     def _move_anchor(self, state: Array) -> None:

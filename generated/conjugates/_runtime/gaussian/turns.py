@@ -19,6 +19,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from ..linalg.batched import Array
+from ..sampling.turns import coloured
 from .bordered import Bordered
 from .design import Place, Rows
 
@@ -42,16 +43,14 @@ def plan_turns(
 ) -> list[Bordered]:
     """Layouts that between them hold every unknown.
 
-    `kept` numbers the statements whose precision is
-    always a multiple of their `gram`.
+    `kept` numbers the statements whose precision is always a multiple of their `gram`.
     """
     numbers = {name: np.arange(place.start, place.stop) for name, place in places.items()}
     total = sum(map(len, numbers.values()))
     if total <= _FEW:
         return [Bordered(np.arange(total), max(total, 1), _joined([]), total)]
-    large = [
-        name for name in places if places[name].plates and name not in _without_a_pattern(rows)
-    ]
+    irregular = _without_a_pattern(rows)
+    large = [name for name in places if places[name].plates and name not in irregular]
     large.sort(key=lambda name: -len(numbers[name]))
     always = _joined([numbers[name] for name in places if name not in large])
     links = _links(rows, kept, large, total)
@@ -92,10 +91,8 @@ def plan_turns(
 
 def _components(place: Place) -> Array:
     """A plate's unknowns, with a row for each component of its values."""
-    count = math.prod(place.shape[: place.plates])
-    return (
-        np.arange(place.start, place.stop).reshape(count, math.prod(place.shape[place.plates :])).T
-    )
+    count, width = math.prod(place.shape[: place.plates]), math.prod(place.shape[place.plates :])
+    return np.arange(place.start, place.stop).reshape(count, width).T
 
 
 def _shifts(wholes: Sequence[Array], plan: _Plan) -> list[Array]:
@@ -150,13 +147,9 @@ def _plan(links: sparse.csr_array, band: Array, border: Array) -> _Plan:
 
 def _unlinked_sets(links: sparse.csr_array, unknowns: Array) -> Iterator[Array]:
     """Sets in which no two share a row, by greedy colouring: for a graph with no narrow band."""
-    colours = np.full(links.shape[0], -1)
-    for unknown in unknowns:
-        taken = set(
-            colours[links.indices[links.indptr[unknown] : links.indptr[unknown + 1]]].tolist()
-        )
-        colours[unknown] = min(set(range(len(taken) + 1)) - taken)
-    return (np.flatnonzero(colours == colour) for colour in range(colours.max() + 1))
+    pairs = sparse.tril(links[unknowns][:, unknowns], -1, "csr").nonzero()
+    colours = coloured(len(unknowns), np.array(pairs))
+    return (np.sort(unknowns[colours == colour]) for colour in range(colours.max() + 1))
 
 
 def _joined(parts: Sequence[Array]) -> Array:

@@ -22,7 +22,7 @@ def joint_mode(posterior: Any) -> dict[str, Array]:
     fit, manifest = posterior._fit, posterior._manifest
     possible = np.flatnonzero(fit._log_weights > -np.inf)
     names = [name for name in manifest.latents if name not in manifest.hypotheses]
-    heights, values = _summit(posterior, names, posterior._under(possible), len(possible))
+    heights, values = _maximise(posterior, names, posterior._under(possible), len(possible))
     totals = fit._log_weights[possible] + sum(_total(log) for log in heights.values())
     if len(possible) > 1 and not np.isfinite(totals).all():
         raise ValueError("there is no joint mode: under some hypothesis, the density has no peak")
@@ -33,7 +33,7 @@ def joint_mode(posterior: Any) -> dict[str, Array]:
     return found
 
 
-def _summit(
+def _maximise(
     posterior: Any, names: list[str], known: Namespace, count: int
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """The mode of some latents given the later ones: each element's log density, and its value."""
@@ -49,7 +49,7 @@ def _summit(
 
     def rest(value: Any) -> tuple[dict[str, Array], dict[str, Array]]:
         given = {name: domain.wrap(np.asarray(whole(value), float))} if earlier else {}
-        return _summit(posterior, earlier, known | given, count)
+        return _maximise(posterior, earlier, known | given, count)
 
     def profile(value: Array) -> Array:
         if value.ndim > len(shape):

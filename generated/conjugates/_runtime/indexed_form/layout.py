@@ -7,7 +7,7 @@ import numpy as np
 
 from ..linalg.batches import Array, Shape
 from ..linalg.rebatching import rebatched
-from ..special.functions import Value
+from ..special.double_double import Value
 
 
 def picked(value: Value, index: Any) -> Value:

@@ -14,15 +14,17 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import first_false, subscript
-from ..core.calling import Formula, Namespace, require
+from ..core.calling import Formula, Namespace
 from ..core.domains import Domain, Sizes
 from ..core.labels import Axes
+from ..core.trust import require_no_overflow
 from ..data.inputs import Given, Inputs
 from ..data.kinds import Count, Kind
 from ..data.levels import levels_in
 from ..data.statistics import ROWS, Statistics
 from ..linalg.batches import batch_of, unwrap
 from ..special.double_double import rounded
+from .layout import picked
 
 Function = Callable[..., Any]
 Plates = tuple[str, ...]
@@ -187,32 +189,18 @@ class IndexedManifest(Inputs):
         shapes = (self.shape_of(self.columns[name].plates, arguments) for name in self.observed)
         rows = float(max(map(math.prod, shapes)))
         values = reduce.evaluate(arguments | self.every_hypothesis(arguments)) if rows else {}
-        self._refuse_overflow(values)
+        if not self.hypotheses:  # a sum is rightly infinite under one that the data rule out
+            extremes = {kind.name for kind in self.statistics if kind.is_extreme}
+            require_no_overflow({k: picked(x, 0) for k, x in values.items() if k not in extremes})
         values |= {name: 1 * given.values[name] for name in self.kept}  # as copies
         values[ROWS] = rows
         ranges = (Formula(function).names for function in self.hypotheses.values())
         used = {self.spell(name) for names in (reduce.names, *ranges) for name in names}
         constants = {name: x for name, x in self.plain_constants(given).items() if name in used}
-        return Statistics(
-            model,
-            model._statistics_fingerprint,
-            self.kinds,
-            values,
-            constants | self.levels(given.labels),
-            self.sizes_in(given.sizes),
-            (),
-            False,
-            self.lasting(given.labels),
-        )
+        constants |= self.levels(given.labels)
+        sizes, labels = self.sizes_in(given.sizes), self.lasting(given.labels)
+        return Statistics(model, values, constants, sizes, labels=labels)
 
     def lasting(self, labels: Axes) -> Axes:
         """Some labels, without those of rows."""
         return tuple(axis for axis in labels if axis.role in self.sizes)
-
-    def _refuse_overflow(self, values: Namespace) -> None:
-        if self.hypotheses:  # a sum is rightly infinite under one that the data rule out
-            return
-        extremes = {kind.name for kind in self.statistics if kind.is_extreme}
-        scalars = {name: x for name, x in values.items() if isinstance(x, float | np.ndarray)}
-        finite = {name: np.isfinite(x).all() for name, x in scalars.items() if name not in extremes}
-        require(finite, "the statistic {rule} overflows: shift or rescale the data to be nearer 1")

@@ -15,7 +15,7 @@ from ..data.kinds import merge
 from ..data.statistics import ROWS, Statistics, is_statistics
 from ..distributions.base import brief
 from ..linalg.batches import unwrap
-from ..special.functions import Value
+from ..special.double_double import Value
 from .layout import picked
 from .manifest import Prediction
 from .posterior import IndexedPosterior
@@ -135,11 +135,11 @@ class IndexedModel(IndexedState):
 
     def _call_predictives(self, mapping: Callable[..., Any], covariates: Namespace) -> Any:
         """A `ByName` of this class, with a predictive for each of several observed names."""
-        names = {self._manifest.spell(name): name for name in self._manifest.observed}
+        names = {self._spell(name): name for name in self._manifest.observed}
         return mapping(names, lambda name: self._predictive(name, passed(covariates)))
 
     def _call_derived(self, name: str, covariates: Namespace) -> Any:
-        spelled = {self._manifest.spell(key): key for key in self._manifest.derived}
+        spelled = {self._spell(key): key for key in self._manifest.derived}
         if name not in spelled:
             raise KeyError(
                 f"{name!r} has no derived posterior; those that have are {list(spelled)}. For any "
@@ -148,7 +148,7 @@ class IndexedModel(IndexedState):
         return self._at("derived", spelled[name], passed(covariates))
 
     def _predictive(self, name: str, covariates: Namespace) -> Any:
-        spelled = self._manifest.spell(name)
+        spelled = self._spell(name)
         if name not in self._manifest.predictives:
             raise ValueError(
                 f"no closed form was found for the predictive of {spelled}: draw the latents with "
@@ -194,7 +194,7 @@ class IndexedModel(IndexedState):
         else:
             statistics = statistics.in_runtime_of(type(self))
             shared = self.constants | manifest.levels(self._labels)
-            statistics.check(self._statistics_fingerprint, shared, self._given.sizes)
+            statistics.check(shared, self._given.sizes)
         new = statistics.values.copy()
         rows, kept = new.pop(ROWS), {name: new.pop(name) for name in manifest.kept}
         state = merge(manifest.kinds, statistics.sizes | self._state, kept)

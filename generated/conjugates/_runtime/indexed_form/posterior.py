@@ -14,7 +14,7 @@ from ..closed_form.posterior import ByName, Found, Name
 from ..core.arrays import as_points
 from ..core.calling import Formula, Namespace, broadcast
 from ..linalg.batches import Array, Shape
-from ..special.functions import Value
+from ..special.double_double import Value
 from .finite import Finite
 from .joint_mode import joint_mode
 from .layout import over_elements, picked
@@ -115,8 +115,8 @@ class IndexedPosterior(ByName[Name, Found]):
         if name not in manifest.marginals:
             raise ValueError(
                 f"no closed form was found for the marginal of {manifest.spell(name)}: "
-                ".posterior.rvs draws "
-                "from the joint distribution, and .posterior.logpdf evaluates it"
+                ".posterior.rvs draws from the joint distribution, and .posterior.logpdf "
+                "evaluates it"
             )
         return fit._distribution("marginals", name, {}, self._plates(name))
 

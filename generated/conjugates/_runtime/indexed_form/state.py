@@ -2,7 +2,7 @@
 """What constants and statistics imply for an indexed model: updates, weights and evidence."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -14,12 +14,11 @@ from ..closed_form.state import IMPOSSIBLE, NO_EVIDENCE, STILL_IMPROPER
 from ..core.calling import Formula, Namespace, require
 from ..core.evaluation import CANCELLATION, to_double_double, within_precision
 from ..core.labels import Axes
-from ..core.trust import require_defined, require_digits
+from ..core.trust import require_defined, require_digits, require_no_underflow
 from ..data.kinds import merge
 from ..distributions.mixture import mix
 from ..linalg.batches import Array, Shape
-from ..special.double_double import rounded
-from ..special.functions import Value
+from ..special.double_double import Value, rounded
 from .joint_draws import JointDraws
 from .layout import for_users, over_elements
 from .manifest import Function, IndexedManifest
@@ -29,16 +28,7 @@ class IndexedState(Saved):
     """An immutable state: one flat dict of constants, sizes and statistics, by their names."""
 
     _manifest: ClassVar[IndexedManifest]
-    _spelling: ClassVar[Mapping[str, str]]
-
-    _state: Namespace
-    _shape: Shape = ()  # it is never a batch of models
-    _informed = False  # whether any rows have been seen
-    _labels: Axes = ()
-
-    def __init_subclass__(cls) -> None:
-        if "_manifest" in vars(cls):
-            cls._spelling = cls._manifest.spelling or {}
+    _informed = False
 
     @classmethod
     def _of(cls, state: Namespace, informed: bool, labels: Axes) -> Self:
@@ -65,6 +55,8 @@ class IndexedState(Saved):
             require(holding, STILL_IMPROPER if manifest.improper else IMPOSSIBLE)
         if not manifest.hypotheses:  # else the weights are checked
             require_defined(self._updates)
+        if manifest.improper:
+            require_no_underflow(known)
         return known
 
     @cached_property
@@ -139,7 +131,8 @@ class IndexedState(Saved):
             return logs
 
         def precisely(new: Namespace) -> Array:
-            exact = within_precision(lambda: list(terms(self._doubled(seen), self._doubled(new))))
+            both = self._in_double_double(seen), self._in_double_double(new)
+            exact = within_precision(lambda: list(terms(*both)))
             return np.where(np.isfinite(logs), total(exact()), logs)
 
         precise = precisely(new)
@@ -154,7 +147,7 @@ class IndexedState(Saved):
             shape = manifest.shape_of(plates, known)
             yield from (over_elements(term, shape) for term in Formula(function).evaluate(known))
 
-    def _doubled(self, values: Namespace) -> Namespace:
+    def _in_double_double(self, values: Namespace) -> Namespace:
         """The same values in double-double, but for sizes and codes."""
         manifest = self._manifest
         inputs = {**manifest.constants, **manifest.columns}

@@ -69,9 +69,8 @@ class Cumulative:
         cell = self._cells.reaching(mass, row, upper)
         rest = self._cells.after if upper else self._cells.before
         share = np.clip((mass - rest[cell]) / self._cells.mass[cell], 0, 1)
-        t = _invert(
-            self._powers.take(cell, axis=1), self._rate[cell], 1 - share if upper else share
-        )
+        below = 1 - share if upper else share
+        t = _invert(self._powers.take(cell, axis=1), self._rate[cell], below)
         u = self._u[cell] + self._width[cell] * (t + 1) / 2
         if (i := np.flatnonzero(self._tail[cell] >= 0)).size:
             tails = self._tails.take(self._tail[cell[i]])
@@ -91,9 +90,8 @@ def _integration_matrices() -> tuple[Array, Array]:
 
     integral = chebyshev.chebint(GRID.to_coefficients, lbnd=-1)
     size = len(integral)
-    columns = [
-        np.pad(chebyshev.cheb2poly(np.eye(k + 1)[k]), (0, size - k - 1)) for k in range(size)
-    ]
+    powers = (chebyshev.cheb2poly(np.eye(k + 1)[k]) for k in range(size))
+    columns = [np.pad(each, (0, size - len(each))) for each in powers]
     return integral, np.transpose(columns)
 
 

@@ -3,8 +3,7 @@
 
 This is piecewise Chebyshev interpolation on equal cells. Wherever a cell's polynomial has not
 converged to 13 digits, the function itself is called, so a kink, a pole or a far tail costs time
-and no accuracy. The function must be monotonic or convex, or a spike
-could hide between the nodes.
+and no accuracy. The function must be monotonic or convex, or a spike could hide between the nodes.
 """
 
 from __future__ import annotations
@@ -15,6 +14,7 @@ from functools import partial
 import numpy as np
 
 from ..core.evaluation import BLOCK
+from ..linalg.batches import spans
 from ..special.double_double import Value
 from .chebyshev import ChebyshevGrid, horner
 
@@ -51,12 +51,10 @@ def _call(f: Function, forward: Function, inverse: Function, *args: Value) -> Va
         return f(*args)
     known = f(*shapes, inverse(low + width * (np.arange(cells) + _NODES[:, None])))
     powers, points, values = _fit(known), x.ravel(), np.empty(x.size)
-    for start in range(0, x.size, BLOCK):
-        block = slice(start, start + BLOCK)
+    for block in spans(x.size, BLOCK):
         values[block] = _evaluate(powers, (forward(points[block]) - low) / width)
-    unconverged = ~(
-        (np.fmin.reduce(known, None) <= values) & (values <= np.fmax.reduce(known, None))
-    )
+    least, most = np.fmin.reduce(known, None), np.fmax.reduce(known, None)
+    unconverged = ~((least <= values) & (values <= most))
     values[unconverged] = f(*shapes, points[unconverged])
     return values.reshape(x.shape)
 

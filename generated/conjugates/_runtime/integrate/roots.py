@@ -6,8 +6,6 @@ Minimization without Derivatives, chapter 4). Bisection halves the number of flo
 not its length, so 64 steps end a search even between infinite ends.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -123,6 +123,5 @@ def _lay_out(f: Integrand, rows: Array, first: Array, last: Array) -> _Layout:
     run, k = stretch // 3, starts[stretch] + offset
     low, high = cuts[1:5:2].T.ravel(), cuts[2:5:2].T.ravel()
     gap = np.flatnonzero(high > low)
-    return _Layout(
-        run, k, f.log(k, owner[run]), gap // 2, low[gap, None] - 0.5, high[gap, None] - 0.5
-    )
+    gap_low, gap_high = low[gap, None] - 0.5, high[gap, None] - 0.5
+    return _Layout(run, k, f.log(k, owner[run]), gap // 2, gap_low, gap_high)

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..special.double_double import DoubleDouble, Value, as_double_double
 from . import batched_double_double, tall
-from .batches import LONGEST_DOT, Array, long_dot
+from .batches import LONGEST_DOT, Array, long_dot, spans
 
 _PANEL = 8  # columns that LAPACK reflects at a time
 # SciPy's BLAS keeps to the calling thread up to these sizes; `tall` says why that matters.
@@ -53,9 +53,8 @@ def concatenate(arrays: Sequence[Value], axis: int) -> Value:
     """Matrices one below another (axis -2) or side by side (-1), their batches broadcast."""
     if DoubleDouble in map(type, arrays):
         pairs = [as_double_double(array)[...] for array in arrays]
-        return DoubleDouble(
-            *(concatenate(p, axis) for p in ([w.hi for w in pairs], [w.lo for w in pairs]))
-        )
+        highs, lows = [pair.hi for pair in pairs], [pair.lo for pair in pairs]
+        return DoubleDouble(concatenate(highs, axis), concatenate(lows, axis))
     try:
         return np.concatenate(arrays, axis)
     except ValueError:
@@ -108,8 +107,8 @@ def extend(triangle: Array, rows: Array) -> Array:
         return np.asarray(np.linalg.qr(concatenate([triangle, rows], -2), mode="r"))
     if len(rows) <= _ROWS_TO_REFLECT or size > _SHORT:
         return _linalg().lapack.dtpqrt(0, min(size, _PANEL), triangle, rows)[0]
-    for start in range(0, len(rows), _ROWS_TO_REFLECT):
-        triangle = extend(triangle, rows[start : start + _ROWS_TO_REFLECT])
+    for span in spans(len(rows), _ROWS_TO_REFLECT):
+        triangle = extend(triangle, rows[span])
     return triangle
 
 
@@ -147,8 +146,7 @@ def _solve_rows(triangle: Array, rows: Array, transposed: bool) -> Array:
     step = _NUMBERS_TO_SOLVE // len(triangle) if len(triangle) <= _SHORT else len(rows) + 1
     dtrsm, triangle = _linalg().blas.dtrsm, np.asfortranarray(triangle)
     found = np.empty(rows.shape, order="F")
-    for start in range(0, len(rows), step):
-        piece = slice(start, start + step)
+    for piece in spans(len(rows), step):
         found[piece] = dtrsm(1.0, triangle, rows[piece], 1, 0, not transposed)
     return found
 

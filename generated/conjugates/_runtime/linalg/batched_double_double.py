@@ -33,9 +33,8 @@ def triangulate(rows: DoubleDouble) -> DoubleDouble:
 def solve(triangle: Value, b: Value, transposed: bool) -> DoubleDouble:
     """R^-1 b, or R'^-1 b, for an upper triangular R."""
     x = _zeros(*np.broadcast_shapes(triangle.shape[:-2], b.shape[:-2]), *b.shape[-2:])
-    _substitute(
-        triangle.mT if transposed else triangle, as_double_double(b), x, forwards=transposed
-    )
+    matrix = triangle.mT if transposed else triangle
+    _substitute(matrix, as_double_double(b), x, forwards=transposed)
     return x
 
 

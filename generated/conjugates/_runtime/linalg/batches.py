@@ -2,7 +2,7 @@
 """Indexing, joining and unwrapping batches of values, whether they are scalars or matrices."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,11 @@ class BatchOfMatrices:
 def batch_of(value: Value) -> Shape:
     """The batch shape of a number, an array, a DoubleDouble or a matrix."""
     return getattr(value, "batch_shape" if isinstance(value, BatchOfMatrices) else "shape", ())
+
+
+def spans(length: int, step: int) -> Iterator[slice]:
+    """Slices that cut an axis into blocks of `step` items, or of one if `step` is 0."""
+    return (slice(start, start + (step or 1)) for start in range(0, length, step or 1))
 
 
 def long_dot(a: Array, b: Array) -> Value:

@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from .batched import Array, extend, rotate_in
+from .batched import extend, rotate_in
+from .batches import Array
 from .matrices import Matrix, weighted
 
 _MOST_WAITING = 32  # rows

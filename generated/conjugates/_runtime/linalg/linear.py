@@ -10,8 +10,8 @@ from ..special.double_double import DoubleDouble, rounded, where
 from ..special.elementary import NUMBERS
 from ..special.functions import Value, log
 from ..special.powers import sqrt
-from .batched import Array, concatenate, eye, inner, scaled, solve, triangulate
-from .batches import IN_CACHE, batch_of, join, take, unwrap
+from .batched import concatenate, eye, inner, scaled, solve, triangulate
+from .batches import IN_CACHE, Array, batch_of, join, spans, take, unwrap
 from .growing import whole_factor
 from .matrices import Definite, Matrix, Root, across, vector, weighted
 from .tall import squared_distances
@@ -110,8 +110,8 @@ def square(R: Matrix, L: Value = 1, C: Value = 1) -> Value:
     """tr(R' L R C) as a sum of squares; L and C are definite matrices or scalars."""
     array = R.array
     if array.ndim > 2 and _is_long(array, L, C):
-        starts = range(0, len(array), step := max(1, IN_CACHE // 2 * len(array) // array.size))
-        return np.concatenate([square(Matrix(array[i : i + step]), L, C) for i in starts])
+        blocks = spans(len(array), IN_CACHE // 2 * len(array) // array.size)
+        return np.concatenate([square(Matrix(array[block]), L, C) for block in blocks])
     if isinstance(L, Definite):
         array, L = L.whiten(array), L.scale
     if isinstance(C, Definite):
@@ -123,11 +123,8 @@ def square_about(x: Matrix, centre: Matrix, L: Definite) -> Value:
     """`square(x - centre, L)` for vectors, which spares a long batch of x any copy."""
     points, root = x.array, L.root
     is_plain = points.ndim == 3 and type(centre.array) is type(root.rows) is np.ndarray
-    if (
-        is_plain
-        and _is_long(points, centre, L)
-        and (not L.inverted or root.prefers_inverse(points))
-    ):
+    is_long = is_plain and _is_long(points, centre, L)
+    if is_long and (not L.inverted or root.prefers_inverse(points)):
         rows = root.inverse_rows if L.inverted else root.rows
         return L.scale * squared_distances(x.parts, centre.parts, rows)
     return square(x - centre, L)

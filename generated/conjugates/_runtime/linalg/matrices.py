@@ -14,7 +14,6 @@ from ..special.double_double import DoubleDouble, as_double_double, rounded
 from ..special.functions import Value, log
 from ..special.powers import sqrt
 from .batched import (
-    Array,
     concatenate,
     diagonal_of,
     difference,
@@ -25,7 +24,7 @@ from .batched import (
     solve,
     triangulate,
 )
-from .batches import BatchOfMatrices, Shape, join, take, unwrap
+from .batches import Array, BatchOfMatrices, Shape, join, take, unwrap
 from .rebatching import Rearrange, rebatched
 
 # Rounding leaves collinear columns a condition number near 1e16; NIST's Filip has 5e9.
@@ -117,9 +116,8 @@ class Matrix(BatchOfMatrices):
 
 def vector(parts: Value) -> Matrix:
     """The vector whose components lie along the last axis."""
-    return Matrix(
-        (parts if type(parts) is DoubleDouble else np.asarray(parts, dtype=float))[..., None]
-    )
+    array = parts if type(parts) is DoubleDouble else np.asarray(parts, dtype=float)
+    return Matrix(array[..., None])
 
 
 def across(scalar: Value) -> Value:

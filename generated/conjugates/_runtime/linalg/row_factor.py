@@ -12,8 +12,9 @@ from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 
-from ..special.functions import Value
-from .batched import Array, cholesky, concatenate, extend, solve, triangulate
+from ..special.double_double import Value
+from .batched import cholesky, concatenate, extend, solve, triangulate
+from .batches import Array, spans
 from .matrices import Definite, Root
 from .tall import cross_product, product
 
@@ -92,7 +93,7 @@ class _Rows:
 
     def spans(self, numbers: int) -> Iterator[slice]:
         step = max(numbers // max(self.width * math.prod(self.batch), 1), 4 * self.width)
-        return (slice(start, start + step) for start in range(0, self.count, step))
+        return spans(self.count, step)
 
     def read(self, span: slice) -> list[Array]:
         blocks = [np.asarray(c[span], dtype=float) for c in self.columns]

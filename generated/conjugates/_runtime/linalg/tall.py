@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .batches import IN_CACHE, LONGEST_DOT, Array
+from .batches import IN_CACHE, LONGEST_DOT, Array, spans
 
 UNTHREADED = 2**18  # multiplications in the largest product of matrices that wakes no thread
 _FEWEST_ROWS = 32  # in a piece; with fewer, BLAS is slow
@@ -23,8 +23,8 @@ def product(rows: Array, b: Array) -> Array:
     if not _FEWEST_ROWS <= step < len(rows):
         return rows.dot(b)
     result = np.empty((len(rows), b.shape[1]), order="F")
-    for start in range(0, len(rows), step):
-        np.matmul(rows[start : start + step], b, out=result[start : start + step])
+    for span in spans(len(rows), step):
+        np.matmul(rows[span], b, out=result[span])
     return result
 
 
@@ -81,8 +81,8 @@ def _shifted_pieces(rows: Array, shift: Array) -> Iterator[tuple[slice, Array]]:
     """rows - shift a piece at a time, in one buffer that stays in cache, each with its place."""
     step, is_shifted = _piece_length(rows), shift.any()
     shifts, buffer = shift[None].repeat(step, 0), np.empty((step, len(shift)))
-    for start in range(0, len(rows), step):
-        piece = rows[start : start + step]
+    for span in spans(len(rows), step):
+        piece = rows[span]
         if is_shifted:
             piece = np.subtract(piece, shifts[: len(piece)], out=buffer[: len(piece)])
-        yield slice(start, start + step), piece
+        yield span, piece

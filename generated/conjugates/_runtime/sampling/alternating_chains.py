@@ -9,7 +9,7 @@ import numpy as np
 from ..special.functions import Value
 from .chains import Chains
 from .compiled_chains import CompiledChains
-from .draws import Draws
+from .draws import Draw, Draws
 from .gibbs_target import GibbsTarget
 from .target import State
 
@@ -32,5 +32,9 @@ class AlternatingChains(Chains):
         block = self._compiled.advance(1, any(each.adapting for each in draws.tunings.values()))
         moved = {z.name: z.to_formulas(block[z.label][:, 0].astype(float)) for z in self._latents}
         for name in draws.held:
-            draws[name] = lambda _, value=moved[name]: value  # type: ignore[misc]
+            draws[name] = _always(moved[name])
         return self._target.generated_sweep(draws, *moved.values())
+
+
+def _always(value: Value) -> Draw:
+    return lambda _conditional: value

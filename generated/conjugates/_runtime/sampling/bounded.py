@@ -142,10 +142,8 @@ def _in_lower_tail(normal: Any, lower: Value, upper: Value) -> tuple[Value, Valu
 
 def _tail_excess(depths: Array, widths: Array, rng: np.random.Generator) -> Array:
     """How far standard Normal variates pass their depths, given that it is by 0 to `widths`."""
-    excess, pending = (
-        np.full(len(depths), np.nan),
-        np.flatnonzero(np.isfinite(depths) & (widths > 0)),
-    )
+    excess = np.full(len(depths), np.nan)
+    pending = np.flatnonzero(np.isfinite(depths) & (widths > 0))
     while len(pending):
         depth, width = depths[pending], widths[pending]
         # Half the rise in the square is exponential under the proposal.

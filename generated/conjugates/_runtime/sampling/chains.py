@@ -28,8 +28,7 @@ class Chains:
         self._target, self._latents, self._rng = target, target.latents, rng
         self._sweep = target.generated_sweep
         self._chains, self._done = chains_in(start), 0
-        self._draws = unchecked_draws(self._latents, self._chains, rng)
-        self._draws.compiled = target.compiles_moves
+        self._draws = unchecked_draws(self._latents, self._chains, rng, target.compiles_moves)
         self._values = tuple(z.to_formulas(start[z.label]) for z in self._latents)
         self._last = [z for z in self._latents if z.name in target.manifest.drawn_last]
         self._draws.stops_early = bool(self._last)

@@ -9,6 +9,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from threading import Event
 from typing import Any
 
@@ -16,7 +17,7 @@ import numpy as np
 
 from ..compiled import joint
 from ..compiled.jit import by_address, compiled, entry_point
-from ..core.calling import Formula
+from ..core.calling import Formula, Namespace
 from ..linalg.batched import Array
 from ..special.functions import Value
 from .chains import Chains, draw_afterwards, explain_failure
@@ -35,50 +36,20 @@ class CompiledChains:
     def __init__(self, target: GibbsTarget, start: State, rng: np.random.Generator) -> None:
         assert target.manifest.loops
         self._target, self._loops, self._rng = target, target.manifest.loops, rng
-        self._arrays: list[Array] = []
-        self._in_numpy: Chains | None = None
         self._state, count = start, chains_in(start)
+        self.longest = 1 + _NUMBERS // (1 + target.sweep_size * max(count // 4, 1))
         # No draw reads an optional latent, so it keeps its start in the state.
         self._optional = [z for z in target.latents if z.name in self._loops.optional]
         self._needed = [z for z in target.latents if z.name not in self._loops.optional]
-        self.longest = 1 + _NUMBERS // (1 + target.sweep_size * max(count // 4, 1))
+        self._held = np.zeros(len(self._loops.holdable), bool)
+        self._arrays: list[Array] = []
+        self._in_numpy: Chains | None = None
         # The NumPy sweep holds what its set-up has computed, under the names that the loops use.
         known = target.known | dict(inspect.getclosurevars(target.generated_sweep).nonlocals)
-        inputs = [self._by_chain(known[name], each) for name, each in self._loops.inputs.items()]
-        values = self._values_at(start)
-        if not all(known[name].is_laid_out for name in self._loops.workspaces):
-            target.checked_sweep(start, np.random.default_rng(0), strict=True)
-        self._held = np.zeros(len(self._loops.holdable), bool)
-        workspaces = [known[name].workspaces(count) for name in self._loops.workspaces]
-        # The joint draw is slow to compile, and apart from the loops it serves every model.
-        moves: list[Any] = [by_address(compiled(joint.draw, (rng, x[0]))) for x in workspaces[:1]]
-        moves += [
-            compiled(move, (rng, np.zeros(0), *(layout.example() for layout in layouts)))
-            for move, layouts in self._loops.moves.items()
-        ]
-        seeds = np.random.SeedSequence(rng.integers(2**63, size=4).tolist()).spawn(count)
-        self._chains = [
-            _Chain(
-                np.random.Generator(np.random.SFC64(seed)),
-                [each[k if len(each) > 1 else 0] for each in inputs],
-                [each[k] for each in values],
-                [self._held] * bool(self._loops.holdable)
-                + [np.zeros(self._lengths(axes)) for axes in self._loops.tuned.values()]
-                + [each[k] for each in workspaces]
-                + moves,
-                [place for place, z in enumerate(target.latents) if z in self._needed],
-            )
-            for k, seed in enumerate(seeds)
-        ]
-        first, no_draws = (
-            self._chains[0],
-            [each[0] for each in self._room(0) + self._flags(0, slice(0))],
-        )
-        function, arguments = (
-            Formula(self._loops.function).function,
-            first.arguments(no_draws, False),
-        )
-        self._function = entry_point(compiled(function, arguments)) if all(moves) else None
+        workspaces = self._workspaces(known, count)
+        moves = self._compile_moves(workspaces)
+        self._chains = list(self._new_chains(known, workspaces, moves))
+        self._function = self._compile_loops() if all(moves) else None
 
     @staticmethod
     def batches(target: GibbsTarget, chains: int) -> Iterator[slice]:
@@ -112,6 +83,45 @@ class CompiledChains:
         for k, chain in enumerate(self._chains):
             chain.values = [each[k] for each in values]
 
+    def _workspaces(self, known: Namespace, count: int) -> list[list[joint.Workspace]]:
+        """Each joint draw's, by chain. It takes one NumPy sweep to lay them out."""
+        joint_draws = [known[name] for name in self._loops.workspaces]
+        if not all(each.is_laid_out for each in joint_draws):
+            self._target.checked_sweep(self._state, np.random.default_rng(0), strict=True)
+        return [each.workspaces(count) for each in joint_draws]
+
+    def _compile_moves(self, workspaces: list[list[joint.Workspace]]) -> list[Any]:
+        """The functions that the loops are given, or None for one that can't be compiled."""
+        # The joint draw is slow to compile, and apart from the loops it serves every model.
+        moves = [by_address(compiled(joint.draw, (self._rng, x[0]))) for x in workspaces[:1]]
+        for move, layouts in self._loops.moves.items():
+            examples = (layout.example() for layout in layouts)
+            moves.append(compiled(move, (self._rng, np.zeros(0), *examples)))
+        return moves
+
+    def _new_chains(
+        self, known: Namespace, workspaces: list[list[joint.Workspace]], moves: list[Any]
+    ) -> Iterator["_Chain"]:
+        loops, values = self._loops, self._values_at(self._state)
+        inputs = [self._by_chain(known[name], layout) for name, layout in loops.inputs.items()]
+        carried = [place for place, z in enumerate(self._target.latents) if z in self._needed]
+        held = [self._held] if loops.holdable else []
+        seeds = np.random.SeedSequence(self._rng.integers(2**63, size=4).tolist())
+        for k, seed in enumerate(seeds.spawn(chains_in(self._state))):
+            tuned = [np.zeros(self._lengths(axes)) for axes in loops.tuned.values()]
+            yield _Chain(
+                rng=np.random.Generator(np.random.SFC64(seed)),
+                inputs=[each[k if len(each) > 1 else 0] for each in inputs],
+                values=[each[k] for each in values],
+                extras=[*held, *tuned, *(each[k] for each in workspaces), *moves],
+                carried=carried,
+            )
+
+    def _compile_loops(self) -> Callable[..., int] | None:
+        no_draws = [each[0] for each in self._room(0) + self._flags(0, slice(0))]
+        arguments = self._chains[0].arguments(no_draws, warming_up=False)
+        return entry_point(compiled(Formula(self._loops.function).function, arguments))
+
     def _run(self, function: Callable[..., int], room: list[Array], warming_up: bool) -> list[int]:
         """Fill the room for the draws, and say how many sweeps each chain made."""
         count, stop = len(self._chains), Event()
@@ -128,8 +138,8 @@ class CompiledChains:
                 stop.set()
 
     def _flags(self, sweeps: int, wanted: slice) -> list[Array]:
-        """For loops that have optional latents, the array that says when to draw them."""
-        if not self._loops.optional or self._loops.afterwards:
+        """For loops that draw some latents only `when_wanted`, the array that says when."""
+        if not self._loops.when_wanted:
             return []
         flags = np.zeros((len(self._chains), sweeps))
         flags[:, wanted] = 1
@@ -166,26 +176,27 @@ class CompiledChains:
         return tuple(self._target.given.sizes[x] if isinstance(x, str) else x for x in axes)
 
 
+@dataclass
 class _Chain:
-    """One chain's arguments for the loops, as they are now.
+    """One chain's arguments for the loops, as they are now. `Loops` gives their order.
 
-    `carried` are the places of the values that the next sweep reads.
+    Attributes:
+        values: the latents'.
+        extras: the arguments that follow the arrays for the draws.
+        carried: the places of the values that the next sweep reads.
+        stride: how many sweeps the next call makes.
     """
 
-    def __init__(
-        self,
-        rng: np.random.Generator,
-        inputs: list[Any],
-        values: list[Any],
-        tuned: list[Array],
-        carried: list[int],
-    ) -> None:
-        self._rng, self._inputs, self.values, self._tuned = rng, inputs, values, tuned
-        self._carried, self._stride = carried, 1
+    rng: np.random.Generator
+    inputs: list[Any]
+    values: list[Any]
+    extras: list[Any]
+    carried: list[int]
+    stride: int = 1
 
     def arguments(self, room: list[Array], warming_up: bool) -> tuple[Any, ...]:
-        given = *self._inputs, *self.values, *room, *self._tuned
-        return self._rng, len(room[0]), bool(warming_up), *given
+        given = *self.inputs, *self.values, *room, *self.extras
+        return self.rng, len(room[0]), bool(warming_up), *given
 
     @np.errstate(all="ignore")  # for loops that run as plain Python
     def run(
@@ -194,19 +205,20 @@ class _Chain:
         """Fill the room in calls that are short enough to stop between. Returns the sweeps made."""
         done = 0
         while done < len(room[0]) and not stop.is_set():
-            part, began = [x[done : done + self._stride] for x in room], time.perf_counter()
+            part, began = [x[done : done + self.stride] for x in room], time.perf_counter()
             made = function(*self.arguments(part, warming_up))
             done += made
             if made < len(part[0]):
                 break
-            for place in self._carried:
+            for place in self.carried:
                 self.values[place] = part[place][-1].copy()
-            self._stride = 1 + int(made * _SECONDS / max(time.perf_counter() - began, 1e-6))
+            self.stride = 1 + int(made * _SECONDS / max(time.perf_counter() - began, 1e-6))
         return done
 
 
 @np.errstate(all="ignore")
 def as_users_hold(latent: Latent, draws: Array) -> Array:
+    """The loops hold a definite matrix by its root."""
     return draws.mT @ draws if latent.domain.structure == "definite" else draws
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from ..linalg.batched import Array
 from .compiled_chains import CompiledChains, as_users_hold
 from .gibbs_target import GibbsTarget
-from .target import Held, State, Swept, chains_in, select
+from .target import Held, State, Swept, chains_in, held_in, select
 
 _NUMBERS = 2**19  # in all the pilots' draws in a block of sweeps
 
@@ -47,8 +47,8 @@ class CompiledTarget(GibbsTarget):
             return
         failed = np.zeros((sweeps, count), bool)
         if again.any():
-            theirs = {name: x if isinstance(x, bool) else x[again] for name, x in held.items()}
-            for sweep, end in enumerate(super().trail(select(state, again), rng, theirs, sweeps)):
+            trail = super().trail(select(state, again), rng, held_in(held, again), sweeps)
+            for sweep, end in enumerate(trail):
                 failed[sweep, again] = end.failed
                 for name, values in end.state.items():
                     block[name][again, sweep] = values

@@ -7,7 +7,6 @@ them later in bulk. Pilot chains, and the search for the cause of a failure, use
 
 import math
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,24 +31,22 @@ class Draws(dict[str, Draw]):
     """Each latent's draw, by its name in the formulas.
 
     Attributes:
-        strict: whether this sweep is to check that its conditionals are proper, which may be slow.
-        compiled: whether numba is to compile the moves that are functions of loops.
-        stops_early: whether to leave out the latents that the manifest says are `drawn_last`.
-        held: the latents that are to keep their values.
         rng: for a move that draws several latents at once.
-        latents: by name, in running chains.
+        compiled: whether numba is to compile the moves that are functions of loops.
+        strict: whether this sweep is to check that its conditionals are proper, which may be slow.
+
+    Only running chains set these:
+        latents, tunings: by name.
+        held: the latents that are to keep their values.
+        stops_early: whether to leave out the latents that the manifest says are `drawn_last`.
     """
 
-    rng: np.random.Generator
-    latents: dict[str, Latent]
-    held: frozenset[str] = frozenset()
-    strict = False
-    compiled = False
-    stops_early = False
-
-    @cached_property
-    def tunings(self) -> dict[str, Tuning]:
-        return {}
+    def __init__(self, rng: np.random.Generator, compiled: bool, strict: bool = False) -> None:
+        self.rng, self.compiled, self.strict = rng, compiled, strict
+        self.latents: dict[str, Latent] = {}
+        self.tunings: dict[str, Tuning] = {}
+        self.held: frozenset[str] = frozenset()
+        self.stops_early = False
 
     def warm_up(self, on: bool) -> None:
         """Let the moves adapt, or stop them."""
@@ -63,11 +60,15 @@ def require_proper(latent: str, conditions: Mapping[str, Value]) -> None:
 
 
 def draw_from(
-    conditional: Any, latent: Latent, chains: int, rng: np.random.Generator, tuning: Tuning
+    conditional: Any,
+    latent: Latent,
+    chains: int,
+    rng: np.random.Generator,
+    tuning: Tuning | None = None,
 ) -> Value:
     """One draw of each of a latent's elements in each chain, as the formulas take it."""
     if isinstance(conditional, Transition):
-        return conditional.draw(latent, chains, rng, tuning)
+        return conditional.draw(latent, chains, rng, tuning or Tuning())
     batch = latent.batch(chains)
     if latent.domain.structure == "definite":
         return conditional._draw_value(rng, batch)
@@ -79,10 +80,12 @@ def draw_from(
     return latent.domain.wrap(drawn)
 
 
-def unchecked_draws(latents: list[Latent], chains: int, rng: np.random.Generator) -> Draws:
-    draws = Draws()
-    draws.rng, draws.latents = rng, {latent.name: latent for latent in latents}
+def unchecked_draws(
+    latents: list[Latent], chains: int, rng: np.random.Generator, compiled: bool
+) -> Draws:
+    draws = Draws(rng, compiled)
     for latent in latents:
+        draws.latents[latent.name] = latent
         tuning = draws.tunings[latent.name] = Tuning()
         draws[latent.name] = _running_draw(latent, chains, rng, tuning)
     return draws

@@ -38,14 +38,11 @@ class Formulas:
         ]
         self.rows = self._rows_of(manifest.columns)
         self.state_size = sum(math.prod(latent.shape(1)) for latent in self.latents)
-        self.sweep_size = self.state_size + self._rows_of(
-            manifest.columns.keys() & manifest.swept_columns
-        )
+        swept = manifest.columns.keys() & manifest.swept_columns
+        self.sweep_size = self.state_size + self._rows_of(swept)
 
     def described(self, name: str, domain: Domain) -> Latent:
-        """Any name with the lengths of its axes."""
-        label = self.manifest.spell(name)
-        return Latent(name, label, domain, self.lengths(domain.plates), self.lengths(domain.shape))
+        return Latent.of(name, domain, self.manifest, self.given.sizes)
 
     def described_abbreviation(self, label: str) -> Latent:
         """An abbreviation with the lengths of its axes, which its value at any state shows."""

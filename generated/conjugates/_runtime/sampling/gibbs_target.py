@@ -14,7 +14,7 @@ from ..linalg.batched import Array
 from .draws import CheckedDraw, Draws, chain_totals
 from .formulas import Formulas
 from .manifest import JointFactor, SamplerManifest
-from .target import Held, State, Swept, batches, chains_in, joined, select
+from .target import Held, State, Swept, batches, chains_in, held_in, joined, select
 
 
 class GibbsTarget(Formulas):
@@ -115,9 +115,8 @@ class GibbsTarget(Formulas):
             for z in self.latents
         }
         values = (latent.to_formulas(state[latent.label]) for latent in self.latents)
-        by_name = Draws({latent.name: draw for latent, draw in draws.items()})
-        by_name.strict, by_name.rng = strict, rng
-        by_name.compiled = self.compiles_moves
+        by_name = Draws(rng, self.compiles_moves, strict)
+        by_name.update({latent.name: draw for latent, draw in draws.items()})
         self.generated_sweep(by_name, *values)
         return {latent.label: draw for latent, draw in draws.items()}
 
@@ -139,10 +138,7 @@ class GibbsTarget(Formulas):
                     np.any([draw.failed for draw in draws.values()], axis=0),
                     np.sum([draw.log_transition for draw in draws.values()], axis=0),
                 )
-        ends = []
-        for part in parts:
-            kept = {name: x if isinstance(x, bool) else x[part] for name, x in held.items()}
-            ends.append(self.sweep(select(state, part), rng, kept, scored))
+        ends = [self.sweep(select(state, p), rng, held_in(held, p), scored) for p in parts]
         states, failed, log_transitions = zip(*ends, strict=True)
         return Swept(joined(states), np.concatenate(failed), np.concatenate(log_transitions))
 

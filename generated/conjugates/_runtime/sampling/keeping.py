@@ -87,16 +87,14 @@ def run_chains(
 ) -> None:
     """Fill `kept`."""
     chains, done = chains_in(start), 0
-    optional = (
-        target.manifest.loops.optional if target.manifest.loops else target.manifest.drawn_last
-    )
+    loops = target.manifest.loops
+    optional = loops.optional if loops else target.manifest.drawn_last
     keeps_optional = not kept.keys() <= {z.label for z in target.latents if z.name not in optional}
     for batch in kind.batches(target, chains):
         runner, width = kind(target, select(start, batch), rng), batch.stop - batch.start
         for length, warming_up, chosen, places in schedule.blocks(runner.longest):
-            block = runner.advance(
-                length, warming_up, chosen if keeps_optional and not warming_up else slice(0)
-            )
+            wanted = chosen if keeps_optional and not warming_up else slice(0)
+            block = runner.advance(length, warming_up, wanted)
             if places.stop > places.start:
                 block = {name: values[:, chosen] for name, values in block.items()}
                 for name, room in kept.items():

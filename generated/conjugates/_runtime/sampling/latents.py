@@ -2,11 +2,12 @@
 """A latent's values in several chains, as users hold them and as the formulas take them."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..core.domains import Domain
+from ..core.domains import Domain, Sizes
+from ..data.inputs import Inputs
 from ..distributions.base import Shape
 from ..linalg import linear
 from ..linalg.batched import Array
@@ -28,6 +29,13 @@ class Latent(NamedTuple):
     domain: Domain
     indices: Shape
     event: Shape
+
+    @classmethod
+    def of(cls, name: str, domain: Domain, inputs: Inputs, sizes: Sizes) -> Self:
+        """Any of a model's names, with the lengths of its axes."""
+        indices = tuple(sizes[size] for size in domain.plates)
+        event = tuple(sizes[size] for size in domain.shape)
+        return cls(name, inputs.spell(name), domain, indices, event)
 
     @property
     def is_scale(self) -> bool:

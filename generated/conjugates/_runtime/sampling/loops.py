@@ -30,15 +30,13 @@ class Layout(NamedTuple):
 
     def example(self) -> Any:
         """A value of the type that the loops have for it."""
-        return np.zeros((1,) * (len(self.indices) + self.rank), np.int64 if self.whole else float)[
-            ()
-        ]
+        shape = (1,) * (len(self.indices) + self.rank)
+        return np.zeros(shape, np.int64 if self.whole else float)[()]
 
     def by_chain(self, value: Value, sizes: Mapping[str, int]) -> Array:
         """A value of the formulas, with a first axis for the chains: of length 1 if shared."""
-        array: Any = (
-            value.upper() if isinstance(value, Definite) else getattr(value, "array", value)
-        )
+        value = value.upper() if isinstance(value, Definite) else value
+        array: Any = getattr(value, "array", value)
         array = np.asarray(array[..., 0] if self.rank == 1 else array)
         indices = [sizes[x] if isinstance(x, str) else int(x) for x in self.indices]
         depth = array.ndim - self.rank
@@ -54,20 +52,22 @@ class Layout(NamedTuple):
 class Loops:
     """A function that makes many sweeps of one chain.
 
-    It takes a generator, the number of sweeps and whether they are warm-up; then the `inputs`,
-    the `latents`, an array for the draws of each, the `tuned` arrays, the `workspaces`, and
-    the `moves`.
+    Its parameters are, in order:
+
+    1. a generator, the number of sweeps, and whether they are warm-up;
+    2. the `inputs`, the `latents`, and an array for the draws of each latent;
+    3. if any latents are `when_wanted`, an array that says in which sweeps they are;
+    4. if any are `holdable`, an array that says which of them are held;
+    5. the `tuned` arrays, the `workspaces`, the function of joint draws, and the `moves`.
 
     Attributes:
         inputs: constants, data, sizes, and what the NumPy sweep's set-up makes of them.
         tuned: arrays that start as zeros, and that a chain keeps from one call to the next.
         workspaces: the names of the set-up's joint draws, which give each chain its own.
         moves: the functions that move collapsed labels, each with how it takes its values.
-        optional: collapsed latents that no other draw needs. If there are any, the arrays for the
-            draws are followed by one that says in which sweeps to draw and store them.
-        afterwards: whether the loops leave those latents to NumPy instead, and take no such array.
-        holdable: the latents that can keep their values. If there are any, an array that says
-            which do comes before the `tuned` ones.
+        when_wanted: collapsed latents that no other draw needs, and that it draws only if asked.
+        afterwards: such latents that it never draws, since NumPy draws many sweeps' at once.
+        holdable: the latents that can keep their values.
         on_numpy: the latents of the steps that it leaves out, which NumPy's sweep is to make.
         checks_all: whether it tests every condition for its full conditionals to be proper.
     """
@@ -78,8 +78,13 @@ class Loops:
     tuned: Mapping[str, Axes] = field(default_factory=dict)
     workspaces: tuple[str, ...] = ()
     moves: Mapping[Move, tuple[Layout, ...]] = field(default_factory=dict)
-    optional: tuple[str, ...] = ()
-    afterwards: bool = False
+    when_wanted: tuple[str, ...] = ()
+    afterwards: tuple[str, ...] = ()
     holdable: tuple[str, ...] = ()
     on_numpy: tuple[str, ...] = ()
     checks_all: bool = True
+
+    @property
+    def optional(self) -> tuple[str, ...]:
+        """The latents that no other draw needs."""
+        return self.when_wanted + self.afterwards

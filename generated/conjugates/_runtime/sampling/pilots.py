@@ -16,7 +16,7 @@ from ..linalg.batched import Array
 from .clustering import clustered
 from .draws import by_chain
 from .latents import Latent
-from .target import Held, State, Target
+from .target import Held, State, Target, held_in
 
 _DECADES = 24  # a held value is between 10^-24 and 10^24
 _FARTHEST = 1e12  # no draw of a prior is larger than this, or nearer to a bound than its inverse
@@ -37,10 +37,8 @@ class Pilots:
         self._decades: dict[str, Array] = {}
         self._held = {name: moved for name, z in self._free.items() if z.domain.whole}
         for name in (name for name, z in self._free.items() if z.is_scale):
-            self._decades[name] = np.zeros(count)
-            self._decades[name][moved] = rng.permutation(
-                np.linspace(-_DECADES, _DECADES, moved.sum())
-            )
+            decades = self._decades[name] = np.zeros(count)
+            decades[moved] = rng.permutation(np.linspace(-_DECADES, _DECADES, moved.sum()))
             self._held[name] = moved & (rng.permutation(count) % 5 > 0)
         self.labels = [name for name, z in self._free.items() if z.is_label and z.indices]
         self._rows = {name: target.rows_of(name) for name in self.labels}
@@ -56,9 +54,7 @@ class Pilots:
             value = self._moved_value(name, unknown, batch)
             state[name] = np.where(by_chain(moved, value), value, state[name])
         labels = dict.fromkeys(self.labels, True)
-        state = swept(
-            target, state, {k: x[batch] for k, x in self._held.items()} | labels, sweeps, rng
-        )
+        state = swept(target, state, {**held_in(self._held, batch), **labels}, sweeps, rng)
         return swept(target, state, labels, _LABEL_SWEEPS * bool(labels), rng)
 
     def _moved_value(self, name: str, unknown: Latent, batch: slice) -> Array:

@@ -12,7 +12,6 @@ from .keeping import room_for
 from .kept_draws import absent_latents, chains_and_draws
 from .manifest import JointFactor, Likelihood, SamplerManifest
 from .target import State, chains_in
-from .transitions import Tuning
 
 
 def predict(
@@ -31,7 +30,7 @@ def predict(
         values = formulas.values_at(state)
         for factor in factors:
             z, distribution = described[factor.name], Formula(factor.function).evaluate(values)
-            values[z.name] = draw_from(distribution, z, chains_in(state), rng, Tuning())
+            values[z.name] = draw_from(distribution, z, chains_in(state), rng)
             if not np.all(abs(z.plain(values[z.name])) < (2.0**63 if z.domain.whole else np.inf)):
                 raise ValueError(
                     f"{z.label} has no valid prediction, since its distribution became "
@@ -67,12 +66,10 @@ def _to_simulate(manifest: SamplerManifest, draws: State) -> list[JointFactor]:
 
 def log_likelihood(formulas: Formulas, draws: State, factors: list[Likelihood]) -> State:
     """The log density of each row of some observed names, at each of the draws."""
-    return {
-        formulas.manifest.spell(name): _by_row(
-            formulas, draws, [f for f in factors if f.name == name]
-        )
-        for name in dict.fromkeys(factor.name for factor in factors)
-    }
+    by_name: dict[str, list[Likelihood]] = {}
+    for factor in factors:
+        by_name.setdefault(formulas.manifest.spell(factor.name), []).append(factor)
+    return {name: _by_row(formulas, draws, own) for name, own in by_name.items()}
 
 
 def lacking(formulas: Formulas, factor: Likelihood, draws: State) -> list[str]:

@@ -5,7 +5,6 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,7 +23,7 @@ from .kept_draws import formulas_for, note_inputs, read_draws
 from .label_switching import label_free_views
 from .latents import Latent
 from .manifest import SamplerManifest
-from .options import Backend, Init, Keep, KeptDraws, Progress, Samples
+from .options import Backend, Init, Keep, KeptDraws, Progress, Samples, check_count, check_init
 from .predictive import lacking, log_likelihood, predict
 from .propriety import refuse_improper
 from .r_hat import warn_unless_mixed
@@ -55,18 +54,15 @@ class Sampler(KeepsRows):
         progress: Progress,
         backend: Backend,
     ) -> KeptDraws:
-        _check_count("draws", draws, least=1)
-        _check_count("chains", chains, least=1)
-        _check_count("warmup", warmup, least=0)
-        _check_count("thin", thin, least=1)
+        check_count("draws", draws)
+        check_count("chains", chains)
+        check_count("warmup", warmup, least=0)
+        check_count("thin", thin)
         check_backend(backend)
+        check_init(init)
         rng, target = np.random.default_rng(random_state), self._target(passed(data))
-        given = target.given
-        if not isinstance(init, Mapping | None):
-            raise TypeError(
-                f"init must be a dict from latents to values, not {type(init).__name__}"
-            )
-        first = _initial(target.latents, chains, self._manifest.align_latents(given, init or {}))
+        init = self._manifest.align_latents(target.given, init or {})
+        first = _initial(target.latents, chains, init)
         kept = KeptDraws(room_for(chosen_quantities(target, keep), chains, draws))
         note_inputs(kept, target)
         schedule = Schedule(warmup, draws, thin)
@@ -188,8 +184,3 @@ def _checked(latent: Latent, chains: int, array: Array, source: str) -> Array:
     if latent.domain.structure or latent.domain.whole or not latent.holds(array).all():
         latent.domain.validate(latent.label, array)
     return array.astype(float)
-
-
-def _check_count(name: str, count: Any, least: int) -> None:
-    if not isinstance(count, Integral) or int(count) < least:
-        raise ValueError(f"{name} must be a whole number >= {least}, not {count!r}")

@@ -67,6 +67,10 @@ def select(state: State, chains: Array | slice) -> State:
     return {name: values[chains] for name, values in state.items()}
 
 
+def held_in(held: Held, chains: Array | slice) -> Held:
+    return {name: x if isinstance(x, bool) else x[chains] for name, x in held.items()}
+
+
 def joined(parts: Sequence[State]) -> State:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 

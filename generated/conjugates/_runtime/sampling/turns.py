@@ -8,7 +8,7 @@ A turn reads only its own elements' rows, so a whole round costs what one pass o
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -28,7 +28,7 @@ class Schedule:
     def __init__(self, *couplings: Groups, apart: str = "") -> None:
         """`apart` names the latent, if its move holds only where no row names an element twice."""
         self.shape = couplings[0].into
-        self.colours = _coloured(math.prod(self.shape), _neighbours(couplings, apart))
+        self.colours = coloured(math.prod(self.shape), _neighbours(couplings, apart))
         members = _runs(np.argsort(self.colours, kind="stable"), np.bincount(self.colours))
         self.positions = np.empty_like(self.colours)  # of each element within its turn
         for each in members:
@@ -125,12 +125,15 @@ def _neighbours(couplings: tuple[Groups, ...], apart: str) -> Array:
     return np.stack(np.divmod(np.unique(np.concatenate(pairs)), max(size, 1)))
 
 
-def _coloured(size: int, pairs: Array) -> Array:
-    """Greedy colouring: each element takes the least colour that no earlier neighbour has."""
+def coloured(size: int, pairs: Array) -> Array:
+    """Greedy colouring: each element takes the least colour that no earlier neighbour has.
+
+    `pairs` has the later element of each two neighbours, in order, and then the earlier ones.
+    """
     later, earlier = pairs
     starts, neighbours = np.searchsorted(later, np.arange(size + 1)).tolist(), earlier.tolist()
     colours: list[int] = []
-    for first, last in zip(starts, starts[1:], strict=False):
+    for first, last in pairwise(starts):
         taken, colour = {colours[each] for each in neighbours[first:last]}, 0
         while colour in taken:
             colour += 1

@@ -58,9 +58,8 @@ class DoubleDouble:
     def rearranged(self, move: Callable[[np.ndarray], Value]) -> DoubleDouble:
         """Apply a function that only moves or picks elements."""
         hi, lo = np.asarray(self.hi), np.asarray(self.lo)
-        return DoubleDouble(
-            move(hi), move(lo if lo.shape == hi.shape else np.broadcast_to(lo, hi.shape))
-        )
+        lo = lo if lo.shape == hi.shape else np.broadcast_to(lo, hi.shape)
+        return DoubleDouble(move(hi), move(lo))
 
     def summands(self, axis: Any) -> tuple[Value, Value]:
         """Two parts: one on a grid so coarse that its sums along `axis` are exact, and the rest."""
@@ -192,12 +191,8 @@ def log(x: DoubleDouble) -> DoubleDouble:
     s = square.hi
     series = z * (square / 1.5 + s * s * (2 / 5 + s * (2 / 7 + s * (2 / 9))) + 2)
     highs, lows = _log_table()
-    entry = (
-        DoubleDouble(highs.item(step), lows.item(step))
-        if xp is math
-        else DoubleDouble(highs[step], lows[step])
-    )
-    return _LOG_TWO * exponent + entry + series
+    entry = (highs.item(step), lows.item(step)) if xp is math else (highs[step], lows[step])
+    return _LOG_TWO * exponent + DoubleDouble(*entry) + series
 
 
 def log1p(x: DoubleDouble) -> DoubleDouble:
@@ -211,6 +206,7 @@ def _parts(x: Value) -> tuple[Value, Value]:
 
 
 def library(x: DoubleDouble) -> Any:
+    """The module whose functions suit this number: `math` for one, NumPy for an array."""
     return math if type(x.hi) is float else np
 
 

@@ -5,8 +5,6 @@ Python floats go to `math`, which is ten times quicker than NumPy on one number 
 NumPy gives inf or NaN; `core.evaluation.call` then tries again with NumPy.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any

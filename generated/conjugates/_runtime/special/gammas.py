@@ -6,24 +6,13 @@ remainder is a float, so the absolute error of a difference is about 1e-14 howev
 That of `log_gamma` itself is 1e-20, because a discovered prior multiplies it by the number of rows.
 """
 
-from __future__ import annotations
-
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from .double_double import DoubleDouble, Value, as_double_double, everywhere, rounded, where
-from .elementary import (
-    NUMBERS,
-    Function,
-    by_kind,
-    from_scipy,
-    is_finite,
-    log,
-    log1p,
-    log1p_by_log,
-    minimum,
-)
+from .elementary import NUMBERS, by_kind, from_scipy, is_finite, log, log1p, log1p_by_log, minimum
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 SERIES_FROM = 8.0  # Stirling's series is good to 1e-14 from here on
@@ -112,7 +101,7 @@ def _leading(x: Value) -> Value:
     return (x - 0.5) * log(x) - x + _LOG_ROOT_TWO_PI
 
 
-def _leading_rise(a: Value, k: Value, log1p: Function = log1p) -> Value:
+def _leading_rise(a: Value, k: Value, log1p: Callable[[Value], Value] = log1p) -> Value:
     """_leading(a + k) - _leading(a)."""
     return (a - 0.5) * log1p(k / a) + k * (log(a + k) - 1.0)
 

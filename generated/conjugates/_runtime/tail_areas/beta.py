@@ -50,14 +50,11 @@ beta_upper_quantile = _BETA.inverse(partial(_beta_estimate, upper=True), upper=T
 def _beta_below_near_one(a: Value, b: Value, p: Value, q: Value) -> Value:
     """SciPy's complement cancels at shapes of one half, so it serves only for a small area."""
     above = _betainc(b, a, q)
-    return piecewise(
-        (a, b, q, above),
-        lambda a, b, q, above: 1 - above,
-        (above > 0.5, lambda a, b, q, above: _betaincc(b, a, q)),
-    )
+    small = above > 0.5, lambda a, b, q, above: _betaincc(b, a, q)
+    return piecewise((a, b, q, above), lambda a, b, q, above: 1 - above, small)
 
 
-def _beta_form(a: Value, b: Value) -> tuple[Value, Value, Value]:
+def _beta_moments(a: Value, b: Value) -> tuple[Value, Value, Value]:
     """The sd, the skewness and the excess kurtosis of a beta with large shapes."""
     n = a + b
     spread, lean = (a / n) * (b / n), (b - a) / n
@@ -65,22 +62,14 @@ def _beta_form(a: Value, b: Value) -> tuple[Value, Value, Value]:
 
 
 def _normal_beta_below(a: Value, b: Value, p: Value, q: Value) -> Value:
-    sd, skew, excess = _beta_form(a, b)
+    sd, skew, excess = _beta_moments(a, b)
     u = np.clip(np.where(p < q, p - a / (a + b), b / (a + b) - q) / sd, -50, 50)
-    return _ndtr(
-        u
-        - skew / 6 * (u * u - 1)
-        - excess / 24 * u * (u * u - 3)
-        + skew**2 / 36 * u * (4 * u * u - 7)
-    )
+    first, second = skew / 6 * (u * u - 1), excess / 24 * u * (u * u - 3)
+    return _ndtr(u - first - second + skew**2 / 36 * u * (4 * u * u - 7))
 
 
 def _normal_beta_point(a: Value, b: Value, z: Value) -> Value:
-    sd, skew, excess = _beta_form(a, b)
-    u = (
-        z
-        + skew / 6 * (z * z - 1)
-        + excess / 24 * z * (z * z - 3)
-        - skew**2 / 36 * z * (2 * z * z - 5)
-    )
+    sd, skew, excess = _beta_moments(a, b)
+    first, second = skew / 6 * (z * z - 1), excess / 24 * z * (z * z - 3)
+    u = z + first + second - skew**2 / 36 * z * (2 * z * z - 5)
     return a / (a + b) + sd * u

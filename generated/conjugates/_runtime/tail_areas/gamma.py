@@ -36,9 +36,9 @@ gamma_upper_quantile = interpolated_quantile(_GAMMA.inverse(_gammainccinv, upper
 
 def _far_below(shape: Value, x: Value) -> Value:
     large = shape >= _LARGE_SHAPE
-    return np.count_nonzero(large) > 0 and large & (x < shape - 4 * np.sqrt(shape)) & (
-        x > shape / 2
-    )
+    if not np.count_nonzero(large):
+        return False
+    return large & (x < shape - 4 * np.sqrt(shape)) & (x > shape / 2)
 
 
 def _log_far_area(shape: Value, x: Value) -> Value:

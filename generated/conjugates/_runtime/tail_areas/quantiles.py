@@ -91,7 +91,7 @@ class Tails(NamedTuple):
 
 
 def _tabulated(estimate: Function, shapes: list[Value], area: np.ndarray) -> np.ndarray:
-    """Estimates of shares, whose logs are quintics in the log odds through six of a table's."""
+    """Many estimates in (0, 1), from a table: their logs are interpolated by local quintics."""
     cell, offset = np.divmod(np.log(area / (1 - area)) / _STEP, 1)
     odds = np.exp(_STEP * np.arange(cell.min() - 2, cell.max() + 4))
     logs = np.lib.stride_tricks.sliding_window_view(np.log(estimate(*shapes, odds / (1 + odds))), 6)

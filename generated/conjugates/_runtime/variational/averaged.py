@@ -53,9 +53,8 @@ class Averaged(Density, Mass):
         high = reduce(np.maximum, (each.max(-1) for each in ends))
         whole = self._rows.observed.domain.whole
         with np.errstate(all="ignore"):
-            return first_root(
-                lambda x: self.cdf(x) - level, low, high, whole, 0 if whole else 1e-9
-            )[()]
+            root = first_root(lambda x: self.cdf(x) - level, low, high, whole, 0 if whole else 1e-9)
+        return root[()]
 
     def interval(self, confidence: ArrayLike) -> tuple[Value, Value]:
         """The central interval that holds this much probability."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Mapping
-from numbers import Integral, Real
+from collections.abc import Iterator
+from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -18,7 +18,7 @@ from ..core.plain import from_plain
 from ..data.inputs import Given
 from ..data.keeping_rows import KeepsRows
 from ..distributions.base import Seed
-from ..sampling.options import Init, Progress
+from ..sampling.options import Init, Progress, check_count, check_init
 from .ascent import Ascent, Formulas
 from .fit import Fit
 from .manifest import FitManifest
@@ -81,9 +81,7 @@ class Variational(KeepsRows):
     ) -> Any:
         manifest = self._manifest
         if restarts is None:
-            has_labels = any(factor.values for factor in manifest.factors)
-            usual = len(NOISE_SCALES) if may_have_products(manifest) else 1
-            restarts = 1 if init else _RESTARTS if has_labels else usual
+            restarts = 1 if init else _usual_restarts(manifest)
         _check_options(init, restarts, iterations, tolerance)
         rng, (given, formulas) = np.random.default_rng(random_state), self._with_data(data)
         latents = describe_latents(manifest, given.sizes)
@@ -93,18 +91,13 @@ class Variational(KeepsRows):
         best = None
         for attempt in range(restarts):
             ascent = started(formulas, latents, points, attempt, rng)
-            loose = max(tolerance, _PILOT_TOLERANCE)
-            done = attempt * pilot
-            _run(ascent, pilot, loose, lambda count, done=done: report(done + count, total))  # type: ignore[misc]
+            for count in _iterate(ascent, pilot, max(tolerance, _PILOT_TOLERANCE)):
+                report(attempt * pilot + count, total)
             if best is None or ascent.history[-1] > best.history[-1]:
                 best = ascent
         assert best
-        _run(
-            best,
-            iterations,
-            tolerance,
-            lambda count: report(total - iterations + max(count, pilot), total),
-        )
+        for count in _iterate(best, iterations, tolerance):
+            report(total - iterations + max(count, pilot), total)
         report(total, total)
         if not (converged := best.has_converged(tolerance)):
             warnings.warn(
@@ -140,19 +133,22 @@ class Variational(KeepsRows):
         return self._as_fit(given, ascent, converged=False)
 
 
-def _run(
-    ascent: Ascent, iterations: int, tolerance: float, report: Callable[[int], object]
-) -> None:
+def _usual_restarts(manifest: FitManifest) -> int:
+    if any(factor.values for factor in manifest.factors):
+        return _RESTARTS
+    return len(NOISE_SCALES) if may_have_products(manifest) else 1
+
+
+def _iterate(ascent: Ascent, iterations: int, tolerance: float) -> Iterator[int]:
+    """Iterate until it converges or has made that many, and give their count after each."""
     while len(ascent.history) < iterations and not ascent.has_converged(tolerance):
         ascent.iterate()
-        report(len(ascent.history))
+        yield len(ascent.history)
 
 
 def _check_options(init: Any, restarts: Any, iterations: Any, tolerance: Any) -> None:
-    if not isinstance(init, Mapping | None):
-        raise TypeError(f"init must be a dict from latents to values, not {type(init).__name__}")
-    for name, count in ("restarts", restarts), ("iterations", iterations):
-        if not isinstance(count, Integral) or int(count) < 1:
-            raise ValueError(f"{name} must be a whole number >= 1, not {count!r}")
+    check_init(init)
+    check_count("restarts", restarts)
+    check_count("iterations", iterations)
     if not isinstance(tolerance, Real) or not 0 <= float(tolerance) < 1:
         raise ValueError(f"tolerance must be a number from 0 to below 1, not {tolerance!r}")

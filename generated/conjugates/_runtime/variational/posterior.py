@@ -17,9 +17,8 @@ from ..core.matrix_domains import MatrixDomain
 from ..data.inputs import Given
 from ..distributions.base import Seed, Shape
 from ..linalg.rebatching import rebatched
-from ..sampling.draws import draw_from
+from ..sampling.draws import chain_totals, draw_from
 from ..sampling.latents import Latent
-from ..sampling.transitions import Tuning
 from ..special.functions import Value
 from .ascent import Ascent, Formulas
 from .manifest import FitManifest
@@ -34,12 +33,7 @@ def describe_latents(manifest: FitManifest, sizes: Sizes) -> dict[str, Latent]:
             domain = manifest.within_sizes(link.name, sizes)
             if len(domain.plates) > len(factor.plates):
                 domain = MatrixDomain(domain.plates[-1], plates=factor.plates)
-            indices, event = (
-                tuple(sizes[s] for s in axes) for axes in (factor.plates, domain.shape)
-            )
-            latents[link.name] = Latent(
-                link.name, manifest.spell(link.name), domain, indices, event
-            )
+            latents[link.name] = Latent.of(link.name, domain, manifest, sizes)
     return {name: latents[name] for name in manifest.latents}
 
 
@@ -94,12 +88,9 @@ class Posterior(ByName[str, Any]):
             array = np.broadcast_to(arrays[link.name], shape + one).reshape(count, *one)
             array = np.moveaxis(array.astype(float), 0, len(latent.indices))
             logs = self._formulas.call(link.distribution, values)._log_probability(array)
-            total += np.broadcast_to(logs, latent.batch(count)).sum(
-                tuple(range(len(latent.indices)))
-            )
-            inside = np.expand_dims(
-                latent.domain.contains(array), tuple(range(-len(latent.event), 0))
-            )
+            total += chain_totals(logs, latent.batch(count))
+            own = tuple(range(-len(latent.event), 0))
+            inside = np.expand_dims(latent.domain.contains(array), own)
             stand_in = latent.domain.example(self._given.sizes)
             values[link.name] = latent.domain.wrap(np.where(inside, array, stand_in))
         return total.reshape(shape) if shape else float(total[0])
@@ -126,9 +117,7 @@ class Posterior(ByName[str, Any]):
             if any(link.name in names for link in factor.links):
                 for link in reversed(factor.links):
                     dist = self._formulas.call(link.distribution, self._state | drawn)
-                    drawn[link.name] = draw_from(
-                        dist, self._latents[link.name], count, rng, Tuning()
-                    )
+                    drawn[link.name] = draw_from(dist, self._latents[link.name], count, rng)
         return drawn
 
     def _marginal(self, name: str) -> Any:

@@ -19,7 +19,6 @@ from ..distributions.mixture import mix
 from ..linalg.linear import unwrap
 from ..sampling.draws import draw_from
 from ..sampling.latents import Latent
-from ..sampling.transitions import Tuning
 from .ascent import formula_of
 from .averaged import Averaged, Component
 from .manifest import Builder
@@ -78,7 +77,10 @@ class NewRows:
         known = fitted._replace(sizes=sizes, labels=kept)
         given = reader.read_data("predictive", known, wanted, coded=manifest.coded)
         self.known, self._sizes = manifest.arguments(given), given.sizes
-        self._described = {key: self._describe(key) for key in self._statements}
+        domains = {**manifest.latents, **manifest.columns}
+        self._described = {
+            key: Latent.of(key, domains[key], manifest, given.sizes) for key in self._statements
+        }
         self.observed = self._described[name]
         self.shape = tuple(self._sizes[s] for s in domain.plates if s in long or s not in free)
 
@@ -96,16 +98,14 @@ class NewRows:
         for name in own:
             assert rng
             dist = formula_of(statements[name]).evaluate(values)
-            values = values | {name: draw_from(dist, self._described[name], count, rng, Tuning())}
+            values = values | {name: draw_from(dist, self._described[name], count, rng)}
         if summed is None:
             yield 0.0, formula_of(statements[last]).evaluate(values)
             return
         prior = formula_of(statements[summed]).evaluate(values)
         for value in map(np.float64, range(self._sizes[sizes[summed]])):
-            yield (
-                prior.logpmf(value),
-                formula_of(statements[last]).evaluate(values | {summed: value}),
-            )
+            given = formula_of(statements[last]).evaluate(values | {summed: value})
+            yield prior.logpmf(value), given
 
     def at_draws(self, count: int, rng: np.random.Generator) -> Iterator[Component]:
         """The components at some draws of the latents, which are the last axis of their batch."""
@@ -118,11 +118,10 @@ class NewRows:
         values = self.known | self._drawn(count, rng)
         for name, statement in self._statements.items():
             dist = formula_of(statement).evaluate(values)
-            values[name] = draw_from(dist, self._described[name], count, rng, Tuning())
+            values[name] = draw_from(dist, self._described[name], count, rng)
         draws = self.observed.from_formulas(values[self.observed.name])
-        return draws.reshape(shape + self.observed.event).astype(
-            int if self.observed.domain.whole else float
-        )
+        kind = int if self.observed.domain.whole else float
+        return draws.reshape(shape + self.observed.event).astype(kind)
 
     @property
     def size(self) -> int:
@@ -137,11 +136,3 @@ class NewRows:
             is_whole = posterior._latents[name].domain.rank > posterior._manifest.latents[name].rank
             drawn[name] = np.swapaxes(unwrap(value, 1), -1, -2) if is_whole else value
         return drawn
-
-    def _describe(self, name: str) -> Latent:
-        manifest = self._posterior._manifest
-        domain = {**manifest.latents, **manifest.columns}[name]
-        indices, event = (
-            tuple(self._sizes[s] for s in axes) for axes in (domain.plates, domain.shape)
-        )
-        return Latent(name, manifest.spell(name), domain, indices, event)
