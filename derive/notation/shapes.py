@@ -269,7 +269,10 @@ def is_det(node: Node) -> bool:
 
 
 def _is_capital(node: Node) -> bool:
-    return (node.args[0] if node.kind == "transpose" else node).text[:1].isupper()
+    """Whether this is a name with a capital, or the transpose or the inverse of one."""
+    if node.kind == "transpose" or (node.kind == "^" and _linear_args(node)):
+        return _is_capital(node.args[0])
+    return node.text[:1].isupper()
 
 
 def _factors(node: Node) -> list[Node]:

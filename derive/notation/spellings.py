@@ -151,7 +151,7 @@ def _improper(draw: ParsedStatement) -> tuple[Node, list[Chain]] | None:
         return None
     if known_as(family_key(call.text)) != "Uniform":
         return None
-    bounds = Chain((lower, target), ("<",)), Chain((target, upper), ("<",))
+    bounds = Chain((lower, target), ("<=",)), Chain((target, upper), ("<=",))
     kept = [bound for bound, dropped in zip(bounds, is_open, strict=True) if not dropped]
     return Node("call", call.token, "Flat"), kept
 

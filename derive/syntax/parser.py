@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from ..errors import ModelError
 from .arithmetic import FUNCTIONS, INVERSES, OTHER_NAMES
+from .joint_kernels import kernel_owner
 from .tokens import NO_RANGE, Token, tokenize
 from .tree import MAX_DEPTH, TOO_DEEP, Block, Chain, Node, ParsedStatement, Script
 
@@ -172,8 +173,7 @@ class _Parser:
         sign, kernel = self.expect("∝", "∝"), self.sum()
         if not targets:
             raise sign.error("name what this is the density of, as in p(s) ∝ 1 / s")
-        used = {node.text for node in kernel.names()}
-        owner = max(targets, key=lambda target: next(target.names()).text in used)
+        owner = kernel_owner(targets, kernel)
         for target in targets:
             words = ("Improper", (kernel,)) if target is owner else ("Flat", ())
             script.draws.append(ParsedStatement(target, Node("call", sign, *words)))
@@ -247,14 +247,26 @@ class _Parser:
         return node
 
     def product(self) -> Node:
+        node = self.juxtaposed()
+        while sign := self.accept("*", "/", "@"):
+            node = Node(sign.kind, sign, args=(node, self.juxtaposed()))
+            if sign.kind == "/":
+                self.refuse_transpose("a / (x' @ b)")
+        return node
+
+    def juxtaposed(self) -> Node:
+        """A product such as `X'X`, which is one operand: `x'y / x'x` is a ratio of two."""
         node = self.factor()
-        while True:
-            if sign := self.accept("*", "/", "@"):
-                node = Node(sign.kind, sign, args=(node, self.factor()))
-            elif self.peek(-1).kind == "'" and self.peek().kind in ("name", "("):  # X'X
-                node = Node("@", self.peek(-1), args=(node, self.factor()))
-            else:
-                return node
+        while (prime := self.peek(-1)).kind == "'" and self.peek().kind in ("name", "("):
+            node = Node("@", prime, args=(node, self.factor()))
+        return node
+
+    def refuse_transpose(self, example: str) -> None:
+        """A divisor or an exponent that ends in a transpose was meant to take in what follows."""
+        if self.peek(-1).kind == "'":
+            raise self.peek(-1).error(
+                f"it is unclear how far this operand reaches; write brackets, as in {example}"
+            )
 
     def factor(self) -> Node:
         self.depth += 1
@@ -270,6 +282,7 @@ class _Parser:
                 node = Node("transpose", prime, args=(node,))
             if power := self.accept("^"):
                 node = Node("^", power, args=(node, self.factor()))
+                self.refuse_transpose("a^(x' @ b)")
         self.depth -= 1
         return node
 
