@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from derive import ModelError, derive
+from derive import ModelError, derive, gibbs
 from derive.notation.reader import read_model
 
 VECTOR = "b ~ MvNormal(m, cov=V); y[i] ~ Normal({}, sd=1)"
@@ -62,3 +62,14 @@ def test_a_count_that_is_uniform_from_a_bound_may_be_on_it():
     model = derive("N ~ Uniform(2, inf); y ~ Binomial(N, 1 / 2); observe y once").compile()
     masses = stats.binom(np.arange(2, 200), 0.5).pmf(1)
     assert model().update(y=1).posterior["N"].pmf(2) == pytest.approx(masses[0] / masses.sum())
+
+
+@pytest.mark.parametrize("bounds", ["2 < N < 6", "2.5 <= N <= 5.5"])
+def test_a_count_takes_just_the_whole_numbers_within_its_assumptions(bounds):
+    text = f"N ~ Flat(); assume {bounds}; y[i] ~ Binomial(N, 1 / 2)"
+    values = np.arange(8)
+    masses = stats.binom(values, 0.5).pmf(1) * np.isin(values, [3, 4, 5])
+    posterior = derive(text).compile()().update(y=[1]).posterior["N"]
+    assert posterior.pmf(values) == pytest.approx(masses / masses.sum())
+    draws = gibbs(text).compile()().sample(y=[1], draws=100, warmup=10, random_state=0)
+    assert set(draws["N"].ravel()) == {3, 4, 5}

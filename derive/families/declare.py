@@ -67,16 +67,7 @@ def _support(name: str, variable: Expr, relations: Sequence[sp.Rel], whole: bool
                 f"side, as in 0 < {variable} < 1"
             )
         closed = relation.rel_op in ("<=", ">=")
-        if whole and not end.is_infinite:
-            end, closed = _last_whole(end, closed) if is_upper else -_last_whole(-end, closed), True
         ends[is_upper] = end, closed and not end.is_infinite
     lower, low = ends.get(False, (-sp.oo, False))
     upper, high = ends.get(True, (sp.oo, False))
-    return Domain(lower, upper, (low, high), whole)
-
-
-def _last_whole(bound: Expr, closed: bool) -> Expr:
-    """The largest whole number under an upper bound. A bound that holds parameters is whole."""
-    if bound.is_number and not bound.is_integer:
-        return sp.floor(bound)
-    return bound if closed else bound - 1
+    return Domain(lower, upper, (low, high), whole).tightened()

@@ -276,8 +276,11 @@ def _settle(node: Node, symbol: Expr, draws: list[list[Filled]], domains: Domain
     if all(draws):
         hull = functools.reduce(Domain.join, (domains.hull(each.reach()) for each in calls))
         domains.restrict(node, symbol, hull)
-    if domains.slots.holds_latent(symbol) and not domains.of(symbol).whole:
-        own = domains.of(symbol)
+    if not domains.slots.holds_latent(symbol):
+        return
+    if (own := domains.of(symbol)).whole:  # sums and draws run from one end to the other
+        domains.restrict(node, symbol, own.tightened())
+    else:
         points = [domains.hull(each.reach()) for each in calls if each.call.family is POINT]
         low = any(point.lower == own.lower and point.closed[0] for point in points)
         high = any(point.upper == own.upper and point.closed[1] for point in points)

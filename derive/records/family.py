@@ -79,12 +79,28 @@ class Domain:
         whole = self.whole and other.whole
         return Domain(lower, upper, (not low_open, high_closed), whole, structure)
 
+    def tightened(self) -> Domain:
+        """The same values. If they are whole, each finite end becomes the outermost of them."""
+        if not self.whole:
+            return self
+        lower = -_last_whole(-self.lower, self.closed[0])
+        upper = _last_whole(self.upper, self.closed[1])
+        closed = not lower.is_infinite, not upper.is_infinite
+        return replace(self, lower=lower, upper=upper, closed=closed)
+
     def before(self, scale: Expr, offset: Expr) -> Domain:
         """The domain of z, if scale * z + offset is in this one."""
         lower, upper = (self.lower - offset) / scale, (self.upper - offset) / scale
         if scale < 0:
             return replace(self, lower=upper, upper=lower, closed=self.closed[::-1])
         return replace(self, lower=lower, upper=upper)
+
+
+def _last_whole(bound: Expr, closed: bool) -> Expr:
+    """The largest whole number under an upper bound. A bound that holds parameters is whole."""
+    if bound.is_number and not bound.is_integer:
+        return sp.floor(bound)
+    return bound if closed else bound - 1
 
 
 POSITIVE = Domain(sp.S.Zero)
