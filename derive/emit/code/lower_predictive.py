@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import sympy as sp
 
 from ...families import BUILTIN
+from ...families.comparisons import limits_on
 from ...families.truncation import distribution_of
 from ...records.expressions import Indicator
 from ...records.model import Abbreviation, Call, Draw, Model, Variable
 from ...records.moves import Restriction, Sweep
+from ...records.ranges import range_of
 from ...records.references import bases_in
 from .program import Procedure, Program
 from .restricted import limits_of
@@ -62,7 +65,8 @@ def simulated_draws(model: Model) -> list[Draw]:
 
 def integrated(solution: Sweep) -> dict[str, tuple[Variable, Restriction]]:
     """For each observed name that only bounds a drawn value, that value and the bounds."""
-    whole = [draw.variable for draw in simulated_draws(solution.model)]
+    model = solution.model
+    whole = [draw.variable for draw in simulated_draws(model)]
     found = {}
     for move in solution.moves:
         if (restriction := move.restriction) and (drawn := move.latents[0]) in whole:
@@ -71,6 +75,10 @@ def integrated(solution: Sweep) -> dict[str, tuple[Variable, Restriction]]:
             for seen in dict.fromkeys(limit.seen for limit in restriction.limits):
                 own = tuple(limit for limit in restriction.limits if limit.seen == seen)
                 found[seen.name] = drawn, Restriction(limits=own)
+    known = {v.symbol: range_of(v.domain) for v in model.variables.values()}
+    for each, draw in product(model.comparisons, behind_comparisons(model)):
+        if limits := limits_on(draw.variable, each, known):  # whichever move draws that latent
+            found.setdefault(each.variable.name, (draw.variable, Restriction(limits=limits)))
     return found
 
 

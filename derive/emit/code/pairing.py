@@ -112,8 +112,9 @@ def with_half_steps(terms: list[Term]) -> list[Term]:
         if not isinstance(other.basis, sp.log) or rising.coefficient != -2 * other.coefficient:
             continue
         start = rising.basis.args[1] if len(rising.basis.args) > 1 else m.ONE
-        multiple = other.basis.args[0] / start
-        if rising.basis == primitive("log_rising", start, sp.S.Half) and multiple.is_number:
+        if start.is_Matrix or rising.basis != primitive("log_rising", start, sp.S.Half):
+            continue
+        if (multiple := other.basis.args[0] / start).is_number:
             kept = [term for term in terms if term not in (rising, other)]
             alike = [t for t in kept if t.basis.is_number and t.coefficient == other.coefficient]
             constant = sp.log(multiple * sp.Mul(*(sp.exp(term.basis) for term in alike)))

@@ -24,6 +24,7 @@ from ...runtime.special import (
     functions,
     half_steps,
     powers,
+    rounding,
     trigonometry,
 )
 from ...runtime.variational import functions as of_fits
@@ -39,6 +40,7 @@ _OPTIONAL_MODULES = (
     digammas,
     factorials,
     half_steps,
+    rounding,
     trigonometry,
     of_fits,
 )
@@ -51,7 +53,7 @@ _FUNCTIONS = {
     sp.OneMatrix: "ones", sp.ZeroMatrix: "zeros", heads.LogGamma: "log_gamma", heads.Dot: "dot",
     heads.LogMultiGamma: "log_multigamma", heads.LogDet: "log_det", heads.OneHot: "one_hot",
     heads.Diagonal: "diagonal", heads.Whitener: "whitener", heads.Digamma: "digamma",
-    heads.MultiDigamma: "multidigamma",
+    heads.MultiDigamma: "multidigamma", sp.floor: "floor", sp.ceiling: "ceiling",
 }  # fmt: skip
 
 
@@ -258,10 +260,6 @@ class Python:
                 name = "maximum" if isinstance(expr, sp.Max) else "minimum"
                 first, *others = sorted(args, key=lambda arg: (self.order.rank(arg), str(arg)))
                 return self.call(name, first, expr.func(*others))
-            case sp.ceiling():
-                return f"(-({self(-args[0], _POWER)} // 1))"
-            case sp.floor():
-                return f"({self(args[0], _POWER)} // 1)"
             case sp.factorial() | sp.beta() | sp.binomial():
                 return self(expr.rewrite(sp.gamma), _ATOM)
             case sp.ZeroMatrix() if expr.cols != 1:

@@ -11,15 +11,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-import sympy as sp
-
-from ...algebra.symbols import sign
+from ...families.comparisons import limits_on
 from ...families.truncation import distribution_of
 from ...records.explanation import Equation, Probability, Step
 from ...records.expressions import Indicator
 from ...records.model import Call, Comparison, Draw, Improper, Model, Variable
-from ...records.moves import Exact, Limit, Restriction, Sliced
-from ...records.references import base_of, bases_in, uses_within
+from ...records.moves import Exact, Restriction, Sliced
+from ...records.references import bases_in
 from ..obstacle import Obstacle
 from ..statistics.likelihood import row_term
 from ..workspace import Workspace
@@ -74,31 +72,14 @@ def compared_move(latent: Variable, space: Workspace, find: MoveFinder) -> Found
     Otherwise the comparisons are terms of its kernel like any other.
     """
     own = [c for c in space.model.comparisons if latent.symbol in bases_in([c.relation])]
-    limits = [limits_on(latent, comparison, space) for comparison in own]
-    if own and all(limits):
+    limits = [limits_on(latent, comparison, space.known) for comparison in own]
+    if own and all(limits) and not latent.domain.whole:
         compared = [comparison.variable for comparison in own]
         others = (draw for draw in space.model.draws if draw.variable not in compared)
         found = find(latent, _with_draws(space.trial(), others))
         if isinstance(found.move, Exact):
             return _restricted(found, Restriction(limits=sum(limits, ())), space)
     return find(latent, space)
-
-
-def limits_on(latent: Variable, comparison: Comparison, space: Workspace) -> tuple[Limit, ...]:
-    """The bounds that each row of a comparison puts on the same row of a latent, if it does."""
-    symbol, relation, seen = latent.symbol, comparison.relation, comparison.variable
-    uses = {use for use in uses_within([relation]) if base_of(use) == symbol}
-    if uses != {symbol} or latent.plates != seen.plates or symbol.is_Matrix or latent.domain.whole:
-        return ()
-    gap = relation.gts - relation.lts
-    slope = sp.Dummy() if gap.has(Indicator) else gap.diff(symbol)
-    if slope.has(symbol, sp.Derivative) or (sense := sign(slope, space.known)) not in (1, -1):
-        return ()
-    threshold = -gap.xreplace({symbol: sp.S.Zero}) / slope
-    return tuple(
-        Limit(seen.symbol, holds, from_below=holds == (sense == 1), value=threshold)
-        for holds in (True, False)
-    )
 
 
 def _restricted(found: FoundMove, restriction: Restriction, outer: Workspace) -> FoundMove:
