@@ -35,9 +35,13 @@ def test_a_transposed_divisor_or_exponent_needs_brackets(mean):
 
 
 def test_the_inverse_of_a_capital_is_the_matrix():
-    variables = read_model(VECTOR.format("x[i]'inv(A) @ b")).variables
-    assert variables["x"].symbol.cols == 1
-    assert variables["A"].symbol.is_square
+    model = derive(VECTOR.format("x[i]'inv(A) @ b")).compile()
+    constants, x, matrix = {"m": [0, 0], "V": np.eye(2)}, [1, 3], [[2, 1], [1, 2]]
+    z = np.linalg.solve(matrix, x)
+    fit = model(**constants, A=matrix).update(y=[1], x=[x])
+    assert fit.posterior["b"].mean() == pytest.approx(z / (1 + z @ z))
+    with pytest.raises(ValueError, match="symmetric"):
+        model(**constants, A=[[2, 1], [0, 2]])
 
 
 @pytest.mark.parametrize(

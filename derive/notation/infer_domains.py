@@ -60,7 +60,7 @@ class Domains:
         for inner in sp.preorder_traversal(value):
             if isinstance(inner, sp.log):
                 self._demand(node, inner.args[0], POSITIVE)
-            elif isinstance(inner, LogDet):
+            elif isinstance(inner, LogDet | sp.Inverse):
                 self._fill_definite(node, inner.args[0], Domain(structure="definite"))
             elif isinstance(inner, sp.Pow) and not inner.exp.is_Integer:
                 self._demand(node, inner.base, POSITIVE if inner.exp.is_negative else NONNEGATIVE)

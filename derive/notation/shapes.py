@@ -219,6 +219,7 @@ class Shapes:
             self.join(part, widest)
         if node.kind == "^" and len(widest) == 2:
             self.join(widest[:1], widest[1:])
+            self._mark_definite(node.args[0])
         return widest
 
     def _axes_of_use(self, use: Node) -> Axes:
