@@ -277,6 +277,41 @@ def local_level(rng, length=200):
     return Case("local_level", constants, data, bugs, ("q", "r", "x"), 10_000, modules=("glm",))
 
 
+def normal(rng, rows=30):
+    bugs = """mu ~ dnorm(mu0, tau0); tau ~ dgamma(a, b)
+    for (i in 1:length(y)) { y[i] ~ dnorm(mu, tau) }"""
+    constants, data = {"mu0": 0, "tau0": 1e-4, "a": 1, "b": 1}, {"y": rng.normal(50, 2, rows)}
+    return Case("normal_independent", constants, data, bugs, ("mu", "tau"), 100_000)
+
+
+def mv_normal(rng, rows=100, size=3):
+    bugs = """mu ~ dmnorm.vcov(mu0, S0); L ~ dwish(Psi0, nu0); Sigma <- inverse(L)
+    for (i in 1:length(y[, 1])) { y[i, ] ~ dmnorm(mu, L) }"""
+    constants = {"mu0": np.zeros(size), "S0": 1e4 * np.eye(size), "nu0": 5, "Psi0": np.eye(size)}
+    data = {"y": rng.normal(50, 2, (rows, size))}
+    inits = {"mu": data["y"].mean(0)}
+    return Case("mv_normal_independent", constants, data, bugs, ("mu", "Sigma"), 5000, inits=inits)
+
+
+def random_effects(rng, studies=30):
+    bugs = """mu ~ dnorm(mu0, 1 / v0); t ~ dgamma(a, b); tau2 <- 1 / t
+    for (i in 1:length(y)) { theta[i] ~ dnorm(mu, t); y[i] ~ dnorm(theta[i], s[i]^-2) }"""
+    s = rng.uniform(0.5, 2, studies)
+    data = {"s": s, "y": rng.normal(rng.normal(10, 2, studies), s)}
+    constants, names = {"mu0": 0, "v0": 1e4, "a": 1, "b": 1}, ("mu", "tau2", "theta")
+    return Case("normal_random_effects", constants, data, bugs, names, 50_000)
+
+
+def ridge(rng, rows=200, columns=10):
+    bugs = """alpha ~ dgamma(c, d); tau ~ dgamma(a, b); f <- x %*% beta
+    for (k in 1:length(x[1, ])) { beta[k] ~ dnorm(0, alpha) }
+    for (i in 1:length(y)) { y[i] ~ dnorm(f[i], tau) }"""
+    x, line = regression_data(rng, rows, columns)
+    constants, data = dict.fromkeys("abcd", 1), {"x": x, "y": rng.normal(line)}
+    names = "beta", "alpha", "tau"
+    return Case("regression_unknown_ridge", constants, data, bugs, names, 3000, modules=("glm",))
+
+
 CASES = {
     "pumps": pumps,
     "rats": rats,
@@ -297,4 +332,8 @@ CASES = {
     "change point, 200 counts": change_point,
     "hidden Markov, 500 steps": hidden_markov,
     "local level, 200 steps": local_level,
+    "Normal mean and precision, 30 rows": normal,
+    "Normal vectors, 100 x 3": mv_normal,
+    "random effects, 30 studies": random_effects,
+    "ridge, 200 x 10": ridge,
 }
