@@ -12,7 +12,7 @@ log, log1p, exp, expm1, sqrt = np.log, np.log1p, np.exp, np.expm1, np.sqrt
 sin, cos, atan2, erf, erfc = np.sin, np.cos, np.arctan2, math.erf, math.erfc
 absolute, maximum, minimum, power = np.abs, np.maximum, np.minimum, np.float_power
 fmax, fmin, is_nan = np.fmax, np.fmin, math.isnan
-zeros = np.zeros
+zeros, floor, ceiling = np.zeros, np.floor, np.ceil
 
 _MOST_CANCELLED = 1e10  # terms this much larger than their sum leave it six digits
 

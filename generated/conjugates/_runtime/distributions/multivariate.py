@@ -23,6 +23,7 @@ class Joint(Distribution):
     """A distribution over a vector (`_rank` 1) or a matrix (2). Hooks run with warnings off."""
 
     _rank: ClassVar[int] = 1
+    _is_everywhere: ClassVar[bool] = False  # whether a finite log density shows x in the support
     _component: ClassVar[Any]  # the generated class of the family that `_marginals` are in
 
     def mean(self) -> Array:
@@ -153,8 +154,8 @@ class Joint(Distribution):
 
     def _masked_terms(self, x: Array) -> Value:
         with np.errstate(all="ignore"):
-            inside = self._contains(x)
             total = add_terms(self._array_terms(), (self._wrap(x), *self._args))
+            inside = bool(self._is_everywhere and np.isfinite(total).all()) or self._contains(x)
         if inside is True:
             return total
         total = np.where(inside, total, np.where(np.isnan(x).any(self._axes), np.nan, -np.inf))

@@ -21,6 +21,8 @@ from .student_t import StudentT
 class EllipticalNormal(Multivariate):
     """`_args` end with a location and one definite matrix for each of its axes."""
 
+    _is_everywhere = True
+
     @property
     def _location(self) -> Matrix:
         return self._args[-1 - self._rank]

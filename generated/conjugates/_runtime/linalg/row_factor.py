@@ -8,6 +8,7 @@ sections 5.2 and 6.5). Many well-conditioned rows take the quicker Cholesky fact
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
@@ -16,7 +17,8 @@ from ..special.double_double import Value
 from .batched import cholesky, concatenate, extend, solve, triangulate
 from .batches import Array, spans
 from .matrices import Definite, Root
-from .tall import cross_product, product
+from .tall import cross_product, is_unthreaded, product
+from .threads import in_threads
 
 # Numbers read at a time. Reflections pass over a block once for each column, so theirs is the
 # smallest; a product passes once; and sorting by group pays only if many rows share a group.
@@ -124,14 +126,19 @@ def _by_gram(rows: _Rows) -> Array | None:
     places = [slice(start, stop) for start, stop in pairwise(edges)]
     last = edges[-2]
     fit = _rough_fit(rows, last)
-    gram = np.zeros((rows.width, rows.width))
-    for span in rows.spans(_GRAM_BLOCK):
-        blocks = rows.read(span)
+
+    @np.errstate(all="ignore")
+    def gram_of(span: slice) -> Array:
+        blocks, gram = rows.read(span), np.zeros((rows.width, rows.width))
         for block, place in zip(blocks[:-1], places, strict=False):
             blocks[-1] = blocks[-1] - product(block, fit[place])
         for i, j in combinations_with_replacement(range(len(blocks)), 2):
-            gram[places[i], places[j]] += cross_product(blocks[i], blocks[j])
-    R = of_gram(gram)
+            gram[places[i], places[j]] = cross_product(blocks[i], blocks[j])
+        return gram
+
+    pieces = list(rows.spans(_GRAM_BLOCK))
+    grams = in_threads(gram_of, pieces) if is_unthreaded(rows.width) else map(gram_of, pieces)
+    R = of_gram(reduce(np.add, grams))
     if R is not None:
         R[:last, last:] += R[:last, :last] @ fit
     return R

@@ -17,6 +17,11 @@ _FEWEST_ROWS = 32  # in a piece; with fewer, BLAS is slow
 _TILE = 1024  # numbers in a run that is long enough for NumPy's loops
 
 
+def is_unthreaded(width: int) -> bool:
+    """Whether the Gram matrix of rows this long is found without BLAS's threads."""
+    return UNTHREADED // width**2 >= _FEWEST_ROWS
+
+
 def product(rows: Array, b: Array) -> Array:
     """rows @ b for two matrices. Each column of a long result is contiguous."""
     step = UNTHREADED // max(b.size, 1)

@@ -5,7 +5,6 @@ Each chain has a generator of its own, so its draws don't depend on how the work
 """
 
 import inspect
-import os
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +18,7 @@ from ..compiled import joint
 from ..compiled.jit import by_address, compiled, entry_point
 from ..core.calling import Formula, Namespace
 from ..linalg.batched import Array
+from ..linalg.threads import cores
 from ..special.functions import Value
 from .chains import Chains, draw_afterwards, explain_failure
 from .gibbs_target import GibbsTarget
@@ -129,7 +129,7 @@ class CompiledChains:
         def run(k: int) -> int:
             return self._chains[k].run(function, [x[k] for x in room], warming_up, stop)
 
-        if (threads := min(count, _cores())) == 1:
+        if (threads := min(count, cores())) == 1:
             return list(map(run, range(count)))
         with ThreadPoolExecutor(threads) as pool:
             try:
@@ -224,8 +224,3 @@ def as_users_hold(latent: Latent, draws: Array) -> Array:
 
 def _holds(latent: Latent, draws: Array) -> bool:
     return not draws.size or bool(latent.holds(np.array([draws.min(), draws.max()])).all())
-
-
-def _cores() -> int:
-    """Those that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
