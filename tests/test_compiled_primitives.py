@@ -255,3 +255,14 @@ def test_a_normals_mass_keeps_its_digits_in_the_tails(ends):
     x, bounds = np.clip(0, *ends), 1 + 2 * np.array(ends)
     expected = stats.norm.logpdf(x) - stats.truncnorm.logpdf(x, *ends)
     assert scalars.log_normal_mass(1, 2, *bounds) == pytest.approx(expected, 1e-11)
+
+
+def test_a_labels_weights_are_exponentials():
+    depths = np.random.default_rng(0).uniform(0, 48, 1000)
+    found = [variates._weight_at(depth) for depth in depths]
+    np.testing.assert_allclose(found, np.exp(-depths), rtol=1e-15)
+    rng = np.random.default_rng(0)
+    assert variates.from_log_weights(rng, np.array([-np.inf, -1e4, -np.inf])) == 1
+    with np.errstate(invalid="ignore"):
+        for logs in [-np.inf, -np.inf], [0, np.nan], [np.nan, 0], [0, np.inf]:
+            assert np.isnan(variates.from_log_weights(rng, np.array(logs)))

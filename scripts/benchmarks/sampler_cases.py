@@ -95,7 +95,7 @@ def normal_mixture(rng, rows=2000):
     data = {"y": rng.normal(means[rng.integers(3, size=rows)])}
     constants = {"alpha": [1, 1, 1], "m0": 20, "v0": 100, "a": 1, "b": 1}
     options = {"inits": {"mu": means}, "summaries": ordered_by("mu", "tau", "w")}
-    return Case("normal_mixture", constants, data, bugs, ("mu", "tau", "w"), 600, **options)
+    return Case("normal_mixture", constants, data, bugs, ("mu", "tau", "w"), 2000, **options)
 
 
 def mv_normal_mixture(rng, rows=500):
