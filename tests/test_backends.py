@@ -241,6 +241,13 @@ def test_the_parameters_of_a_truncated_normal_match_quadrature(as_plain_python):
     assert_on_grid(draws["v"], v.ravel(), logs.ravel())
 
 
+def test_a_long_chain_of_labels_takes_numba_by_default():
+    model = "P[k] ~ Dirichlet(a); z[0] ~ Categorical(p); z[t] ~ Categorical(P[z[t-1]])"
+    sampler = sampler_class(f"{model}; y[t] ~ Poisson(r[z[t]])")(a=[1, 1], p=[0.5, 0.5], r=[1, 5])
+    for steps, runner in (10, backends.Chains), (300, backends.CompiledChains):
+        assert backends.runner_for(sampler._target({"y": np.ones(steps)}), None, 4, 2000) is runner
+
+
 def test_only_a_long_run_takes_numba_by_default(monkeypatch):
     sampler = sampler_class(PUMPS)()
     choose = functools.partial(backends.runner_for, sampler._target({"y": COUNTS}), None, 4)
