@@ -145,9 +145,22 @@ def _find_gradient(work: Workspace, turn: int) -> None:
             _add(scales[statement], work.pulls[statement][first + low :], sides[low:high])
         else:
             _add_pulls(work, statement, turn, scales[statement], sides)
-    for link in range(work.turns[turn, 6], work.turns[turn + 1, 6]):
-        place, unknown, source = work.links[link, 0], work.links[link, 1], work.links[link, 2]
-        sides[place] -= scales[source] * work.products[link] * (state[unknown] - anchor[unknown])
+    _subtract_links(work, turn, sides)
+
+
+def _subtract_links(work: Workspace, turn: int, sides: Array) -> None:
+    """Correct the gradient for the unknowns that are not at the anchor. Links go place by place."""
+    first, end = work.turns[turn, 6], work.turns[turn + 1, 6]
+    links, products = work.links[first:end], work.products[first:end]
+    state, anchor, scales, place, total = work.state, work.anchor, work.scales, 0, 0.0
+    for link in range(len(links)):
+        if links[link, 0] != place:
+            sides[place] -= total
+            place, total = int(links[link, 0]), 0.0
+        unknown, source = links[link, 1], links[link, 2]
+        total += scales[source] * products[link] * (state[unknown] - anchor[unknown])
+    if len(links):
+        sides[place] -= total
 
 
 def _move_anchor(work: Workspace) -> None:

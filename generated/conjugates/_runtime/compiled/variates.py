@@ -18,6 +18,8 @@ NUMBA_OPTIONS = ALLOCATES_NOTHING
 TINY = 1e-290  # stands in for a variate that underflows, whose log and reciprocal may be needed
 _BELOW_ONE = math.nextafter(1, 0)
 _LEAST_LOG, _LEAST_TOTAL = -700.0, 1e-14  # exp of the one, as a share of the other, is below TINY
+_DEEPEST, _STEPS = 48.0, 32.0  # of the table of exp(-depth), and its entries for each unit of depth
+_WEIGHTS = np.append(np.exp(-np.arange(_DEEPEST * _STEPS) / _STEPS), 0.0)
 
 
 def normal(rng: Generator, mean: float, sd: float) -> float:
@@ -185,17 +187,36 @@ def categorical(rng: Generator, p: Array) -> float:
 
 def from_log_weights(rng: Generator, logs: Array) -> float:
     """A label, given the logs of its weights. It spoils them."""
-    _exponentiate(logs)
-    return categorical(rng, logs)
+    largest, total = _largest(logs), 0.0
+    for k in range(len(logs)):
+        total += _weight_at(largest - logs[k])
+        logs[k] = total
+    if not total > 0:
+        return math.nan
+    level, label = rng.random() * total, 0
+    for k in range(len(logs) - 1):
+        label += logs[k] <= level
+    return float(label)
 
 
-def _exponentiate(logs: Array) -> None:
-    """Turn logs into weights, of which the largest is e: `exp` branches slowly at exactly 0."""
+def _largest(logs: Array) -> float:
     largest = -math.inf
     for k in range(len(logs)):
         largest = max(largest, logs[k])
-    for k in range(len(logs)):
-        logs[k] = np.exp((logs[k] - largest) + 1)
+    return largest
+
+
+def _weight_at(depth: float) -> float:
+    """exp(-depth), by a table and Taylor's series, which unlike `exp` need no call or branch.
+
+    Beyond the table it is 0: such a weight is far below the spacing of uniform variates.
+    """
+    steps = depth * _STEPS if depth < _DEEPEST else _DEEPEST * _STEPS
+    place = np.uint32(steps)
+    r = (place - steps) * (1 / _STEPS)
+    later = (1 / 24 + r * (1 / 120)) + r * r * (1 / 720 + r * (1 / 5040))
+    weight = _WEIGHTS[place] * ((1 + r) + r * r * ((1 / 2 + r * (1 / 6)) + r * r * later))
+    return weight if depth == depth else math.nan
 
 
 def dirichlet(rng: Generator, alpha: Array, out: Array) -> None:
@@ -205,9 +226,9 @@ def dirichlet(rng: Generator, alpha: Array, out: Array) -> None:
     if not _LEAST_TOTAL < total < math.inf:
         for k in range(len(out)):
             out[k] = _log_gamma_variate(rng, alpha[k])
-        _exponentiate(out)
-        total = 0.0
+        largest, total = _largest(out), 0.0
         for k in range(len(out)):
+            out[k] = np.exp(out[k] - largest)
             total += out[k]
     for k in range(len(out)):
         out[k] = _as_share(out[k] / total)

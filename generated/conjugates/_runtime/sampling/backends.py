@@ -17,6 +17,7 @@ from .options import Backend
 # Roughly what NumPy takes, in seconds: to move a scalar latent and any other, to take a slice step,
 # and for a number.
 _MOVE, _ARRAY_MOVE, _SLICE, _NUMBER = 3e-5, 2e-4, 1e-3, 1e-7
+_STEP = 1e-5  # and for one step along a chain of labels, forwards and backwards
 _WEIGHT = 5e-6  # and what plain Python takes for one value of one row of a label of scalars
 _WORTH_COMPILING = 2.0  # seconds: more than loading from the cache takes, and less than compiling
 _WORTH_A_MOVE = 5.0  # seconds: about what compiling a collapsed label's move takes
@@ -45,7 +46,7 @@ def runner_for(
     if backend == "numba":
         return with_loops
     moves = (_ARRAY_MOVE if z.event or z.domain.whole else _MOVE for z in target.latents)
-    calls = sum(moves) + _SLICE * len(loops.tuned)
+    calls = sum(moves) + _SLICE * len(loops.tuned) + _STEP * _steps_of_label_chains(target)
     seconds = sweeps * (calls + _NUMBER * chains * target.sweep_size)
     is_small = all(length <= _LARGEST_MATRIX for length in _dense_lengths(target))
     is_worth_it = seconds > _WORTH_COMPILING and is_small
@@ -67,6 +68,18 @@ def _seconds_in_python(target: GibbsTarget) -> float:
     values = sum(min(d.high - d.low + 1, target.rows) for d in domains)
     size = max([0, *_dense_lengths(target)])
     return _WEIGHT * (1 + 3 * size + size**2) * target.rows * values
+
+
+def _steps_of_label_chains(target: GibbsTarget) -> int:
+    """Labels that depend on earlier rows are filtered one row after another."""
+    whole = {z.name: z for z in target.latents if z.domain.whole}
+    return sum(
+        length
+        for factor in target.manifest.factors
+        if factor.name in whole
+        for row, length in zip(factor.rows, whole[factor.name].indices, strict=False)
+        if isinstance(row, slice) and row.start
+    )
 
 
 def _dense_lengths(target: GibbsTarget) -> list[int]:
