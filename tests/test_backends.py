@@ -159,7 +159,7 @@ def test_a_models_names_may_be_those_of_the_loops(as_plain_python):
 def test_draws_depend_on_the_seed_and_not_on_the_cores(monkeypatch):
     found = []
     for cores in 1, 3:
-        monkeypatch.setattr(compiled_chains, "_cores", lambda cores=cores: cores)
+        monkeypatch.setattr(compiled_chains, "cores", lambda cores=cores: cores)
         found.append(sample(PUMPS, y=COUNTS)["beta"])
     np.testing.assert_array_equal(*found)
     assert len(set(found[0][:, 0])) == 4

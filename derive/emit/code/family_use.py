@@ -158,12 +158,12 @@ def _complement(probability: Expr) -> Expr:
 
 
 def _is_cut_from_builtin(dist: Distribution) -> bool:
-    """Whether it is a built-in family between bounds, and has kept all of its parameters."""
+    """Whether it is a built-in family between bounds, and has kept its parameters, all scalars."""
     if not dist.untruncated:
         return False
     uncut = dist.untruncated.family
     kept = uncut.params.keys() <= dist.family.params.keys()
-    return kept and uncut.builtin
+    return kept and uncut.builtin and not any(param.is_Matrix for param in uncut.params)
 
 
 def _is_smooth(family: Family) -> bool:
